@@ -1,0 +1,141 @@
+"""Layouts: how a tensor's elements map to addresses in its storage. Views are new layouts."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from gradpy.core import dtypes
+from gradpy.core.shapes import Shape, replaced
+
+
+class Layout(NamedTuple):
+    """Element `i` is at `offset + sum(i * strides)`, counted in elements. Hashable, so it keys caches."""
+
+    dtype: dtypes.dtype
+    shape: Shape
+    strides: Shape
+    offset: int = 0
+
+    @property
+    def numel(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def end(self) -> int:
+        """One past the highest address."""
+        if 0 in self.shape:
+            return self.offset
+        return self.offset + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides)) + 1
+
+    @property
+    def is_contiguous(self) -> bool:
+        expected = contiguous(self.dtype, self.shape).strides
+        return (
+            self.strides == expected
+            or 0 in self.shape
+            or all(size == 1 or a == b for size, a, b in zip(self.shape, self.strides, expected))
+        )
+
+    @property
+    def is_dense(self) -> bool:
+        """Whether some order of the dimensions is contiguous."""
+        return self.is_contiguous or self.permute(self.memory_order()).is_contiguous
+
+    @property
+    def may_overlap(self) -> bool:
+        """Whether two elements might share an address."""
+        reach = 0
+        for stride, size in sorted(zip(self.strides, self.shape)):
+            if size > 1 and stride <= reach:
+                return 0 not in self.shape
+            reach += (size - 1) * stride
+        return False
+
+    @property
+    def is_broadcast(self) -> bool:
+        return 0 in self.strides and any(n > 1 and s == 0 for n, s in zip(self.shape, self.strides))
+
+    def memory_order(self) -> list[int]:
+        """The dimensions from the largest stride to the smallest."""
+        return sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim])
+
+    def fresh(self, dtype: dtypes.dtype) -> Layout:
+        """The layout for a copy. A transposed tensor stays transposed, as in PyTorch."""
+        if self.is_contiguous or not self.is_dense:
+            return contiguous(dtype, self.shape)
+        return Layout(dtype, self.shape, self.strides)
+
+    def permute(self, dims: Sequence[int]) -> Layout:
+        """These dimensions in this order. Any left out stay at index 0."""
+        shape, strides = self.shape, self.strides
+        return Layout(self.dtype, tuple([shape[d] for d in dims]), tuple([strides[d] for d in dims]), self.offset)
+
+    def slice(self, dim: int, start: int, length: int, step: int = 1) -> Layout:
+        stride = self.strides[dim]
+        shape, strides = replaced(self.shape, dim, length), replaced(self.strides, dim, stride * step)
+        return Layout(self.dtype, shape, strides, self.offset + start * stride)
+
+    def select(self, dim: int, index: int) -> Layout:
+        offset = self.offset + index * self.strides[dim]
+        return Layout(self.dtype, replaced(self.shape, dim), replaced(self.strides, dim), offset)
+
+    def unsqueeze(self, dim: int) -> Layout:
+        shape, strides = self.shape, self.strides
+        stride = shape[dim] * strides[dim] if dim < len(shape) else 1
+        return self._replace(shape=(*shape[:dim], 1, *shape[dim:]), strides=(*strides[:dim], stride, *strides[dim:]))
+
+    def expand(self, shape: Shape) -> Layout:
+        if shape == self.shape:
+            return self
+        added = len(shape) - len(self.shape)
+        kept = (s if old == new else 0 for old, new, s in zip(self.shape, shape[added:], self.strides))
+        return Layout(self.dtype, shape, (0,) * added + tuple(kept), self.offset)
+
+    def reshape(self, shape: Shape) -> Layout | None:
+        """The same elements in another shape, or None if no strides can describe that."""
+        if self.is_contiguous:
+            return Layout(self.dtype, shape, contiguous(self.dtype, shape).strides, self.offset)
+        sizes, (steps,) = collapse(self.shape, [self.strides])
+        runs = list(zip(sizes, steps))
+        left, stride = 1, 1
+        strides = []
+        for size in reversed(shape):  # each new dimension must lie inside one evenly spaced run
+            if left == 1 and size > 1:
+                left, stride = runs.pop()
+            if left % size:
+                return None
+            strides.append(stride)
+            left, stride = left // size, stride * size
+        return Layout(self.dtype, shape, tuple(reversed(strides)), self.offset)
+
+
+@lru_cache(maxsize=4096)
+def contiguous(dtype: dtypes.dtype, shape: Shape) -> Layout:
+    """The row-major layout of `shape`."""
+    strides, stride = [], 1
+    for size in reversed(shape):
+        strides.append(stride)
+        stride *= max(size, 1)
+    return Layout(dtype, tuple(shape), tuple(reversed(strides)))
+
+
+def collapse(shape: Shape, strides: Sequence[Shape]) -> tuple[Shape, list[Shape]]:
+    """Merge the neighbouring dimensions that every operand walks as one. The result has rank 1 or more."""
+    sizes: list[int] = []
+    merged: list[Shape] = []  # for each dimension kept, every operand's stride
+    for dim, size in enumerate(shape):
+        if size == 1:
+            continue
+        here = tuple(each[dim] for each in strides)
+        if merged and all(outer == inner * size for outer, inner in zip(merged[-1], here)):
+            sizes[-1] *= size
+            merged[-1] = here
+        else:
+            sizes.append(size)
+            merged.append(here)
+    if not sizes:
+        return (1,), [(0,)] * len(strides)
+    return tuple(sizes), list(zip(*merged))

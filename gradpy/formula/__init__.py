@@ -1,0 +1,1 @@
+"""Pointwise arithmetic as data: one expression gives a WGSL kernel, a NumPy function and a gradient."""

@@ -1,0 +1,94 @@
+"""Formulas: whole pointwise functions, each run as one kernel and differentiated symbolically."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from gradpy.formula.expr import Call, Custom, Expr, Input, Value, as_expr
+
+# How the result's dtype follows from the operands' promoted dtype.
+Kind = Literal[
+    "same",  # it is that dtype
+    "numeric",  # likewise, but bool is refused
+    "integral",  # likewise, but floats are refused
+    "floating",  # likewise, but only floats are accepted
+    "to_float",  # integers become float32
+    "to_bool",  # the result is bool
+]
+
+
+class Gradient(NamedTuple):
+    """`formula` takes the upstream gradient, then the values numbered in `uses`: the operands in order,
+    followed by the result. Only those values need to be saved. A None formula passes the gradient on."""
+
+    formula: Formula | None
+    uses: tuple[int, ...]
+
+
+class Formula:
+    """A function of `arity` scalars, traced into expressions. It may return a tuple of results."""
+
+    def __init__(
+        self, name: str, function: Callable[..., Value | tuple[Value, ...]], arity: int, kind: Kind = "same"
+    ) -> None:
+        self.name = name
+        self.kind = kind
+        self.inputs = tuple(Input(index) for index in range(arity))
+        results = function(*self.inputs)
+        self.outputs = tuple(map(as_expr, results if isinstance(results, tuple) else (results,)))
+
+    @cached_property
+    def gradients(self) -> list[Gradient]:
+        """The gradient of the one result with respect to each operand."""
+        (output,) = self.outputs
+        upstream, result = Input(-1), Input(len(self.inputs))
+        totals: dict[Expr, Expr] = {output: upstream}
+        for node in reversed(_in_order(output)):
+            if node not in totals or not isinstance(node, (Call, Custom)):
+                continue
+            rule = node.op.grad if isinstance(node, Call) else node.grad
+            parts = rule(totals[node], result if node is output else node, *node.args) if rule else ()
+            for arg, part in zip(node.args, parts if isinstance(parts, tuple) else (parts,)):
+                if part is not None:
+                    totals[arg] = totals[arg] + part if arg in totals else part
+        return [self._gradient(totals.get(each, as_expr(0)), upstream) for each in self.inputs]
+
+    def _gradient(self, expr: Expr, upstream: Input) -> Gradient:
+        if expr is upstream:
+            return Gradient(None, ())
+        used = sorted({node.index for node in _in_order(expr) if isinstance(node, Input)} - {upstream.index})
+
+        def rebuild(*inputs: Expr) -> Expr:
+            return _substitute(expr, dict(zip((upstream.index, *used), inputs)), {})
+
+        return Gradient(Formula(f"{self.name}_backward", rebuild, len(used) + 1), tuple(used))
+
+
+def formula(kind: Kind = "same") -> Callable[[Callable[..., Value | tuple[Value, ...]]], Formula]:
+    """Turn a function of expressions into a `Formula` with the same name."""
+    return lambda function: Formula(function.__name__.strip("_"), function, function.__code__.co_argcount, kind)
+
+
+def _in_order(node: Expr, seen: dict[Expr, None] | None = None) -> list[Expr]:
+    """The nodes under `node`, each after its arguments."""
+    seen = {} if seen is None else seen
+    if node not in seen:
+        for arg in node.args if isinstance(node, (Call, Custom)) else ():
+            _in_order(arg, seen)
+        seen[node] = None
+    return list(seen)
+
+
+def _substitute(node: Expr, inputs: dict[int, Expr], done: dict[Expr, Expr]) -> Expr:
+    """A copy of `node` with other inputs."""
+    if isinstance(node, Input):
+        return inputs[node.index]
+    if node not in done and isinstance(node, (Call, Custom)):
+        args = tuple(_substitute(arg, inputs, done) for arg in node.args)
+        if isinstance(node, Call):
+            done[node] = Call(node.op, args)
+        else:
+            done[node] = Custom(_substitute(node.body, inputs, done), args, node.grad)
+    return done.get(node, node)

@@ -1,0 +1,131 @@
+"""The scalar operations, one row each: name, WGSL, NumPy and derivative.
+
+In the WGSL, `T` is the element type. Functions ending in an underscore are in `wgsl/lib/`: they replace
+built-ins that lose precision or mishandle NaN and infinity.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from gradpy.formula.expr import Expr, Op, Value, with_grad
+
+# Truth values
+eq = Op("eq", "T({0} == {1} && ordered_({0}, {1}))", np.equal)
+lt = Op("lt", "T(({0} < {1}) && ordered_({0}, {1}))", np.less)
+le = Op("le", "T({0} <= {1} && ordered_({0}, {1}))", np.less_equal)
+isnan = Op("isnan", "T(isnan_({0}))", np.isnan)
+isinf = Op("isinf", "T(magnitude({0}) == INF)", np.isinf, int_wgsl="T(0)")
+logical_not = Op("logical_not", "T(!nonzero_({0}))", np.logical_not)
+logical_and = Op("logical_and", "T(nonzero_({0}) && nonzero_({1}))", np.logical_and)
+logical_or = Op("logical_or", "T(nonzero_({0}) || nonzero_({1}))", np.logical_or)
+where: Op = Op(
+    "where",
+    "select({2}, {1}, {0} != T(0))",
+    np.where,
+    lambda g, out, condition, a, b: (None, where(condition, g, 0), where(condition, 0, g)),
+)
+
+# Bits
+bitwise_not = Op("bitwise_not", "~{0}", np.invert)
+bitwise_and = Op("bitwise_and", "{0} & {1}", np.bitwise_and)
+bitwise_or = Op("bitwise_or", "{0} | {1}", np.bitwise_or)
+bitwise_xor = Op("bitwise_xor", "{0} ^ {1}", np.bitwise_xor)
+
+# Arithmetic
+neg = Op("neg", "-{0}", np.negative, lambda g, out, a: -g)
+add = Op("add", "{0} + {1}", np.add, lambda g, out, a, b: (g, g))
+sub = Op("sub", "{0} - {1}", np.subtract, lambda g, out, a, b: (g, -g))
+mul = Op("mul", "{0} * {1}", np.multiply, lambda g, out, a, b: (g * b, g * a))
+div = Op("div", "{0} / {1}", np.divide, lambda g, out, a, b: (g / b, -g * (a / b / b)))
+sign = Op("sign", "sign_({0})", lambda a: np.where(np.isnan(a), 0, np.sign(a)))
+abs = Op("abs", "abs_({0})", np.abs, lambda g, out, a: g * sign(a))
+maximum = Op("maximum", "max_({0}, {1})", np.maximum, lambda g, out, a, b: (_share(g, a, b), _share(g, b, a)))
+minimum = Op("minimum", "min_({0}, {1})", np.minimum, lambda g, out, a, b: (_share(g, b, a), _share(g, a, b)))
+
+# Rounding and division with a remainder
+floor = Op("floor", "floor({0})", np.floor, int_wgsl="{0}")
+ceil = Op("ceil", "ceil({0})", np.ceil, int_wgsl="{0}")
+trunc = Op("trunc", "trunc({0})", np.trunc, int_wgsl="{0}")
+round = Op("round", "round({0})", np.round, int_wgsl="{0}")
+floor_divide = Op("floor_divide", "floor_divide_({0}, {1})", np.floor_divide)
+trunc_divide = Op("trunc_divide", "trunc({0} / {1})", lambda a, b: _trunc_divide(a, b), int_wgsl="{0} / {1}")
+fmod = Op("fmod", "fmod_({0}, {1})", np.fmod, lambda g, out, a, b: (g, -g * trunc_divide(a, b)))
+remainder = Op("remainder", "remainder_({0}, {1})", np.mod, lambda g, out, a, b: (g, -g * floor_divide(a, b)))
+
+# Powers and logarithms
+sqrt = Op("sqrt", "sqrt_({0})", np.sqrt, lambda g, out, a: g / (2 * out))
+exp = Op("exp", "exp_({0})", np.exp, lambda g, out, a: g * out)
+expm1 = Op("expm1", "expm1_({0})", np.expm1, lambda g, out, a: g * (out + 1))
+log = Op("log", "log_({0})", np.log, lambda g, out, a: g / a)
+log1p = Op("log1p", "log1p_({0})", np.log1p, lambda g, out, a: g / (a + 1))
+pow: Op = Op(
+    "pow",
+    "pow_({0}, {1})",
+    lambda a, b: _power(a, b),
+    lambda g, out, a, b: (
+        where(eq(b, 0), 0, g * (b * pow(a, b - 1))),
+        where(eq(a, 0) & (b >= 0), 0, g * (out * log(a))),
+    ),
+)
+
+# Waves and S-curves
+sin: Op = Op("sin", "sin_({0})", np.sin, lambda g, out, a: g * cos(a))
+cos: Op = Op("cos", "cos_({0})", np.cos, lambda g, out, a: -g * sin(a))
+tanh = Op("tanh", "tanh_({0})", np.tanh, lambda g, out, a: g * (1 - out * out))
+erf = Op(
+    "erf",
+    "erf_({0})",
+    np.vectorize(math.erf, otypes=[float]),
+    lambda g, out, a: g * (2 / math.sqrt(math.pi)) * exp(-(a * a)),
+)
+
+
+@with_grad(lambda g, out, a: g * ((1 - out) * out))
+def sigmoid(a: Expr) -> Expr:
+    return 1 / (1 + exp(-a))
+
+
+@with_grad(lambda g, out, a: where(out <= 0, 0, g))
+def relu(a: Expr) -> Expr:
+    return maximum(a, 0)
+
+
+@with_grad(lambda g, out, a: -0.5 * g * (out * out * out))
+def rsqrt(a: Expr) -> Expr:
+    return 1 / sqrt(a)
+
+
+@with_grad(lambda g, out, a: -g * (out * out))
+def reciprocal(a: Expr) -> Expr:
+    return 1 / a
+
+
+def ne(a: Value, b: Value) -> Expr:
+    return logical_not(eq(a, b))
+
+
+def isfinite(a: Expr) -> Expr:
+    return logical_not(isnan(a) | isinf(a))
+
+
+def logical_xor(a: Expr, b: Expr) -> Expr:
+    return ne(logical_not(a), logical_not(b))
+
+
+def _share(g: Expr, a: Expr, b: Expr) -> Expr:
+    """The part of `g` that goes to `a` when the larger of two values wins. A tie splits it."""
+    return where(a < b, 0, where(eq(a, b), g / 2, g))
+
+
+def _trunc_divide(a: Any, b: Any) -> Any:
+    return np.trunc(a / b) if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
+
+
+def _power(a: Any, b: Any) -> Any:
+    if a.dtype.kind == "f":
+        return np.power(a, b)
+    return np.where((b < 0) & (np.abs(a) != 1), 0, np.power(a, np.abs(b)))  # NumPy refuses b < 0
