@@ -1,0 +1,35 @@
+"""Arrays: a storage seen through a layout. A tensor is an array with a gradient history."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from gradpy.core.layout import Layout
+
+if TYPE_CHECKING:
+    from gradpy.backends.base import Backend
+
+
+class Storage:
+    """A block of memory on one backend, shared by all the views of it."""
+
+    __slots__ = ("backend", "data", "exposed", "version")
+
+    def __init__(self, backend: Backend, data: Any) -> None:
+        self.backend = backend
+        self.data = data
+        self.version = 0  # counts in-place writes, so that backward notices an overwritten tensor
+        self.exposed = False  # set on a gradient that user code may hold, which a leaf must then copy
+
+
+class Array:
+    __slots__ = ("layout", "storage")
+
+    def __init__(self, storage: Storage, layout: Layout) -> None:
+        self.storage = storage
+        self.layout = layout
+
+    def overlaps(self, other: Array) -> bool:
+        """Whether the two might share an element."""
+        a, b = self.layout, other.layout
+        return self.storage is other.storage and a.offset < b.end and b.offset < a.end

@@ -1,0 +1,117 @@
+"""The primitives that a backend provides. Every op is written once, above them.
+
+A primitive writes into arrays that its caller has allocated, and trusts its arguments: the ops check them.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from gradpy.backends.array import Array
+from gradpy.core import devices, dtypes
+from gradpy.core.layout import Layout
+from gradpy.core.shapes import Shape
+from gradpy.core.window import Window
+from gradpy.formula.formula import Formula
+
+Reduction = Literal["sum", "mean", "prod", "max", "min"]
+Distribution = Literal["uniform", "normal", "bits"]
+ConvPass = Literal["forward", "input_grad", "weight_grad"]
+
+COPY = Formula("copy", lambda a: a, 1)
+
+
+class BadIndexError(IndexError, RuntimeError):
+    """An index in a tensor is out of range. PyTorch raises one type or the other, depending on the op."""
+
+    @classmethod
+    def of(cls, op: str, index: int, size: int) -> BadIndexError:
+        return cls(f"{op}: index {index} is out of bounds for a dimension with size {size}")
+
+
+class Lookup(NamedTuple):
+    """An indirect walk over an array, for `gather` and `scatter`.
+
+    `base` has the shape of the walk, and stride 0 along the dimensions that the indices span. Each index
+    array has that shape too, and moves the address along one (size, stride) axis.
+    """
+
+    op: str  # for the error message
+    base: Layout
+    axes: tuple[tuple[int, int], ...]
+    wrap: bool  # whether negative indices count from the end
+
+
+class Backend(Protocol):
+    device: devices.device
+    fused: Fused | None
+
+    def empty(self, layout: Layout) -> Array:
+        """Allocate an array. Its contents are arbitrary."""
+
+    def upload(self, values: np.ndarray) -> Array:
+        """Copy host values into a new contiguous array."""
+
+    def download(self, array: Array) -> np.ndarray:
+        """Wait for an array's values. The cpu backend shares its memory; others return a copy."""
+
+    def pointwise(
+        self, formula: Formula, dtype: dtypes.dtype, outs: Sequence[Array], args: Sequence[Array | dtypes.Scalar]
+    ) -> None:
+        """Broadcast `args`, convert them to `dtype`, evaluate `formula` and convert its results to `outs`."""
+
+    def reduce(self, op: Reduction, x: Array, dims: Shape, out: Array, where: Array | None = None) -> None:
+        """Reduce over `dims` in the dtype of `out`, which is contiguous. For max and min, `where` receives
+        the row-major position of the first winner. NaN beats every number."""
+
+    def scan(self, op: Literal["sum", "prod"], x: Array, out: Array) -> None:
+        """Running totals along the middle of contiguous (outer, length, inner) arrays."""
+
+    def argsort(self, x: Array, descending: bool, out: Array) -> None:
+        """The stable order of each row of a contiguous (rows, length) array. NaN is the largest value."""
+
+    def matmul(self, a: Array, b: Array, bias: Array | None, out: Array) -> None:
+        """`a @ b + bias`. The batch dimensions already match, `bias` is a row, and `out` is contiguous."""
+
+    def conv(
+        self, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
+    ) -> None:
+        """One pass of `y = conv(x, w) + bias` over contiguous arrays. The forward pass writes `y`. The
+        others read the gradient from `y` and write `x` or `w`."""
+
+    def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
+        """Copy the elements of `source` that the lookup visits into `out`."""
+
+    def scatter(self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool) -> None:
+        """Write or add `values` to the elements of `target` that the lookup visits."""
+
+    def random(self, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
+        """Fill a contiguous array with the numbers that belong to this seed and draw."""
+
+
+class Fused(Protocol):
+    """Single kernels for common compositions. The composed form serves any input past `max_row` elements
+    a row or window, serves the backends without them, and is their oracle in the tests."""
+
+    @property
+    def max_row(self) -> int: ...
+
+    def softmax(self, log: bool, x: Array, out: Array) -> None:
+        """Along the middle of contiguous (outer, length, inner) arrays."""
+
+    def softmax_grad(self, log: bool, grad: Array, result: Array, out: Array) -> None:
+        """The gradient of `softmax`, from its result."""
+
+    def nll_loss(
+        self, x: Array, target: Array, weight: Array | None, ignore: int, reduction: str, out: Array, total: Array
+    ) -> None:
+        """The loss of contiguous (samples, classes, pixels) scores. A mean's divisor goes to `total`."""
+
+    def max_pool(self, x: Array, window: Window, out: Array, where: Array) -> None:
+        """Each window's maximum in contiguous (planes, height, width) arrays, and its place in the plane."""
+
+    def max_unpool(self, grad: Array, where: Array, window: Window, out: Array) -> None:
+        """The gradient of `max_pool`."""

@@ -1,0 +1,185 @@
+"""The cpu backend, in NumPy. It serves data loading, float64 and numeric gradient checks."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, Literal
+
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+
+from gradpy.backends.array import Array, Storage
+from gradpy.backends.base import COPY, BadIndexError, ConvPass, Distribution, Fused, Lookup, Reduction
+from gradpy.core import devices, dtypes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import Shape
+from gradpy.core.window import Window
+from gradpy.formula.expr import evaluate
+from gradpy.formula.formula import Formula
+
+# Tensors overflow and make NaN silently.
+_quiet = np.errstate(all="ignore")
+
+
+def _view(array: Array) -> np.ndarray:
+    dtype, shape, strides, offset = array.layout
+    if dtype is dtypes.position:
+        return _addresses(array.layout)
+    if 0 in shape:
+        return np.empty(shape, dtype.name)
+    size = dtype.itemsize
+    data = array.storage.data
+    return np.ndarray(shape, data.dtype, data, offset * size, [stride * size for stride in strides])
+
+
+def _addresses(layout: Layout) -> np.ndarray:
+    grids = np.indices(layout.shape, np.int64, sparse=True)
+    total = sum(grid * stride for grid, stride in zip(grids, layout.strides) if stride)
+    return np.broadcast_to(np.asarray(total + layout.offset, np.int64), layout.shape)
+
+
+def _visited(lookup: Lookup, indices: Sequence[Array]) -> np.ndarray:
+    addresses = _addresses(lookup.base)
+    for array, (size, stride) in zip(indices, lookup.axes):
+        index = _view(array).astype(np.int64, copy=False)
+        bad = (index < (-size if lookup.wrap else 0)) | (index >= size)
+        if bad.any():
+            raise BadIndexError.of(lookup.op, int(index[bad].flat[0]), size)
+        addresses = addresses + np.where(index < 0, index + size, index) * stride
+    return addresses
+
+
+class CpuBackend:
+    device = devices.device("cpu")
+    fused: Fused | None = None
+
+    def empty(self, layout: Layout) -> Array:
+        return Array(Storage(self, np.empty(layout.end, layout.dtype.name)), layout)
+
+    def share(self, values: np.ndarray) -> Array:
+        """An array over the memory of `values`."""
+        dtype = dtypes.named(values.dtype.name)
+        if not values.dtype.isnative or any(s < 0 or s % dtype.itemsize for s in values.strides):
+            raise ValueError(
+                "a tensor cannot share the memory of an array with negative strides, partial strides or "
+                "foreign byte order: pass a copy, or use gradpy.tensor()"
+            )
+        layout = Layout(dtype, values.shape, tuple(s // dtype.itemsize for s in values.strides))
+        return Array(Storage(self, as_strided(values, (layout.end,), (dtype.itemsize,))), layout)
+
+    def upload(self, values: np.ndarray) -> Array:
+        array = self.empty(contiguous(dtypes.named(values.dtype.name), values.shape))
+        _view(array)[...] = values
+        return array
+
+    def download(self, array: Array) -> np.ndarray:
+        return _view(array)
+
+    @_quiet
+    def pointwise(
+        self, formula: Formula, dtype: dtypes.dtype, outs: Sequence[Array], args: Sequence[Array | dtypes.Scalar]
+    ) -> None:
+        name = (dtype if formula is COPY else dtypes.arithmetic_type(dtype)).name
+
+        def typed(value: Any) -> np.ndarray:
+            return np.asarray(value).astype(name, copy=False)
+
+        inputs = [typed(_view(arg) if isinstance(arg, Array) else arg) for arg in args]
+        results = evaluate(formula.outputs, inputs, typed, lambda op, *values: typed(op.numpy(*values)))
+        if len(outs) > 1:  # a result may be an input that an earlier write would change
+            results = [result.copy() for result in results]
+        for out, result in zip(outs, results):
+            if result.dtype.kind == "f" and out.layout.dtype is dtypes.uint8:
+                result = result.astype(np.int64)  # negative floats wrap on every processor
+            np.copyto(_view(out), result, casting="unsafe")
+
+    @_quiet
+    def reduce(self, op: Reduction, x: Array, dims: Shape, out: Array, where: Array | None = None) -> None:
+        values, result = _view(x), _view(out)
+        if op in ("sum", "mean", "prod"):
+            wide = np.float64 if result.dtype.kind == "f" else result.dtype  # NumPy adds columns naively
+            total = (np.prod if op == "prod" else np.sum)(values, dims, wide)
+            count = math.prod(values.shape[dim] for dim in dims)
+            result[...] = np.reshape(total / count if op == "mean" else total, result.shape)
+            return
+        result[...] = (np.max if op == "max" else np.min)(values, dims).reshape(result.shape)
+        if where is not None and result.size:
+            rows = np.moveaxis(values, dims, range(-len(dims), 0)).reshape(result.size, -1)
+            _view(where)[...] = (np.argmax if op == "max" else np.argmin)(rows, 1).reshape(result.shape)
+
+    @_quiet
+    def scan(self, op: Literal["sum", "prod"], x: Array, out: Array) -> None:
+        result = _view(out)
+        result[...] = (np.cumsum if op == "sum" else np.cumprod)(_view(x), 1, result.dtype)
+
+    def argsort(self, x: Array, descending: bool, out: Array) -> None:
+        values = _view(x)
+        if descending:  # sorting the mirrored row keeps equal values in order
+            _view(out)[...] = values.shape[1] - 1 - np.argsort(values[:, ::-1], kind="stable")[:, ::-1]
+        else:
+            _view(out)[...] = np.argsort(values, kind="stable")
+
+    @_quiet
+    def matmul(self, a: Array, b: Array, bias: Array | None, out: Array) -> None:
+        result = np.matmul(_view(a), _view(b), out=_view(out))
+        if bias is not None:
+            result += _view(bias)
+
+    @_quiet
+    def conv(
+        self, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
+    ) -> None:
+        def grouped(array: Array, dim: int) -> np.ndarray:
+            shape = array.layout.shape
+            return _view(array).reshape(*shape[:dim], groups, shape[dim] // groups, *shape[dim + 1 :])
+
+        images, weights, results = grouped(x, 1), grouped(w, 0), grouped(y, 1)
+        (top, left), (height, width) = window.padding, images.shape[-2:]
+        padded = np.zeros((*images.shape[:-2], height + 2 * top, width + 2 * left), images.dtype)
+        inside = padded[..., top : top + height, left : left + width]
+        if which != "input_grad":
+            inside[...] = images
+        if which == "forward":
+            results[...] = 0 if bias is None else grouped(bias, 0)[..., None, None]
+        for tap in np.ndindex(window.size):  # one matrix product for each position in the window
+            rows, columns = (
+                slice(at * dilation, at * dilation + count * stride, stride)
+                for at, dilation, stride, count in zip(tap, window.dilation, window.stride, results.shape[-2:])
+            )
+            seen, weight = padded[..., rows, columns], weights[..., tap[0], tap[1]]
+            if which == "forward":
+                results += np.einsum("ngchw,goc->ngohw", seen, weight, optimize=True)
+            elif which == "input_grad":
+                seen += np.einsum("ngohw,goc->ngchw", results, weight, optimize=True)
+            else:
+                weight[...] = np.einsum("ngohw,ngchw->goc", results, seen, optimize=True)
+        if which == "input_grad":
+            images[...] = inside
+
+    def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
+        _view(out)[...] = source.storage.data[_visited(lookup, indices)]
+
+    @_quiet
+    def scatter(self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool) -> None:
+        addresses, flat = _visited(lookup, indices).ravel(), _view(values).ravel()
+        if accumulate:
+            np.add.at(target.storage.data, addresses, flat)
+        else:
+            target.storage.data[addresses] = flat
+
+    def random(self, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
+        generator, result = host_generator(seed, draw), _view(out)
+        if distribution == "bits":
+            result[...] = generator.integers(0, np.iinfo(result.dtype).max, result.shape, endpoint=True)
+        else:
+            sample = generator.random if distribution == "uniform" else generator.standard_normal
+            result[...] = sample(result.shape, result.dtype)
+
+
+def host_generator(seed: int, draw: int) -> np.random.Generator:
+    """The NumPy generator for one draw of a seed."""
+    return np.random.Generator(np.random.Philox(key=seed << 64 | draw))
+
+
+CPU = CpuBackend()

@@ -1,0 +1,82 @@
+"""Lists the machine's adapters, best first, and picks the one to use."""
+
+from __future__ import annotations
+
+import os
+import re
+import sys
+import tempfile
+from functools import cache
+from typing import Any
+
+from gradpy.core import devices
+
+NO_ADAPTER = (
+    "gradpy found no GPU adapter. Install your GPU's Vulkan driver; on Debian and Ubuntu, "
+    "`sudo apt-get install mesa-vulkan-drivers` covers AMD, Intel and a software fallback."
+)
+
+_KINDS = ["DiscreteGPU", "IntegratedGPU", "VirtualGPU", "Unknown", "CPU"]
+_APIS = ["Vulkan", "Metal", "D3D12"]
+
+
+@cache
+def available() -> list[Any]:
+    """Hardware comes before software. Each GPU is listed once, under the first API that reaches it."""
+    if sys.platform == "linux":
+        os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())  # or Mesa prints an error
+    import wgpu  # takes a tenth of a second, which programs that stay on cpu never pay
+
+    return ranked(wgpu.gpu.enumerate_adapters_sync())
+
+
+def ranked(adapters: list[Any]) -> list[Any]:
+    usable = [a for a in adapters if a.info["backend_type"] in _APIS and "immediates" in a.features]
+    usable.sort(key=lambda a: (_KINDS.index(a.info["adapter_type"]), _APIS.index(a.info["backend_type"])))
+    api_of: dict[tuple[int, int], str] = {}
+    return [
+        a
+        for a in usable
+        if api_of.setdefault((a.info["vendor_id"], a.info["device_id"]), a.info["backend_type"])
+        == a.info["backend_type"]
+    ]
+
+
+def describe(adapter: Any) -> str:
+    info = adapter.info
+    kind = "software" if info["adapter_type"] == "CPU" else "hardware"
+    return f"{info['device']} [{info['backend_type']}, {kind}]"
+
+
+def requested() -> str:
+    """The value of `GRADPY_DEVICE`: cpu, an adapter's number, or part of its name."""
+    return os.environ.get("GRADPY_DEVICE", "").strip().lower()
+
+
+def at(index: int) -> Any:
+    if not available():
+        raise RuntimeError(NO_ADAPTER)
+    if index >= len(available()):
+        raise RuntimeError(f"There is no gpu:{index}. {_choices()}")
+    return available()[index]
+
+
+@cache
+def current_index() -> int:
+    """The adapter that a bare "gpu" means."""
+    at(0)
+    wanted = requested()
+    if wanted in ("", "cpu", "gpu", "cuda", "mps"):
+        return 0
+    if number := re.fullmatch(r"(?:gpu:|cuda:)?([0-9]+)", wanted):
+        matches = [index for index in range(len(available())) if index == int(number[1])]
+    else:
+        matches = [index for index, adapter in enumerate(available()) if wanted in describe(adapter).lower()]
+    if not matches:
+        raise RuntimeError(f"GRADPY_DEVICE={wanted!r} matches no adapter. {_choices()}")
+    devices.current_gpu = matches[0]
+    return matches[0]
+
+
+def _choices() -> str:
+    return "This machine has " + "; ".join(f"gpu:{i} {describe(a)}" for i, a in enumerate(available())) + "."

@@ -1,0 +1,46 @@
+"""The GPU backend: a runtime, with one launcher for each primitive."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import COPY, Fused
+from gradpy.backends.gpu import conv, index, matmul, nll, pointwise, pool, random, reduce, scan, softmax, sort
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.core.layout import contiguous
+
+
+class GpuBackend(Runtime):
+    pointwise = pointwise.pointwise
+    reduce = reduce.reduce
+    scan = scan.scan
+    argsort = sort.argsort
+    matmul = matmul.matmul
+    conv = conv.conv
+    gather = index.gather
+    scatter = index.scatter
+    random = random.random
+
+    softmax_grad = softmax.softmax_grad
+    softmax = softmax.softmax
+    nll_loss = nll.nll_loss
+    max_pool = pool.max_pool
+    max_unpool = pool.max_unpool
+
+    def __init__(self, index: int, adapter: Any) -> None:
+        super().__init__(index, adapter)
+        self.fused: Fused | None = self
+
+    @property
+    def max_row(self) -> int:
+        return self.limits.loop
+
+    def download(self, array: Array) -> np.ndarray:
+        layout = array.layout
+        if not layout.is_contiguous:
+            source, array = array, self.empty(contiguous(layout.dtype, layout.shape))
+            self.pointwise(COPY, layout.dtype, [array], [source])
+        return self.read(array)

@@ -1,0 +1,47 @@
+"""Launches the three convolution passes as implicit matrix products, one for each group."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import ConvPass
+from gradpy.backends.gpu import gemm
+from gradpy.backends.gpu.gemm import Side
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import CACHE_SIZE, run_width
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.core.layout import Layout
+from gradpy.core.window import Window
+
+
+def conv(
+    gpu: Runtime, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
+) -> None:
+    product = _plan(gpu.limits, which, x.layout, w.layout, y.layout, bias.layout if bias else None, window, groups)
+    a, b, c = {"forward": (w, x, y), "input_grad": (w, y, x), "weight_grad": (y, x, w)}[which]
+    gemm.launch(gpu, product, a, b, bias, c)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plan(
+    limits: Limits, which: ConvPass, x: Layout, w: Layout, y: Layout, bias: Layout | None, window: Window, groups: int
+) -> gemm.Product:
+    images, channels, height, width = x.shape
+    _, filters, rows, columns = y.shape
+    taps = window.size[0] * window.size[1]
+    ins, outs = channels // groups, filters // groups
+    weights = Side(w, run_width(limits, w, ins * taps))
+    results = Side(y, run_width(limits, y, rows * columns))
+    if which == "forward":
+        size = (outs, images * rows * columns, ins * taps)
+        sides = weights, Side(x, along_k=False), results
+    elif which == "input_grad":
+        size = (ins, images * height * width, outs * taps)
+        sides = Side(w), Side(y, along_k=False), Side(x, run_width(limits, x, height * width))
+    else:
+        size = (outs, ins * taps, images * rows * columns)
+        sides = results, Side(x), weights
+    params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
+    constants = {"which": which, "window": window}
+    return gemm.plan(limits, "conv", f"conv_{which}", (groups, *size), *sides, bias, constants, params)

@@ -1,0 +1,127 @@
+"""The only module that talks to an open wgpu device.
+
+Submitting and reading go straight to wgpu's C layer. Its Python wrappers cost several microseconds a call,
+and hand every read to a polling thread.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import wgpu
+from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's errors instead of logging them
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+from gradpy.backends.gpu.records import Buffer, Kernel, Launch, Windows
+
+_STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
+_READBACK = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
+_STAGING_BYTES = 4 << 20
+
+
+class Driver:
+    def __init__(self, adapter: Any) -> None:
+        features = {"immediates", "subgroup", "shader-int64"} & adapter.features
+        self._device = adapter.request_device_sync(required_features=sorted(features))
+        self._staging = self._device.create_buffer(size=_STAGING_BYTES + 256, usage=_READBACK)
+        self._map_status = 0
+
+        @ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)")
+        def on_mapped(status: int, *unused: Any) -> None:
+            self._map_status = status
+
+        self._on_mapped = on_mapped  # cffi frees a callback that nobody holds
+        self._map_request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": on_mapped}
+
+        self.pipeline = lru_cache(maxsize=2048)(self._compile)
+        self.bind_group = lru_cache(maxsize=8192)(self._bind)
+        self._layout = lru_cache(maxsize=256)(self._make_layout)
+
+    def create_buffer(self, size: int) -> Any:
+        """A new buffer, or None if the device has no room for it."""
+        try:
+            return self._device.create_buffer(size=size, usage=_STORAGE)
+        except (wgpu.GPUOutOfMemoryError, wgpu.GPUValidationError):
+            return None
+
+    def _make_layout(self, writable: tuple[bool, ...]) -> Any:
+        entries = [
+            {
+                "binding": binding,
+                "visibility": wgpu.ShaderStage.COMPUTE,
+                "buffer": {"type": "storage" if writes else "read-only-storage"},
+            }
+            for binding, writes in enumerate(writable)
+        ]
+        return self._device.create_bind_group_layout(entries=entries)
+
+    def _compile(self, kernel: Kernel) -> Any:
+        device = self._device
+        layout = device.create_pipeline_layout(
+            bind_group_layouts=[self._layout(kernel.writable)], immediate_size=kernel.immediate_bytes
+        )
+        module = device.create_shader_module(label=kernel.name, code=kernel.source)
+        return device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
+
+    def _bind(self, writable: tuple[bool, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
+        entries = []
+        for binding, (slot, start, most) in enumerate(windows):
+            buffer = buffers[slot]
+            resource = {"buffer": buffer.handle, "offset": start, "size": min(most, buffer.size - start)}
+            entries.append({"binding": binding, "resource": resource})
+        return self._device.create_bind_group(layout=self._layout(writable), entries=entries)
+
+    def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
+        """Queue bytes. They land before every launch that has not been submitted yet."""
+        queue = self._device.queue._internal
+        checked.wgpuQueueWriteBuffer(queue, buffer.handle._internal, start, ffi.from_buffer(data), data.nbytes)
+
+    def submit(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]] = ()) -> int:
+        """Run launches in order, then stage (buffer, start, size) ranges for `staged`. Returns a ticket."""
+        groups = [self.bind_group(each.kernel.writable, each.windows, each.buffers) for each in launches]
+        encoder = lib.wgpuDeviceCreateCommandEncoder(self._device._internal, ffi.NULL)
+        try:
+            if launches:
+                compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
+                for launch, group in zip(launches, groups):
+                    lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)
+                    lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
+                    if launch.params:
+                        lib.wgpuComputePassEncoderSetImmediates(compute, 0, launch.params, len(launch.params))
+                    lib.wgpuComputePassEncoderDispatchWorkgroups(compute, launch.groups, 1, 1)
+                lib.wgpuComputePassEncoderEnd(compute)
+                lib.wgpuComputePassEncoderRelease(compute)
+            at = 0
+            for buffer, start, size in copies:
+                source = buffer.handle._internal
+                lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, source, start, self._staging._internal, at, size)
+                at += size
+            # Invalid commands raise here. Submitting them would abort the process.
+            commands = checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
+        finally:
+            lib.wgpuCommandEncoderRelease(encoder)
+        ticket: int = lib.wgpuQueueSubmitForIndex(self._device.queue._internal, 1, [commands])
+        lib.wgpuCommandBufferRelease(commands)
+        return ticket
+
+    def wait(self, ticket: int) -> None:
+        lib.wgpuDevicePoll(self._device._internal, True, ffi.new("WGPUSubmissionIndex *", ticket))
+
+    def staged(self, size: int) -> bytes:
+        """Wait for the last submit and return the ranges that it staged, joined."""
+        staging = self._staging._internal
+        self._map_status = 0
+        lib.wgpuBufferMapAsync(staging, lib.WGPUMapMode_Read, 0, size, self._map_request)
+        try:
+            while not self._map_status:
+                lib.wgpuDevicePoll(self._device._internal, True, ffi.NULL)
+            if self._map_status != lib.WGPUMapAsyncStatus_Success:
+                raise RuntimeError("Could not read from the GPU: the device may have been lost")
+            return bytes(ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size))
+        finally:
+            lib.wgpuBufferUnmap(staging)
+
+    max_staged = _STAGING_BYTES

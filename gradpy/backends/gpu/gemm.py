@@ -1,0 +1,122 @@
+"""Tiles and launches matrix products. Matmul and the three convolution passes all run on these kernels.
+
+A problem's template says where the elements of A, B and C are. See `wgsl/lib/gemm.wgsl`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from gradpy.backends.array import Array
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import Operand, Plan, Space, ceil_div, make_plan
+from gradpy.backends.gpu.reduce import reduce
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.core.layout import Layout, contiguous
+
+
+class Side(NamedTuple):
+    """An operand, and which way its memory runs: along the summed dimension or across it."""
+
+    layout: Layout
+    width: int = 1
+    along_k: bool = True
+
+
+class Tile(NamedTuple):
+    rows: int  # of the outputs that one thread computes
+    columns: int
+    depth: int  # steps of the sum in one turn of the loop
+    down: int  # threads in a workgroup
+    across: int
+
+
+class Product(NamedTuple):
+    plan: Plan
+    splits: int
+
+
+def launch(gpu: Runtime, product: Product, a: Array, b: Array, bias: Array | None, c: Array) -> None:
+    inputs = [a, b, bias] if bias else [a, b]
+    if product.splits == 1:
+        gpu.launch(product.plan, [c, *inputs])
+    else:
+        partial = gpu.empty(contiguous(c.layout.dtype, (product.splits, c.layout.numel)))
+        gpu.launch(product.plan, [partial, *inputs])
+        reduce(gpu, "sum", partial, (0,), c)
+
+
+def plan(
+    limits: Limits,
+    template: str,
+    name: str,
+    size: tuple[int, int, int, int],
+    a: Side,
+    b: Side,
+    c: Side,
+    bias: Layout | None,
+    constants: Mapping[str, Any],
+    params: Mapping[str, int],
+    spaces: Sequence[Space] = (),
+) -> Product:
+    """Plan `batch` products of an (m, k) and a (k, n) matrix, where `size` is (batch, m, n, k)."""
+    batch, m, n, k = size
+    lanes = limits.subgroup if limits.software and c.layout.dtype.is_floating_point else 1
+    tile = _software_tile(lanes, m, n, k, b) if limits.software else _hardware_tile(batch, m, n)
+    tiles_m, tiles_n = ceil_div(m, tile.rows * tile.down), ceil_div(n, tile.columns * tile.across)
+    tiles = batch * tiles_m * tiles_n
+
+    # Splitting the sum bounds the loop, and gives idle cores something to do.
+    wanted = ceil_div(8 if limits.software else 256, max(tiles, 1))
+    chunk = max(ceil_div(k, wanted), 1024 if limits.software else 256)
+    chunk = ceil_div(min(chunk, limits.loop), 16) * 16
+    splits = max(1, ceil_div(k, chunk))
+
+    if limits.software:  # what one thread loads of each side: lines by steps
+        a_block, b_block = (tile.rows // lanes, tile.depth), (tile.columns, tile.depth)
+    else:
+        a_block, b_block = ((1, 4) if side.along_k else (4, 1) for side in (a, b))
+    result = c.layout if splits == 1 else contiguous(c.layout.dtype, (splits, c.layout.numel))
+    operands = [
+        Operand("c", result, min(c.width, tile.columns, limits.widest), writable=True),
+        Operand("a", a.layout, min(a.width, a_block[a.along_k])),
+        Operand("b", b.layout, min(b.width, b_block[b.along_k])),
+    ]
+    threads = tile.down * tile.across
+    shared = {"tile": tile, "lanes": lanes, "a_along_k": a.along_k, "b_along_k": b.along_k}
+    sizes = {"m": m, "n": n, "k": k, "chunk": chunk, "tiles_m": tiles_m, "tiles_n": tiles_n, "batches": batch}
+    product = make_plan(
+        limits,
+        template,
+        operands + ([Operand("bias", bias)] if bias else []),
+        name=name,
+        jobs=tiles * splits * threads,
+        threads=threads,
+        constants=shared | dict(constants),
+        params=sizes | dict(params),
+        spaces=spaces,
+        work=batch * m * n * k,
+    )
+    return Product(product, splits)
+
+
+def _software_tile(lanes: int, m: int, n: int, k: int, b: Side) -> Tile:
+    """Loads are what a software adapter pays for, so take the largest tile that the problem fills."""
+    across = lanes if lanes > 1 else 8
+    if m * n * k < 2**16:  # a large tile would take longer to compile than it could ever save
+        return Tile(max(lanes, 4), 1, 4, 1, across)
+    rows = max(lanes, min((32, 16, 8), key=lambda r: ceil_div(m, r) * (r + 12))) if lanes > 1 else 8
+    columns = min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1))
+    if b.width == 1:
+        columns = min(columns, 4)
+    return Tile(rows, columns, 4, 1, across)
+
+
+def _hardware_tile(batch: int, m: int, n: int) -> Tile:
+    """None of these needs more than the 256 threads and 16 KiB that the smallest GPUs allow."""
+    if m <= 32:
+        return Tile(4, 4, 16, 8, 16)
+    if min(m, n) >= 128 and batch * m * n >= 128 * 128 * 256:
+        return Tile(8, 8, 8, 16, 16)
+    return Tile(4, 4, 16, 16, 16)

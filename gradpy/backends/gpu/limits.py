@@ -1,0 +1,35 @@
+"""What an adapter can do, and which kind of kernel suits it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, eq=False)
+class Limits:
+    """Plans depend on the adapter only through these. Tests lower them to reach rare paths on small inputs."""
+
+    buffer_bytes: int  # the largest tensor
+    binding_bytes: int  # the most of a buffer that one binding shows; a power of two
+    alignment: int  # of the start of a binding, in bytes
+    bindings: int  # storage bindings in one kernel
+    groups: int  # workgroups in one dispatch
+    int64: bool  # whether kernels have 64-bit integers
+    software: bool  # whether the adapter is a processor running invocations as SIMD lanes
+    subgroup: int  # lanes that can share a load in the software kernels; 1 if they cannot
+    immediate_bytes: int = 128
+
+    # Mesa 22.3 silently ends a shader's loops after 65,535 iterations in all. No loop is longer than this.
+    loop: int = 8192
+
+    # Drivers reset a GPU that is busy with one submit for 2 s. Work counts multiply-adds, and an element
+    # that is read or written as `MEMORY_WORK` of them.
+    submit_work: int = 2**34
+
+    @property
+    def widest(self) -> int:
+        """The most elements to move in one load. lavapipe pays per component, so it moves 64-bit pairs."""
+        return 8 if self.software and self.int64 else 4
+
+
+MEMORY_WORK = 32

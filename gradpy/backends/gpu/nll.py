@@ -1,0 +1,46 @@
+"""Launches the negative log likelihood loss, with its reduction, as one kernel."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from gradpy.backends.array import Array
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.shaders import element_type
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout
+
+
+def nll_loss(
+    gpu: Runtime, x: Array, target: Array, weight: Array | None, ignore: int, reduction: str, out: Array, total: Array
+) -> None:
+    arrays = [out, total, x, target] + ([weight] if weight else [])
+    if not gpu.limits.int64:
+        gpu.check_int64(ignore)
+    gpu.launch(_plan(gpu.limits, reduction, *(each.layout for each in arrays)), arrays, [ignore])
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plan(
+    limits: Limits, reduction: str, out: Layout, total: Layout, x: Layout, target: Layout, weight: Layout | None = None
+) -> Plan:
+    _, classes, pixels = x.shape
+    lanes = lanes_for(limits, target.numel)
+    operands = [
+        Operand("out", out, writable=True),
+        Operand("total", total, writable=True),
+        Operand("x", x),
+        Operand("labels", target),
+    ]
+    return make_plan(
+        limits,
+        "nll_loss",
+        operands + ([Operand("weight", weight)] if weight else []),
+        jobs=target.numel if reduction == "none" else lanes,
+        constants={"reduction": reduction, "lanes": lanes},
+        params={"count": target.numel, "classes": classes, "pixels": pixels},
+        scalars={"ignore": element_type(limits, dtypes.int64)},
+        indices_of="nll_loss",
+    )

@@ -1,0 +1,32 @@
+"""Launches the counter-based random number generator."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import Distribution
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.core.layout import Layout
+
+
+def random(gpu: Runtime, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
+    words = [seed % 2**32, seed >> 32, draw % 2**32, draw >> 32]
+    gpu.launch(_plan(gpu.limits, distribution, out.layout), [out], words)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plan(limits: Limits, distribution: Distribution, out: Layout) -> Plan:
+    # The last thread may write past the last element: a new buffer is padded to a multiple of 256 bytes.
+    return make_plan(
+        limits,
+        "random",
+        [Operand("out", out, 4, writable=True)],
+        name=distribution,
+        jobs=ceil_div(out.numel, 4),
+        constants={"distribution": distribution},
+        params={},
+        scalars=dict.fromkeys(["seed_low", "seed_high", "draw_low", "draw_high"], "u32"),
+    )

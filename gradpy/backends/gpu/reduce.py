@@ -1,0 +1,84 @@
+"""Launches reductions. A long one is cut into chunks, and another pass reduces their results."""
+
+from __future__ import annotations
+
+import math
+from functools import lru_cache
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import Reduction
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, Space, ceil_div, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.shaders import element_type
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import Shape
+
+_STEPS = 256  # the most loads that one thread adds up in a row; more would lose precision
+
+
+def reduce(gpu: Runtime, op: Reduction, x: Array, dims: Shape, out: Array, where: Array | None = None) -> None:
+    count = math.prod([x.layout.shape[dim] for dim in dims])
+    inputs, results = [x], [out] if where is None else [out, where]
+    while True:
+        plan, chunks = _plan(gpu.limits, op, inputs[0].layout, dims, out.layout, len(inputs), len(results))
+        if chunks == 1:
+            gpu.launch(plan, inputs + results, [count])
+            return
+        shape = (chunks, out.layout.numel)
+        partial = [gpu.empty(contiguous(each.layout.dtype, shape)) for each in results]
+        gpu.launch(plan, inputs + partial, [count])
+        inputs, dims = partial, (0,)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plan(
+    limits: Limits, op: Reduction, x: Layout, dims: Shape, out: Layout, inputs: int, results: int
+) -> tuple[Plan, int]:
+    """Also returns the number of chunks. A second input or result holds the positions of the winners."""
+    ordered = dims if results == 2 else [dim for dim in x.memory_order() if dim in dims]
+    reduced, remaining = x.permute(ordered), x.permute([d for d in range(len(x.shape)) if d not in dims])
+    over = Space.of("over", reduced.shape, x=reduced.strides)
+    kept = Space.of("kept", remaining.shape, x=remaining.strides)
+    length, outputs = reduced.numel, remaining.numel
+
+    # One load brings either neighbours in the row, or the same position of neighbouring rows.
+    along = over.width(limits, "x", x, *kept.strides["x"])
+    across = kept.width(limits, "x", x, *over.strides["x"]) if along == 1 else 1
+    lanes = lanes_for(limits, length // along) if over.strides["x"][-1] == 1 else 1
+
+    rows, steps = outputs // across, min(_STEPS, limits.loop)
+    wanted_threads = 64 if limits.software else 32768
+    if length * outputs > 65536 and rows * lanes < wanted_threads:  # trade a second pass for busier cores
+        steps = max(min(steps, ceil_div(length * rows, along * wanted_threads)), min(steps, 16))
+    chunk = steps * lanes * along
+    chunks = max(1, ceil_div(length, chunk))
+
+    result = out if chunks == 1 else contiguous(out.dtype, (chunks, outputs))
+    operands = [Operand("x", x, along * across)]
+    if inputs == 2:
+        operands.append(Operand("x_at", x._replace(dtype=dtypes.int64), along * across))
+    operands.append(Operand("out", result, min(across, run_width(limits, result, across)), writable=True))
+    if results == 2:
+        operands.append(Operand("out_at", contiguous(dtypes.int64, result.shape), writable=True))
+    constants = {
+        "op": "sum" if op == "mean" else op,
+        "divide": op == "mean" and chunks == 1,
+        "type": element_type(limits, out.dtype),
+        "along": along,
+        "across": across,
+        "lanes": lanes,
+    }
+    plan = make_plan(
+        limits,
+        "reduce",
+        operands,
+        name=op,
+        jobs=rows * chunks * lanes,
+        constants=constants,
+        params={"rows": rows, "length": length, "chunk": chunk},
+        spaces=[kept, over],
+        scalars={"count": "f32"},
+    )
+    return plan, chunks

@@ -1,0 +1,109 @@
+"""One open adapter: its memory, its transfers, and the launching of plans."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gradpy.backends.array import Array, Storage
+from gradpy.backends.gpu.allocator import Allocator
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import Operand, Plan, make_plan
+from gradpy.backends.gpu.records import Launch
+from gradpy.backends.gpu.stream import Stream
+from gradpy.core import devices, dtypes
+from gradpy.core.layout import Layout, contiguous
+
+
+class GpuStorage(Storage):
+    __slots__ = ()
+    backend: Any
+
+    def __del__(self) -> None:
+        self.backend.allocator.give_back(self.data)
+
+
+def limits_of(adapter: Any) -> Limits:
+    reported = adapter.limits
+    return Limits(
+        buffer_bytes=reported["max-buffer-size"],
+        binding_bytes=1 << min(reported["max-storage-buffer-binding-size"].bit_length() - 1, 31),
+        alignment=max(reported["min-storage-buffer-offset-alignment"], 64),  # the widest load is 64 bytes
+        bindings=reported["max-storage-buffers-per-shader-stage"],
+        groups=min(reported["max-compute-workgroups-per-dimension"], 65535),
+        int64="shader-int64" in adapter.features,
+        software=adapter.info["adapter_type"] == "CPU",
+        subgroup=1,
+    )
+
+
+class Runtime:
+    def __init__(self, index: int, adapter: Any) -> None:
+        from gradpy.backends.gpu.driver import Driver  # loads wgpu
+
+        self.device = devices.device("gpu", index)
+        self.limits = limits_of(adapter)
+        self.driver = Driver(adapter)
+        self.stream = Stream(self.driver, self.limits.submit_work)
+        self.allocator = Allocator(self.stream, self.limits.buffer_bytes)
+        if self.limits.software and "subgroup" in adapter.features:
+            self.limits = replace(self.limits, subgroup=self._measure_subgroup())
+
+    def empty(self, layout: Layout) -> Array:
+        """Allocate an array with a dense layout."""
+        buffer = self.allocator.take(layout.numel * layout.dtype.itemsize)
+        return Array(GpuStorage(self, buffer), layout)  # type: ignore[arg-type]
+
+    def upload(self, values: np.ndarray) -> Array:
+        dtype = dtypes.named(values.dtype.name)
+        if dtype is dtypes.int64 and values.size and not self.limits.int64:
+            self.check_int64(int(values.min()), int(values.max()))
+        array = self.empty(contiguous(dtype, values.shape))
+        data = np.ascontiguousarray(values, dtype.name).reshape(-1).view(np.uint8)
+        self.stream.write(array.storage.data, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
+        return array
+
+    def read(self, array: Array) -> np.ndarray:
+        """The values of a contiguous array."""
+        dtype, shape, _, offset = array.layout
+        size = array.layout.numel * dtype.itemsize
+        if not size:
+            return np.empty(shape, dtype.name)
+        skip = offset * dtype.itemsize % 4  # copies move whole words
+        data = self.stream.read(array.storage.data, offset * dtype.itemsize - skip, (skip + size + 3) // 4 * 4)
+        return data[skip : skip + size].view(dtype.name).reshape(shape)
+
+    def check_int64(self, *values: dtypes.Scalar) -> None:
+        """Refuse integers that an adapter without 64-bit arithmetic would silently cut short."""
+        for value in values:
+            if not -(2**31) <= value < 2**31:
+                raise RuntimeError(f"This adapter computes int64 in 32 bits, and {value} does not fit")
+
+    def launch(self, plan: Plan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
+        """Queue a plan on the arrays that its operands stand for."""
+        if not plan.dispatches:
+            return
+        kernel, stream = plan.kernel, self.stream
+        pipeline = self.driver.pipeline(kernel)
+        buffers = tuple([array.storage.data for array in arrays])
+        fault = (stream.fault,) if plan.checks_indices else ()
+        changing = plan.scalars.pack(*scalars)
+        for fixed, groups, work in plan.dispatches:
+            params = changing + fixed
+            if kernel.immediate_bytes:
+                launch = Launch(kernel, pipeline, buffers + fault, plan.windows, params, groups)
+            else:
+                spilled = self.upload(np.frombuffer(params, np.uint8))
+                launch = Launch(kernel, pipeline, (*buffers, spilled.storage.data, *fault), plan.windows, b"", groups)
+            stream.push(launch, work)
+
+    def _measure_subgroup(self) -> int:
+        """The adapter only reports a range. The software matmul is written for 4, 8 or 16 lanes."""
+        out = self.empty(contiguous(dtypes.int32, ()))
+        operands = [Operand("out", out.layout, writable=True)]
+        self.launch(make_plan(self.limits, "subgroup_size", operands, jobs=1, constants={}, params={}), [out])
+        size = int(self.read(out))
+        return size if size in (4, 8, 16) else 1

@@ -1,0 +1,83 @@
+"""Renders the Jinja templates in `wgsl/` into kernels."""
+
+from __future__ import annotations
+
+import re
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.records import Kernel
+from gradpy.core import dtypes
+
+if TYPE_CHECKING:
+    import jinja2
+
+
+class Binding(NamedTuple):
+    """How a kernel sees one array. `wgsl/lib/arrays.wgsl` turns this into load and store functions."""
+
+    name: str
+    dtype: str
+    type: str  # of an element once it is loaded
+    width: int
+    writable: bool
+    pages: int
+
+
+def element_type(limits: Limits, dtype: dtypes.dtype) -> str:
+    """The WGSL type that holds a value of `dtype` inside a kernel."""
+    if dtype.is_floating_point:
+        return f"f{8 * dtype.itemsize}"
+    return "i64" if dtype.itemsize == 8 and limits.int64 else "i32"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    import jinja2  # only programs that run a kernel pay for the import
+
+    package = Path(__file__).parents[2]
+    # A wheel carries wgsl/ inside the package. In a checkout it lies beside it.
+    loader = jinja2.FileSystemLoader([package / "wgsl", package.parent / "wgsl"])
+    return jinja2.Environment(
+        loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, auto_reload=False
+    )
+
+
+@lru_cache(maxsize=2048)
+def kernel(
+    limits: Limits,
+    name: str,
+    template: str,
+    constants: tuple[tuple[str, Any], ...],
+    bindings: tuple[Binding, ...],
+    fields: tuple[tuple[str, str], ...],
+    immediate_bytes: int,
+    checks_indices: bool,
+) -> Kernel:
+    """A template's kernel. With no `immediate_bytes`, its parameters come in a buffer instead."""
+    source = (
+        _templates()
+        .get_template("lib/main.wgsl")
+        .render(
+            dict(constants),
+            template=f"{template}.wgsl",
+            limits=limits,
+            bindings=bindings,
+            arrays={binding.name: binding for binding in bindings},
+            fields=fields,
+            immediates=immediate_bytes > 0,
+            checks_indices=checks_indices,
+        )
+    )
+    writable = [binding.writable for binding in bindings for _ in range(binding.pages)]
+    extras = [False] * (not immediate_bytes) + [True] * checks_indices
+    return Kernel(name, _without_aliases(source), (*writable, *extras), immediate_bytes)
+
+
+def _without_aliases(source: str) -> str:
+    """wgpu's compiler takes an array of an alias and an array of its type for different types."""
+    while match := re.search(r"^alias (\w+) = (.+?);", source, re.MULTILINE):
+        source = re.sub(rf"\b{match[1]}\b", match[2], source.replace(match[0], ""))
+    return source

@@ -1,0 +1,109 @@
+"""The stream: queues launches in program order, submits them in batches, and waits only for reads."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from gradpy.backends.gpu import faults
+from gradpy.backends.gpu.limits import MEMORY_WORK
+from gradpy.backends.gpu.records import Buffer, Launch
+
+if TYPE_CHECKING:
+    from gradpy.backends.gpu.driver import Driver
+
+_BATCH_LAUNCHES = 64
+_MAX_IN_FLIGHT = 4
+_UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
+
+
+class Stream:
+    def __init__(self, driver: Driver, submit_work: int) -> None:
+        self.driver = driver
+        self.batch = 0  # numbers the batch being filled
+        self.launches = 0
+        self.fault = Buffer(driver.create_buffer(256), 256, -1)
+        self._submit_work = submit_work
+        self._lock = threading.RLock()
+        self._pending: list[Launch] = []
+        self._work = self._uploaded = 0
+        self._in_flight: deque[int] = deque()
+        self._may_have_fault = False
+
+    def push(self, launch: Launch, work: int) -> None:
+        with self._lock:
+            self._pending.append(launch)
+            self.launches += 1
+            self._work += work
+            if launch.buffers[-1] is self.fault:
+                self._may_have_fault = True
+            if self._work >= self._submit_work or len(self._pending) >= _BATCH_LAUNCHES:
+                self._submit()
+
+    def write(self, buffer: Buffer, data: np.ndarray) -> None:
+        """Fill a buffer that has just been allocated with bytes, a multiple of four of them."""
+        with self._lock:
+            if self._pending and buffer.freed_in == self.batch:
+                self._submit()  # the write would overtake queued launches that use the buffer's old contents
+            for start in range(0, data.size, _UPLOAD_BYTES):
+                part = data[start : start + _UPLOAD_BYTES]
+                self.driver.write(buffer, start, part)
+                self._uploaded += max(part.size, MEMORY_WORK << 10)  # small uploads hold memory too
+                if self._uploaded >= _UPLOAD_BYTES:
+                    self._submit()
+
+    def read(self, buffer: Buffer, start: int, size: int) -> np.ndarray:
+        """Wait for all queued work and return bytes of a buffer. `start` and `size` are multiples of four."""
+        data = np.empty(size, np.uint8)
+        with self._lock:
+            for at in range(0, size, self.driver.max_staged):
+                part = data[at : at + self.driver.max_staged]
+                part[:] = np.frombuffer(self._fetch([(buffer, start + at, part.size)]), np.uint8, part.size)
+        return data
+
+    def synchronize(self) -> None:
+        """Wait for all queued work, and raise if it met a bad index."""
+        with self._lock:
+            if self._may_have_fault:
+                self._fetch([])
+            else:
+                self.wait()
+
+    def wait(self) -> None:
+        with self._lock:
+            self._submit()
+            while self._in_flight:
+                self.driver.wait(self._in_flight.popleft())
+
+    def forget_buffers(self) -> None:
+        """Drop the cached bind groups, which keep their buffers alive."""
+        with self._lock:
+            self._submit()
+            self.driver.bind_group.cache_clear()
+
+    def _fetch(self, copies: list[tuple[Buffer, int, int]]) -> bytes:
+        if self._may_have_fault:
+            copies.append((self.fault, 0, faults.RECORD.size))
+        self._submit(copies)
+        while len(self._in_flight) > 1:  # several short waits let Ctrl-C through
+            self.driver.wait(self._in_flight.popleft())
+        data = self.driver.staged(sum(size for _, _, size in copies))
+        self._in_flight.clear()
+        if self._may_have_fault:
+            self._may_have_fault = False
+            if error := faults.error(data[-faults.RECORD.size :]):
+                self.driver.write(self.fault, 0, np.zeros(faults.RECORD.size, np.uint8))
+                raise error
+        return data
+
+    def _submit(self, copies: Sequence[tuple[Buffer, int, int]] = ()) -> None:
+        launches, self._pending = self._pending, []
+        self._work = self._uploaded = 0
+        self.batch += 1
+        self._in_flight.append(self.driver.submit(launches, copies))
+        if len(self._in_flight) > _MAX_IN_FLIGHT:
+            self.driver.wait(self._in_flight.popleft())

@@ -1,0 +1,59 @@
+"""Finds the backend behind a device, and chooses the default one."""
+
+from __future__ import annotations
+
+import threading
+import warnings
+from functools import cache
+
+from gradpy.backends.base import Backend
+from gradpy.backends.cpu import CPU
+from gradpy.backends.gpu import adapters
+from gradpy.backends.gpu.backend import GpuBackend
+from gradpy.backends.meta import META
+from gradpy.core import devices
+
+open_gpus: dict[int, GpuBackend] = {}
+_opening = threading.Lock()
+_chosen_default: devices.device | None = None
+
+
+def gpu_backend(index: int | None = None) -> GpuBackend:
+    """The backend of an adapter, which is opened the first time it is asked for."""
+    index = adapters.current_index() if index is None else index
+    if index not in open_gpus:
+        with _opening:
+            if index not in open_gpus:
+                open_gpus[index] = GpuBackend(index, adapters.at(index))
+    return open_gpus[index]
+
+
+def backend_for(device: devices.DeviceLike | None) -> Backend:
+    """The backend of `device`, or of the default device."""
+    if not isinstance(device, devices.device):
+        device = get_default_device() if device is None else devices.device(device)
+    if device.type == "gpu":
+        return gpu_backend(device.index)
+    return CPU if device.type == "cpu" else META
+
+
+def get_default_device() -> devices.device:
+    """Return the device on which new tensors are made."""
+    scopes = devices.scopes.get()
+    return scopes[-1] if scopes else _chosen_default or _best_device()
+
+
+def set_default_device(device: devices.DeviceLike | None) -> None:
+    """Make new tensors on `device` from now on. None restores the automatic choice."""
+    global _chosen_default
+    _chosen_default = None if device is None else devices.device(device)
+
+
+@cache
+def _best_device() -> devices.device:
+    if adapters.requested() == "cpu":
+        return CPU.device
+    if not adapters.requested() and not adapters.available():
+        warnings.warn(f"{adapters.NO_ADAPTER} Until then, tensors live on cpu.", stacklevel=2)
+        return CPU.device
+    return devices.device("gpu", adapters.current_index())

@@ -1,0 +1,113 @@
+{#
+The three convolution passes, as problems for lib/gemm.wgsl. The batch is the group.
+
+                   A (rows x steps)              B (steps x columns)               C
+    forward        weights: outs x (ins, taps)   x: (ins, taps) x pixels of y      y
+    input_grad     weights: ins x (outs, taps)   y: (outs, taps) x pixels of x     x
+    weight_grad    y: outs x pixels of y         x: pixels of y x (ins, taps)      weights
+
+B is never built. A place in it is the address of a plane and a position (y, x) in that plane, and a
+position in the padding wraps around to a huge number.
+#}
+{% set taps = window.size[0] * window.size[1] %}
+{% set bias_by_row = true %}
+{% include "lib/divide.wgsl" %}
+
+{% include "lib/gemm.wgsl" %}
+
+
+const STRIDE = vec2({{ window.stride[0] }}u, {{ window.stride[1] }}u);
+const PADDING = vec2({{ window.padding[0] }}u, {{ window.padding[1] }}u);
+const DILATION = vec2({{ window.dilation[0] }}u, {{ window.dilation[1] }}u);
+
+fn x_area() -> u32 { return p.height * p.width; }
+fn y_area() -> u32 { return p.rows * p.columns; }
+
+// Splits an index over (images, height, width).
+fn pixel(index: u32, height: u32, width: u32) -> vec3<u32> {
+    let image = divide(index, height * width);
+    let place = index - image * height * width;
+    let y = divide(place, width);
+    return vec3(image, y, place - y * width);
+}
+
+// The address, in channel 0, of an index over (images, area).
+fn pixel_address(index: u32, area: u32, channels: u32) -> u32 {
+    return index + divide(index, area) * (channels * p.batches - 1u) * area;
+}
+
+// Splits an index over (channels, taps) into the channel and the tap's offset in the image.
+fn tap(index: u32) -> vec3<u32> {
+    let within = index % {{ taps }}u;
+    return vec3(index / {{ taps }}u, vec2(within / {{ window.size[1] }}u, within % {{ window.size[1] }}u) * DILATION);
+}
+
+fn a_fetch(line: Place, step: Place) -> array<T, {{ arrays.a.width }}> { return a_load(line.x + step.x); }
+
+{% if which == "input_grad" %}
+fn a_line(group: u32, m: u32) -> Place { return Place((group * p.outs * p.ins + m) * {{ taps }}u, 0u, 0u); }
+fn a_step(k: u32) -> Place { return Place(k / {{ taps }}u * p.ins * {{ taps }}u + k % {{ taps }}u, 0u, 0u); }
+
+fn b_line(group: u32, n: u32) -> Place {
+    let at = pixel(n, p.height, p.width);
+    return Place((at.x * p.batches + group) * p.outs * y_area(), at.yz + PADDING);
+}
+
+fn b_step(k: u32) -> Place {
+    let at = tap(k);
+    return Place(at.x * y_area(), vec2(0u) - at.yz);
+}
+
+fn b_fetch(line: Place, step: Place) -> array<T, 1> {
+    let spread = line.yz + step.yz;
+    let at = spread / STRIDE;
+    let inside = all(at * STRIDE == spread) & (at.x < p.rows) & (at.y < p.columns);
+    return array(select(T(0), b_get(select(0u, line.x + step.x + at.x * p.columns + at.y, inside)), inside));
+}
+
+fn c_row(group: u32, m: u32) -> u32 { return (group * p.ins + m) * x_area(); }
+fn c_column(n: u32) -> u32 { return pixel_address(n, x_area(), p.ins); }
+{% else %}
+// The corner of the window that makes a pixel of y, and a tap's offset from that corner.
+fn corner(index: u32) -> Place {
+    let at = pixel(index, p.rows, p.columns);
+    let start = at.yz * STRIDE - PADDING;
+    return Place(at.x * p.batches * p.ins * x_area() + start.x * p.width + start.y, start);
+}
+
+fn offset(index: u32) -> Place {
+    let at = tap(index);
+    return Place(at.x * x_area() + at.y * p.width + at.z, at.yz);
+}
+
+fn b_line(group: u32, n: u32) -> Place {
+    return {{ "corner" if which == "forward" else "offset" }}(n) + Place(group * p.ins * x_area(), 0u, 0u);
+}
+
+fn b_step(k: u32) -> Place { return {{ "offset" if which == "forward" else "corner" }}(k); }
+
+fn b_fetch(line: Place, step: Place) -> array<T, 1> {
+    let at = line + step;
+    {% if window.padding == (0, 0) %}
+    return b_load(at.x);
+    {% else %}
+    let inside = (at.y < p.height) & (at.z < p.width);
+    return array(select(T(0), b_get(select(0u, at.x, inside)), inside));
+    {% endif %}
+}
+
+    {% if which == "forward" %}
+fn a_line(group: u32, m: u32) -> Place { return Place((group * p.m + m) * p.k, 0u, 0u); }
+fn a_step(k: u32) -> Place { return Place(k, 0u, 0u); }
+fn c_row(group: u32, m: u32) -> u32 { return (group * p.outs + m) * y_area(); }
+fn c_column(n: u32) -> u32 { return pixel_address(n, y_area(), p.outs); }
+    {% else %}
+fn a_line(group: u32, m: u32) -> Place { return Place((group * p.outs + m) * y_area(), 0u, 0u); }
+fn a_step(k: u32) -> Place { return Place(pixel_address(k, y_area(), p.outs), 0u, 0u); }
+fn c_row(group: u32, m: u32) -> u32 { return (group * p.m + m) * p.n; }
+fn c_column(n: u32) -> u32 { return n; }
+    {% endif %}
+{% endif %}
+{% if "bias" in arrays %}
+fn bias_at(group: u32, m: u32, n: u32) -> T { return bias_get(group * p.m + min(m, p.m - 1u)); }
+{% endif %}

@@ -1,0 +1,37 @@
+{#
+C = A B + bias, for any problem that can say where the elements are. A line is a row of A or a column of B,
+and a step is a position in the sum. The problem defines, for `a` and likewise for `b`:
+
+    a_line(batch, line) -> Place        a_step(k) -> Place
+    a_fetch(line: Place, step: Place) -> array<T, width>
+
+and `c_row(batch, m)` and `c_column(n)`, whose sum is an address in C, and `bias_at(batch, m, n)`.
+#}
+alias T = {{ arrays.c.type }};
+alias Place = vec3<u32>;  // an address, then any coordinates that the problem needs
+
+{% include "lib/gemm_software.wgsl" if limits.software else "lib/gemm_hardware.wgsl" %}
+
+
+struct Part {
+    batch: u32,
+    split: u32,
+    m: u32,  // the first row and column of the workgroup's tile
+    n: u32,
+    k: u32,  // the steps that it sums
+    k_end: u32,
+}
+
+fn part_of(group: u32) -> Part {
+    let row = divide(group, p.tiles_n);
+    let matrix = divide(row, p.tiles_m);
+    let split = divide(matrix, p.batches);
+    return Part(
+        matrix - split * p.batches,
+        split,
+        (row - matrix * p.tiles_m) * {{ tile.rows * tile.down }}u,
+        (group - row * p.tiles_n) * {{ tile.columns * tile.across }}u,
+        split * p.chunk,
+        min((split + 1u) * p.chunk, p.k),
+    );
+}

@@ -1,0 +1,56 @@
+{# The loads and stores that both gemm kernels unroll. #}
+
+{#
+Defines `{name}_line{i}` for a block of `lines` from `first`. Lines past `count` repeat the last ones:
+their results are never stored.
+#}
+{% macro block_lines(name, array, along_k, lines, first, count) %}
+{% set width = 1 if along_k else array.width %}
+{% for i in range(0, lines, width) %}
+    let {{ name }}_line{{ i }} = {{ array.name }}_line(part.batch, min({{ first }} + {{ i }}u, {{ count }} - {{ width }}u));
+{% endfor %}
+{% endmacro %}
+
+{# Loads those lines at `steps` steps from `first` as `{name}_{line}_{step}`. Steps past the end are zero. #}
+{% macro load_block(name, array, along_k, lines, steps, first) %}
+{% set wide, deep = (1, array.width) if along_k else (array.width, 1) %}
+{% for j in range(0, steps, deep) %}
+        let {{ name }}_more{{ j }} = {{ first }} + {{ j }}u < part.k_end;
+        let {{ name }}_step{{ j }} = {{ array.name }}_step(select(0u, {{ first }} + {{ j }}u, {{ name }}_more{{ j }}));
+    {% for i in range(0, lines, wide) %}
+        let {{ name }}_run{{ i }}_{{ j }} = {{ array.name }}_fetch({{ name }}_line{{ i }}, {{ name }}_step{{ j }});
+        {% for e in range(array.width) %}
+        let {{ name }}_{{ i + e % wide }}_{{ j + e % deep }} = select(T(0), {{ name }}_run{{ i }}_{{ j }}[{{ e }}], {{ name }}_more{{ j }});
+        {% endfor %}
+    {% endfor %}
+{% endfor %}
+{% endmacro %}
+
+{#
+Stores `sum{i}_{j}` at row `m + rows[i]` and column `n + columns[j]`. Each split of the sum has its own
+copy of C, and the first adds the bias.
+#}
+{% macro store_block(arrays, rows, columns, bias_by_row) %}
+{% set width = arrays.c.width %}
+    let base = part.split * p.batches * p.m * p.n;
+{% for j in range(0, columns | length, width) %}
+    let column{{ j }} = base + c_column(min(n + {{ columns[j] }}u, p.n - 1u));
+{% endfor %}
+{% if "bias" in arrays %}
+    {% for offset in (rows if bias_by_row else columns) %}
+    let bias{{ loop.index0 }} = select(T(0), bias_at(part.batch, m + {{ offset }}u, n + {{ offset }}u), part.split == 0u);
+    {% endfor %}
+{% endif %}
+{% for row in rows %}
+    {% set i = loop.index0 %}
+    {% for first in range(0, columns | length, width) %}
+    if ((m + {{ row }}u < p.m) & (n + {{ columns[first] }}u < p.n)) {
+        c_store(c_row(part.batch, m + {{ row }}u) + column{{ first }}, array(
+        {% for j in range(first, first + width) %}
+            sum{{ i }}_{{ j }}{{ " + bias%d" % (i if bias_by_row else j) if "bias" in arrays }},
+        {% endfor %}
+        ));
+    }
+    {% endfor %}
+{% endfor %}
+{% endmacro %}

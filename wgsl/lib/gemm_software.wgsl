@@ -1,0 +1,32 @@
+{#
+For software adapters, where loads and barriers are slow and arithmetic is cheap. A workgroup is one
+subgroup. Its lanes work on the same rows and different columns, so each loads a share of A's rows and
+passes them to the others in registers.
+#}
+{% from "lib/gemm_blocks.wgsl" import block_lines, load_block, store_block %}
+{% set share = tile.rows // lanes %}
+fn kernel(job: u32, thread: u32) {
+    let part = part_of(job / {{ threads }}u);
+    let m = part.m;
+    let n = part.n + thread * {{ tile.columns }}u;
+{{ block_lines("a", arrays.a, a_along_k, share, "m + thread %% %du * %du" % (lanes, share), "p.m") }}
+{{ block_lines("b", arrays.b, b_along_k, tile.columns, "n", "p.n") }}
+{% for i in range(tile.rows) %}
+    {% for j in range(tile.columns) %}var sum{{ i }}_{{ j }} = T(0); {% endfor %}
+
+{% endfor %}
+    for (var k = part.k; k < part.k_end; k += {{ tile.depth }}u) {
+{{ load_block("a", arrays.a, a_along_k, share, tile.depth, "k") }}
+{{ load_block("b", arrays.b, b_along_k, tile.columns, tile.depth, "k") }}
+{% for i in range(tile.rows) %}
+    {% for step in range(tile.depth) %}
+        {% set own = "a_%d_%d" % (i % share, step) %}
+        let row{{ i }}_{{ step }} = {{ "subgroupBroadcast(%s, %du)" % (own, i // share) if lanes > 1 else own }};
+    {% endfor %}
+    {% for j in range(tile.columns) %}
+        sum{{ i }}_{{ j }} += {% for step in range(tile.depth) %}{{ " + " if step }}row{{ i }}_{{ step }} * b_{{ j }}_{{ step }}{% endfor %};
+    {% endfor %}
+{% endfor %}
+    }
+{{ store_block(arrays, range(tile.rows), range(tile.columns), bias_by_row) }}
+}

@@ -1,0 +1,86 @@
+{#
+Reduces one chunk of each row. `lanes` threads share a chunk. A load brings `along` neighbours of one row,
+or one element of `across` neighbouring rows. `out_at` and `x_at` hold the positions of winners.
+#}
+{% from "lib/arrays.wgsl" import stored %}
+{% from "lib/lanes.wgsl" import across_lanes %}
+{% from "lib/walk.wgsl" import walk %}
+{% set width = along * across %}
+{% set locate = "out_at" in arrays %}
+alias T = {{ type }};
+{% include "lib/divide.wgsl" %}
+
+{% include "lib/float.wgsl" if type == "f32" else "lib/integer.wgsl" %}
+
+
+struct Partial {
+    value: T,
+    at: u32,
+}
+
+fn identity() -> Partial {
+{% if op in ("sum", "prod") %}
+    return Partial(T({{ 0 if op == "sum" else 1 }}), 0u);
+{% elif type == "f32" %}
+    return Partial(from_bits(INF{{ " | SIGN" if op == "max" }}), 0xffffffffu);
+{% else %}
+    let largest = {{ "0x7fffffffffffffffli" if type == "i64" else "0x7fffffffi" }};
+    return Partial({{ "~largest" if op == "max" else "largest" }}, 0xffffffffu);
+{% endif %}
+}
+
+fn merge(a: Partial, b: Partial) -> Partial {
+{% if op in ("sum", "prod") %}
+    return Partial(a.value {{ "+" if op == "sum" else "*" }} b.value, 0u);
+{% elif locate %}
+    let ordered = ordered_(a.value, b.value);
+    let tie = select(isnan_(a.value) & isnan_(b.value), a.value == b.value, ordered);
+    let better = select(isnan_(b.value), b.value {{ ">" if op == "max" else "<" }} a.value, ordered);
+    let take = select(better, b.at < a.at, tie);
+    return Partial(select(a.value, b.value, take), select(a.at, b.at, take));
+{% else %}
+    return Partial({{ op }}_(a.value, b.value), 0u);
+{% endif %}
+}
+
+{{ across_lanes("merge_lanes", "Partial", "merge", lanes, threads) }}
+
+fn kernel(job: u32, thread: u32) {
+    let team = job / {{ lanes }}u;
+    let chunk = divide(team, p.rows);
+    let row = (team - chunk * p.rows) * {{ across }}u;
+{{ walk(spaces, "kept", "row") }}
+{% for e in range(width) %}
+    var partial{{ e }} = identity();
+{% endfor %}
+    let end = select(0u, min((chunk + 1u) * p.chunk, p.length), job < p.jobs);
+    for (var i = chunk * p.chunk + job % {{ lanes }}u * {{ along }}u; i < end; i += {{ lanes * along }}u) {
+{{ walk(spaces, "over", "i") }}
+        let values = x_load(kept_x + over_x);
+{% if "x_at" in arrays %}
+        let places = x_at_load(kept_x + over_x);
+{% endif %}
+{% for e in range(width) %}
+    {% set at = "u32(places[%d])" % e if "x_at" in arrays else "i + %du" % (e % along) %}
+        partial{{ e }} = merge(partial{{ e }}, Partial(T(values[{{ e }}]), {{ at }}));
+{% endfor %}
+    }
+{% for e in range(1, along) %}
+    partial0 = merge(partial0, partial{{ e }});
+{% endfor %}
+    partial0 = merge_lanes(partial0, thread);
+    if (job >= p.jobs || job % {{ lanes }}u != 0u) {
+        return;
+    }
+    let address = chunk * p.rows * {{ across }}u + row;
+{% for first in range(0, across, arrays.out.width) %}
+    out_store(address + {{ first }}u, array(
+    {% for e in range(first, first + arrays.out.width) %}
+        {{ stored("partial%d.value%s" % (e, " / p.count" if divide else ""), type, arrays.out) }},
+    {% endfor %}
+    ));
+{% endfor %}
+{% for e in range(across) if locate %}
+    out_at_set(address + {{ e }}u, {{ arrays.out_at.type }}(partial{{ e }}.at));
+{% endfor %}
+}
