@@ -1,0 +1,63 @@
+"""PyTorch-style training on any GPU, in pure Python and WGSL."""
+
+from math import e, inf, nan, pi
+
+from gradpy import accelerator, autograd, cuda, ops
+from gradpy._tensor import Tensor, is_tensor
+from gradpy.backends.registry import get_default_device, set_default_device
+from gradpy.core.devices import device
+from gradpy.core.dtypes import bool_ as bool
+from gradpy.core.dtypes import dtype, finfo, float32, float64, iinfo, int32, int64, promote_types, uint8
+from gradpy.core.shapes import Size
+from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from gradpy.ops.arithmetic import *
+from gradpy.ops.conv import *
+from gradpy.ops.conversion import *
+from gradpy.ops.creation import *
+from gradpy.ops.gradients import *
+from gradpy.ops.host import *
+from gradpy.ops.indexing import *
+from gradpy.ops.joining import *
+from gradpy.ops.logic import *
+from gradpy.ops.ordering import *
+from gradpy.ops.pointwise import *
+from gradpy.ops.pool import *
+from gradpy.ops.printing import *
+from gradpy.ops.products import *
+from gradpy.ops.random import *
+from gradpy.ops.rearrange import *
+from gradpy.ops.reduction import *
+from gradpy.ops.softmax import *
+from gradpy.ops.statistics import *
+from gradpy.ops.views import *
+
+__version__ = "0.1.0"
+
+float, double, int, long = float32, float64, int32, int64
+
+__all__ = [
+    "Size", "Tensor", "accelerator", "autograd", "bool", "cuda", "device", "double", "dtype", "e", "enable_grad",
+    "finfo", "float", "float32", "float64", "get_default_device", "iinfo", "inf", "inference_mode", "int",
+    "int32", "int64", "is_grad_enabled", "is_tensor", "long", "nan", "no_grad", "pi", "promote_types",
+    "set_default_device", "set_grad_enabled", "uint8",
+]  # fmt: skip
+__all__ += ops.arithmetic.__all__
+__all__ += ops.conv.__all__
+__all__ += ops.conversion.__all__
+__all__ += ops.creation.__all__
+__all__ += ops.gradients.__all__
+__all__ += ops.host.__all__
+__all__ += ops.indexing.__all__
+__all__ += ops.joining.__all__
+__all__ += ops.logic.__all__
+__all__ += ops.ordering.__all__
+__all__ += ops.pointwise.__all__
+__all__ += ops.pool.__all__
+__all__ += ops.printing.__all__
+__all__ += ops.products.__all__
+__all__ += ops.random.__all__
+__all__ += ops.rearrange.__all__
+__all__ += ops.reduction.__all__
+__all__ += ops.softmax.__all__
+__all__ += ops.statistics.__all__
+__all__ += ops.views.__all__

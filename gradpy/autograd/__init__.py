@@ -1,0 +1,8 @@
+"""Computing gradients, defining ops with their own gradients, and checking them."""
+
+from gradpy.autograd.function import Function
+from gradpy.autograd.gradients import grad
+from gradpy.engine.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
+from gradpy.ops.gradients import backward
+
+__all__ = ["Function", "backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]

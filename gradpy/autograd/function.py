@@ -1,0 +1,207 @@
+"""Ops whose gradients their users write."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from gradpy._tensor import Tensor
+from gradpy.core.shapes import expands_to
+from gradpy.engine.grad_mode import mode, no_grad
+from gradpy.engine.graph import Edge, Node, Spec
+from gradpy.ops import aliasing
+from gradpy.ops.base import allocate, wrap
+from gradpy.ops.record import Saved, already_freed, history, record
+
+__all__ = ["Function", "FunctionCtx", "once_differentiable"]
+
+
+class FunctionCtx:
+    """Carries what `forward` saves to `backward`. Other values may be set on it as attributes."""
+
+    def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
+        self.needs_input_grad = needs_input_grad
+        self._to_save: Sequence[Tensor | None] = ()
+        self._saved: list[Saved | None] | None = []
+        self._dirty: Sequence[Tensor] = ()
+        self._constant: Sequence[Tensor] = ()
+        self._materialize = True
+        self._node: Callable[[], Node | None] = lambda: None
+
+    def save_for_backward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `saved_tensors`. `backward` raises if one is overwritten in the meantime."""
+        for each in tensors:
+            if each is not None and not isinstance(each, Tensor):
+                raise TypeError(f"save_for_backward can only save Tensors, got {type(each).__name__}")
+        self._to_save = tensors
+
+    @property
+    def saved_tensors(self) -> tuple[Any, ...]:
+        """The tensors given to `save_for_backward`."""
+        node = self._node()
+        if node is None:
+            return tuple(self._to_save)
+        if self._saved is None:
+            raise already_freed(node)
+        return tuple(each and each.restore(node) for each in self._saved)
+
+    def mark_dirty(self, *tensors: Tensor) -> None:
+        """Declare the inputs that `forward` wrote in place. It must also return them."""
+        self._dirty = tensors
+
+    def mark_non_differentiable(self, *tensors: Tensor) -> None:
+        """Declare the outputs that have no gradient."""
+        self._constant = tensors
+
+    def set_materialize_grads(self, value: bool) -> None:
+        """Choose whether `backward` gets zeros (the default) or None for an output that was not used."""
+        self._materialize = value
+
+
+class _FunctionNode(Node):
+    def __init__(
+        self,
+        function: type[Function],
+        ctx: FunctionCtx,
+        args: Sequence[Any],
+        edges: list[Edge | None],
+        specs: list[Spec | None],
+    ) -> None:
+        super().__init__(function.__name__, edges, specs)
+        self.function, self.ctx = function, ctx
+        self.shapes = [each.shape if isinstance(each, Tensor) else None for each in args]
+        ctx._node = weakref.ref(self)
+
+    def name(self) -> str:
+        return f"{self.op}Backward"
+
+    def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
+        given = [self._given(grad, spec) for grad, spec in zip(grads, self.specs)]
+        returned = self.function.backward(self.ctx, *given)
+        results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
+        count = len(self.edges)
+        if len(results) < count or any(each is not None for each in results[count:]):
+            raise RuntimeError(
+                f"function {self.name()} returned an incorrect number of gradients: {len(results)}, not {count}"
+            )
+        for i, (result, shape, want) in enumerate(zip(results, self.shapes, wanted)):
+            if result is None:
+                continue
+            if shape is None:
+                raise RuntimeError(
+                    f"function {self.name()} returned a gradient at position {i}, where forward took no Tensor"
+                )
+            if not isinstance(result, Tensor):
+                raise TypeError(f"function {self.name()} must return Tensors or None, got {type(result).__name__}")
+            if want and not expands_to(shape, result.shape):
+                raise RuntimeError(
+                    f"function {self.name()} returned an invalid gradient at index {i}: got shape "
+                    f"{list(result.shape)} but expected one compatible with {list(shape)}"
+                )
+            result._expose()
+        return results
+
+    def _given(self, grad: Tensor | None, spec: Spec | None) -> Tensor | None:
+        if grad is not None:
+            return grad._expose()
+        if spec is None or not self.ctx._materialize:
+            return None
+        layout, backend = spec
+        return allocate(backend, layout.dtype, layout.shape).zero_()
+
+    def release(self) -> None:
+        if self.ctx._saved:
+            self.ctx._saved = None
+
+
+class Function:
+    """Subclass this to define an op by two static methods, and call it as `MyOp.apply(*args)`.
+
+    `forward(ctx, *args)` computes the outputs without recording. `backward(ctx, *grads)` gets a gradient
+    for each output and returns one, or None, for each argument.
+    """
+
+    @staticmethod
+    def forward(*args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError("a Function must define forward")
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Any) -> None:
+        """If a subclass defines this, its `forward` takes no `ctx`, and this fills it in afterward."""
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise NotImplementedError("a Function must define backward to be differentiated")
+
+    @classmethod
+    def apply(cls, *args: Any, **kwargs: Any) -> Any:
+        """Run `forward`, and record it so that `backward` gives its gradients."""
+        separate = cls.setup_context is not Function.setup_context
+        if separate:
+            bound = inspect.signature(cls.forward).bind(*args, **kwargs)
+            bound.apply_defaults()
+            args = bound.args
+        elif kwargs:
+            raise TypeError("apply() takes no keyword arguments")
+        edges = [history(each) if isinstance(each, Tensor) else None for each in args]
+        ctx = FunctionCtx(tuple(edge is not None for edge in edges))
+        with no_grad():
+            returned = cls.forward(*args) if separate else cls.forward(ctx, *args)
+            cls.setup_context(ctx, args, returned)
+        for each in ctx._dirty:
+            aliasing.count_write(each)
+        if not mode.enabled or not any(edges):
+            return returned
+        outputs = returned if isinstance(returned, tuple) else (returned,)
+        specs = [each._spec() if isinstance(each, Tensor) else None for each in outputs]
+        results = _link(_FunctionNode(cls, ctx, args, edges, specs), args, outputs)
+        return tuple(results) if isinstance(returned, tuple) else results[0]
+
+
+def _among(tensor: Tensor, others: Sequence[Any]) -> bool:
+    return any(tensor is each for each in others)
+
+
+def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> list[Any]:
+    """Make `node` the history of the outputs, and turn what the context holds into saved values."""
+    ctx = node.ctx
+    if not all(_among(each, outputs) for each in ctx._dirty):
+        raise RuntimeError(f"{node.op}: a tensor given to mark_dirty must be returned by forward")
+    storages = [each._array.storage for each in args if isinstance(each, Tensor)]
+    results, numbers = list(outputs), {}
+    for index, output in enumerate(outputs):
+        if not isinstance(output, Tensor):
+            continue
+        result = results[index] = wrap(output._array)
+        result._unlinked = output._array.storage in storages
+        if output.dtype.is_floating_point and not _among(output, ctx._constant):
+            result._edge = (node, index)
+            if not _among(output, args):
+                numbers[id(output)] = index
+        if _among(output, ctx._dirty):
+            aliasing.check_writable(node.op, output, *args)
+            aliasing.rebase(output, result)
+            results[index], numbers[id(output)] = output, index
+    ctx._saved = [None if each is None else Saved.of(each, numbers.get(id(each))) for each in ctx._to_save]
+    ctx._to_save = ctx._dirty = ctx._constant = ()  # an output held here would make a reference cycle
+    return results
+
+
+def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
+    """Mark a `backward` that is not written in differentiable ops. Differentiating it again then raises."""
+
+    def refuse(grad: Tensor) -> Tensor:
+        raise RuntimeError("trying to differentiate twice a function that was marked with @once_differentiable")
+
+    @functools.wraps(backward)
+    def run(ctx: FunctionCtx, *grads: Tensor | None) -> Any:
+        with no_grad():
+            returned = backward(ctx, *grads)
+        rules = [(each, refuse) for each in (*grads, *ctx.saved_tensors)]
+        results = returned if isinstance(returned, tuple) else (returned,)
+        return tuple(each if each is None else record("once", each.detach(), *rules) for each in results)
+
+    return run

@@ -1,0 +1,86 @@
+"""The nodes of the gradient graph. Edges point from results to inputs only, so there are no cycles."""
+
+from __future__ import annotations
+
+import itertools
+import weakref
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+from gradpy.backends.base import Backend
+from gradpy.core.layout import Layout
+
+if TYPE_CHECKING:
+    from gradpy._tensor import Tensor
+
+Edge = tuple["Node", int]  # one result of a node
+Spec = tuple[Layout, Backend]  # the shape, dtype and device that a gradient must have
+
+_counter = itertools.count()
+
+
+class RemovableHandle:
+    """Registers a hook in a dictionary. `remove()`, or the end of a `with` block, takes it out again."""
+
+    def __init__(self, hooks: dict[int, Any], hook: Any) -> None:
+        self.id = next(_counter)
+        self._hooks = hooks
+        hooks[self.id] = hook
+
+    def remove(self) -> None:
+        self._hooks.pop(self.id, None)
+
+    def __enter__(self) -> RemovableHandle:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.remove()
+
+
+class Node:
+    """One recorded op: a tensor's `grad_fn`."""
+
+    # By result. Few nodes have either.
+    hooks: dict[int, dict[int, Callable[[Tensor], Tensor | None]]] | None = None
+    keepers: dict[int, weakref.ref[Tensor]] | None = None  # the tensors whose `.grad` receives the gradient
+
+    def __init__(self, op: str, edges: Sequence[Edge | None], specs: Sequence[Spec | None]) -> None:
+        self.op = op
+        self.edges = edges
+        self.specs = specs
+        self.sequence = next(_counter)  # a node is always newer than its inputs
+
+    def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
+        """Turn the gradients of the results into one for each edge that is wanted."""
+        raise NotImplementedError
+
+    def release(self) -> None:
+        """Let go of the saved tensors."""
+
+    def name(self) -> str:
+        return self.op.title().replace("_", "") + "Backward"
+
+    @property
+    def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        return tuple(edge or (None, 0) for edge in self.edges)
+
+    def add_hook(self, index: int, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+        self.hooks = self.hooks or {}
+        return RemovableHandle(self.hooks.setdefault(index, {}), hook)
+
+    def keep_in(self, index: int, tensor: Tensor) -> None:
+        self.keepers = (self.keepers or {}) | {index: weakref.ref(tensor)}
+
+    def __repr__(self) -> str:
+        return f"<{self.name()}>"
+
+
+class Leaf(Node):
+    """Where the graph ends: a tensor that asked for its gradient."""
+
+    def __init__(self, tensor: Tensor) -> None:
+        super().__init__("leaf", (), [tensor._spec()])
+        self.keep_in(0, tensor)
+
+    def name(self) -> str:
+        return "AccumulateGrad"

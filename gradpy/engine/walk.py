@@ -1,0 +1,105 @@
+"""The backward walk."""
+
+from __future__ import annotations
+
+import heapq
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING
+
+from gradpy.engine.grad_mode import set_grad_enabled
+from gradpy.engine.graph import Edge, Node
+
+if TYPE_CHECKING:
+    from gradpy._tensor import Tensor
+
+
+def walk(
+    roots: Sequence[tuple[Edge, Tensor]], targets: Collection[Edge] | None, retain_graph: bool, create_graph: bool
+) -> dict[Edge, Tensor]:
+    """Push gradients from the roots back through the graph.
+
+    With `targets`, return the gradients that reach them, and run only the nodes on the way there.
+    Without, add each gradient to the `.grad` of the tensor that keeps it.
+    """
+    needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots])
+    waiting = _Waiting()
+    found = {}
+    with set_grad_enabled(create_graph):
+        for edge, root_grad in roots:
+            waiting.add(edge, root_grad)
+        while waiting.heap:
+            _, node, grads = heapq.heappop(waiting.heap)
+            del waiting.grads[node]
+            if node.hooks:
+                _run_hooks(node, grads)
+            for index, grad in enumerate(grads):
+                if grad is None:
+                    continue
+                if targets is not None:
+                    if (node, index) in targets:
+                        found[node, index] = grad
+                elif node.keepers and index in node.keepers and (keeper := node.keepers[index]()) is not None:
+                    keeper._accumulate(grad)
+            wanted = [edge is not None and (needed is None or edge[0] in needed) for edge in node.edges]
+            if any(wanted):
+                for next_edge, want, grad in zip(node.edges, wanted, node.backward(grads, wanted)):
+                    if want and next_edge and grad is not None:
+                        waiting.add(next_edge, grad)
+                if not retain_graph:
+                    node.release()
+    return found
+
+
+class _Waiting:
+    """The nodes that have received gradients. Taken newest first, each has all of its own by its turn."""
+
+    def __init__(self) -> None:
+        self.heap: list[tuple[int, Node, list[Tensor | None]]] = []
+        self.grads: dict[Node, list[Tensor | None]] = {}
+
+    def add(self, edge: Edge, grad: Tensor) -> None:
+        node, index = edge
+        spec = node.specs[index]
+        assert spec is not None
+        grad = grad._conform(spec)
+        grads = self.grads.get(node)
+        if grads is None:
+            grads = self.grads[node] = [None] * len(node.specs)
+            heapq.heappush(self.heap, (-node.sequence, node, grads))
+        earlier = grads[index]
+        grads[index] = grad if earlier is None else earlier + grad
+
+
+def _run_hooks(node: Node, grads: list[Tensor | None]) -> None:
+    for index, hooks in list((node.hooks or {}).items()):
+        grad = grads[index]
+        if grad is None:
+            continue
+        for hook in list(hooks.values()):
+            changed = hook(grad._expose())
+            if changed is not None:
+                if not hasattr(changed, "_array"):
+                    raise TypeError(f"a gradient hook must return a Tensor or None, not {type(changed).__name__}")
+                if (changed.shape, changed.dtype) != (grad.shape, grad.dtype):
+                    raise RuntimeError(
+                        f"a hook changed a gradient from {grad.dtype} {list(grad.shape)} to "
+                        f"{changed.dtype} {list(changed.shape)}"
+                    )
+                grad = changed._expose()._conform(grad._spec())
+        grads[index] = grad
+
+
+def _leading_to(targets: Collection[Edge], roots: list[Node]) -> set[Node]:
+    """The targets' nodes, and those between them and the roots."""
+    needed = {node for node, _ in targets}
+    oldest = min((node.sequence for node in needed), default=0)
+    seen, stack = set(roots), list(roots)
+    while stack:
+        for edge in stack.pop().edges:
+            if edge and edge[0] not in seen and edge[0].sequence > oldest:
+                seen.add(edge[0])
+                stack.append(edge[0])
+    for node in sorted(seen, key=lambda node: node.sequence):
+        if any(edge and edge[0] in needed for edge in node.edges):
+            needed.add(node)
+    return needed

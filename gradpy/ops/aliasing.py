@@ -1,0 +1,140 @@
+"""Tensors that share memory: making views, and keeping histories right when one is written in place."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import COPY, Lookup
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.engine.grad_mode import enable_grad, mode
+from gradpy.engine.graph import Edge, Leaf
+from gradpy.ops.base import Tensor, allocate, backend_of, wrap
+from gradpy.ops.record import Rule, history, record, tracked
+
+
+def alias(x: Tensor, layout: Layout) -> Tensor:
+    """A view of `x`, which the caller must record."""
+    view = wrap(Array(x._array.storage, layout))
+    if mode.enabled and not x._unlinked:
+        view._base = base = x if x._base is None else x._base
+        view._base_edge = base._edge
+    else:
+        view._unlinked = True
+    if not x._counts_writes:
+        view._counts_writes = False
+    return view
+
+
+def view_by(op: str, x: Tensor, change: Callable[[Layout], Layout]) -> Tensor:
+    """The view that `change` makes of the layout of `x`. It may leave elements out or repeat them."""
+    layout = x._array.layout
+    return record(op, alias(x, change(layout)), (x, _unview, change, layout))
+
+
+def _unview(grad: Tensor, change: Callable[[Layout], Layout], layout: Layout) -> Tensor:
+    whole = contiguous(layout.dtype, layout.shape)
+    return relayout(grad, change(whole), whole)
+
+
+def relayout(x: Tensor, source: Layout, target: Layout) -> Tensor:
+    """Add `x` into zeroed memory through one layout, and read that memory through another.
+
+    This is the gradient of any view, and its own gradient is the same with the layouts swapped.
+    """
+    backend, dtype = backend_of(x), x.dtype
+    start = min(source.offset, target.offset)
+    written, read = (Layout(dtype, each.shape, each.strides, each.offset - start) for each in (source, target))
+    memory = backend.empty(contiguous(dtype, (max(written.end, read.end),)))
+    overlaps = written.may_overlap
+    if overlaps or written.numel < memory.layout.numel:
+        backend.pointwise(COPY, dtype, [memory], [dtypes.wrap_scalar(0, dtype)])
+    if overlaps:
+        addresses = backend.empty(contiguous(dtypes.int64, written.shape))
+        positions = Array(memory.storage, written._replace(dtype=dtypes.position))
+        backend.pointwise(COPY, dtypes.int64, [addresses], [positions])
+        everywhere = Layout(dtype, written.shape, (0,) * len(written.shape))
+        backend.scatter(
+            memory, Lookup("view", everywhere, ((memory.layout.numel, 1),), False), [addresses], x._array, True
+        )
+    else:
+        backend.pointwise(COPY, dtype, [Array(memory.storage, written)], [x._array])
+    return record("as_strided", wrap(Array(memory.storage, read)), (x, relayout, target, source))
+
+
+def follow_base(view: Tensor) -> None:
+    """Replace the history of a view whose base has been written in place."""
+    base = view._base
+    assert base is not None
+    view._base_edge = base._edge
+    if base._array.storage is view._array.storage:  # unless `.data` has been replaced
+        with enable_grad():
+            fresh = record("as_strided", wrap(view._array), (base, relayout, view._array.layout, base._array.layout))
+        _set_history(view, fresh._edge)
+
+
+def check_writable(op: str, target: Tensor, *sources: object) -> None:
+    """Refuse an in-place op whose result or gradient would be wrong. Call it before writing."""
+    if target._array.layout.is_broadcast:
+        raise RuntimeError(
+            f"{op}: more than one element of the written-to tensor refers to a single memory location. "
+            "clone() it first."
+        )
+    if not tracked(target, *sources):
+        return
+    base = target if target._base is None else target._base
+    if base._edge and isinstance(base._edge[0], Leaf):
+        which = "a leaf Variable" if base is target else "a view of a leaf Variable"
+        raise RuntimeError(f"{op}: {which} that requires grad is being used in an in-place operation.")
+    if target._unlinked:
+        raise RuntimeError(
+            f"{op}: a view that was made under no_grad or by a custom Function cannot be written in place "
+            "while gradients are recorded. clone() it first."
+        )
+    if base._array.layout.may_overlap:
+        raise RuntimeError(f"{op}: cannot differentiate a write to memory that overlaps itself. clone() it first.")
+
+
+def count_write(target: Tensor) -> None:
+    if target._counts_writes:
+        target._array.storage.version += 1
+
+
+def record_write(op: str, target: Tensor, *rules: Rule) -> Tensor:
+    """Record an op that has written into `target`. In the rules, `target` stands for its old history."""
+    count_write(target)
+    if mode.enabled:
+        rebase(target, record(op, wrap(target._array), *rules))
+    return target
+
+
+def rebase(target: Tensor, result: Tensor) -> None:
+    """Make the history of `result` that of `target`, which now holds its values."""
+    base = target._base
+    if base is None or base._array.storage is not target._array.storage:
+        if result._edge:
+            _set_history(target, result._edge)
+    elif base._edge or result._edge:
+        part, whole = target._array.layout, base._array.layout
+        rules = (base, _outside, part, whole), (result, relayout, whole, part)
+        _set_history(base, record("copy_slices", wrap(base._array), *rules)._edge)
+        history(target)
+
+
+def _outside(grad: Tensor, part: Layout, whole: Layout) -> Tensor:
+    """`grad` of a whole tensor, with zeros in a part that was overwritten."""
+    memory = allocate(backend_of(grad), grad.dtype, (whole.end - whole.offset,))
+    kept, lost = (each._replace(offset=each.offset - whole.offset) for each in (whole, part))
+    view_by("as_strided", memory, lambda _: kept).copy_(grad)
+    view_by("as_strided", memory, lambda _: lost).zero_()
+    return view_by("as_strided", memory, lambda _: kept)
+
+
+def _set_history(tensor: Tensor, edge: Edge | None) -> None:
+    old, tensor._edge = tensor._edge, edge
+    if old and edge and old[0].keepers and not isinstance(old[0], Leaf):  # retain_grad follows the tensor
+        keeper = old[0].keepers.get(old[1])
+        if keeper and keeper() is tensor:
+            del old[0].keepers[old[1]]
+            edge[0].keep_in(edge[1], tensor)

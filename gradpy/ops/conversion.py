@@ -1,0 +1,99 @@
+"""Copies of a tensor: to another device, dtype or memory order, or into another tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from gradpy.backends.base import COPY
+from gradpy.backends.registry import backend_for
+from gradpy.core import devices, dtypes
+from gradpy.core import layout as layouts
+from gradpy.core.devices import DeviceLike
+from gradpy.core.layout import Layout
+from gradpy.ops import placement
+from gradpy.ops.base import Tensor, backend_of, op, wrap
+from gradpy.ops.elementwise import Operand, assign
+from gradpy.ops.record import record, unchanged
+
+__all__ = ["clone"]
+
+
+def _copy(input: Tensor, layout: Layout) -> Tensor:
+    backend = backend_of(input)
+    result = backend.empty(layout)
+    backend.pointwise(COPY, layout.dtype, [result], [input._array])
+    return record("clone", wrap(result), (input, unchanged))
+
+
+@op
+def clone(input: Tensor) -> Tensor:
+    """Return a copy with its own memory. Gradients flow through it."""
+    return _copy(input, input._array.layout.fresh(input.dtype))
+
+
+def contiguous(input: Tensor) -> Tensor:
+    """Return this tensor if its elements lie in row-major order, or else a copy whose elements do."""
+    layout = input._array.layout
+    return input if layout.is_contiguous else _copy(input, layouts.contiguous(layout.dtype, layout.shape))
+
+
+def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
+    """Overwrite the elements with those of `src`, broadcast and converted."""
+    return assign("copy_", input, src)
+
+
+def parse_to(
+    *args: Any, device: DeviceLike | None = None, dtype: dtypes.dtype | None = None, non_blocking: bool = False
+) -> tuple[devices.device | None, dtypes.dtype | None]:
+    """The device and dtype that the arguments of a `to` call name."""
+    for arg in args:
+        if isinstance(arg, Tensor):
+            device, dtype = arg.device, arg.dtype
+        elif isinstance(arg, (dtypes.dtype, type)):
+            dtype = dtypes.checked(arg)
+        elif arg is not None and not isinstance(arg, bool):  # a bool is `non_blocking`
+            device = arg
+    return None if device is None else devices.device(device), None if dtype is None else dtypes.checked(dtype)
+
+
+def to(input: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tensor:
+    """Return this tensor on a device, in a dtype, or with those of another tensor. It is copied only if
+    something changes or `copy` is set. `non_blocking` is accepted: uploads never wait."""
+    device, dtype = parse_to(*args, **kwargs)
+    flags = [each for each in args if isinstance(each, bool)]
+    result = placement.convert(
+        input, backend_of(input) if device is None else backend_for(device), dtype or input.dtype
+    )
+    return clone(input) if result is input and (copy or flags[1:] == [True]) else result
+
+
+def cpu(input: Tensor) -> Tensor:
+    """Return this tensor on cpu."""
+    return to(input, "cpu")
+
+
+def cuda(input: Tensor, device: DeviceLike | None = None, non_blocking: bool = False) -> Tensor:
+    """Return this tensor on the GPU."""
+    return to(input, "gpu" if device is None else device)
+
+
+def type_as(input: Tensor, other: Tensor) -> Tensor:
+    """Return this tensor with the dtype and device of `other`."""
+    return to(input, other)
+
+
+def _converter(dtype: dtypes.dtype) -> Callable[[Tensor], Tensor]:
+    def convert(input: Tensor) -> Tensor:
+        return placement.convert(input, backend_of(input), dtype)
+
+    convert.__doc__ = f"Return this tensor as {dtype.name}."
+    return convert
+
+
+class Methods:
+    clone, contiguous, copy_ = clone, contiguous, copy_
+    to, cpu, cuda, type_as = to, cpu, cuda, type_as
+    bool, byte = _converter(dtypes.bool_), _converter(dtypes.uint8)
+    int, long = _converter(dtypes.int32), _converter(dtypes.int64)
+    float, double = _converter(dtypes.float32), _converter(dtypes.float64)

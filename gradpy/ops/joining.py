@@ -1,0 +1,143 @@
+"""Joining tensors and splitting them apart. Each is the other's gradient."""
+
+from __future__ import annotations
+
+import itertools
+import operator
+from collections.abc import Sequence
+from functools import reduce
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import COPY
+from gradpy.core import dtypes, shapes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import Dims, Shape, wrap_dim
+from gradpy.ops import placement
+from gradpy.ops.aliasing import alias
+from gradpy.ops.base import Tensor, op, wrap
+from gradpy.ops.record import record, record_many
+from gradpy.ops.views import narrow, real_dim, select
+
+__all__ = ["cat", "chunk", "split", "stack", "unbind"]
+
+
+def tensor_list(name: str, tensors: Sequence[Tensor]) -> list[Tensor]:
+    if not isinstance(tensors, (list, tuple)):
+        raise TypeError(f"{name}(): expected a list or tuple of Tensors, got {type(tensors).__name__}")
+    for i, each in enumerate(tensors):
+        if not isinstance(each, Tensor):
+            raise TypeError(f"{name}(): expected Tensor as element {i}, but got {type(each).__name__}")
+    if not tensors:
+        raise (ValueError if name == "cat" else RuntimeError)(f"{name}(): expected a non-empty list of Tensors")
+    return list(tensors)
+
+
+def _assemble(name: str, tensors: list[Tensor], whole: Layout, places: Sequence[Layout]) -> Tensor:
+    """A new tensor with each of `tensors` copied to its place in it."""
+    backend = placement.meeting_place(name, tensors, whole.dtype)
+    result = backend.empty(whole)
+    for each, place in zip(tensors, places):
+        array = placement.move(each, backend)._array
+        backend.pointwise(COPY, array.layout.dtype, [Array(result.storage, place)], [array])
+    return wrap(result)
+
+
+def _common_dtype(tensors: list[Tensor]) -> dtypes.dtype:
+    return reduce(dtypes.promote_types, {each.dtype for each in tensors})
+
+
+@op
+def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors along a dimension that they already have."""
+    given = tensor_list("cat", tensors)
+    if not all(each.ndim for each in given):
+        raise RuntimeError("cat: a zero-dimensional tensor cannot be concatenated. Use stack().")
+    parts = [each for each in given if each.shape != (0,)]  # `tensor([])` joins anything
+    if not parts:
+        parts, dim = given, 0
+    shape = parts[0].shape
+    dim = wrap_dim(dim, len(shape))
+    for each in parts:
+        if each.ndim != len(shape) or shapes.replaced(each.shape, dim) != shapes.replaced(shape, dim):
+            raise RuntimeError(
+                f"cat: sizes of tensors must match except in dimension {dim}, but got shapes {list(shape)} and "
+                f"{list(each.shape)}"
+            )
+    sizes = [each.shape[dim] for each in parts]
+    spans = list(zip(itertools.accumulate(sizes, initial=0), sizes))
+    whole = contiguous(_common_dtype(given), shapes.replaced(tuple(shape), dim, sum(sizes)))
+    result = _assemble("cat", parts, whole, [whole.slice(dim, *span) for span in spans])
+    return record("cat", result, *((each, narrow, dim, *span) for each, span in zip(parts, spans)))
+
+
+@op
+def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
+    """Join tensors of one shape along a new dimension."""
+    parts = tensor_list("stack", tensors)
+    shape = parts[0]._array.layout.shape
+    dim = wrap_dim(dim, len(shape) + 1)
+    for i, each in enumerate(parts):
+        if each._array.layout.shape != shape:
+            raise RuntimeError(
+                f"stack expects each tensor to be equal size, but got {list(shape)} at entry 0 and "
+                f"{list(each.shape)} at entry {i}"
+            )
+    whole = contiguous(_common_dtype(parts), (*shape[:dim], len(parts), *shape[dim:]))
+    result = _assemble("stack", parts, whole, [whole.select(dim, i) for i in range(len(parts))])
+    return record("stack", result, *((each, select, dim, i) for i, each in enumerate(parts)))
+
+
+def _with_zeros(grads: list[Tensor | None], sizes: Sequence[Shape]) -> list[Tensor]:
+    zero = next(each for each in grads if each is not None).new_zeros(())
+    return [zero.expand(size) if grad is None else grad for grad, size in zip(grads, sizes)]
+
+
+@op
+def split(tensor: Tensor, split_size_or_sections: Dims, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut a dimension into views of one size, the last perhaps smaller, or of the listed sizes."""
+    if not tensor.ndim:
+        raise RuntimeError("split expects at least a 1-dimensional tensor")
+    layout, dim = tensor._array.layout, wrap_dim(dim, tensor.ndim)
+    length = layout.shape[dim]
+    if isinstance(split_size_or_sections, Sequence):
+        sizes = list(shapes.integers(split_size_or_sections))
+    else:
+        size = operator.index(split_size_or_sections)
+        sizes = [min(size, length - start) for start in range(0, length, size)] or [0] if size > 0 else [size]
+    if sum(sizes) != length or min(sizes, default=0) < 0:
+        raise RuntimeError(
+            f"split: cannot split dimension {dim} of shape {list(layout.shape)} by {split_size_or_sections}"
+        )
+    starts = itertools.accumulate(sizes, initial=0)
+    parts = tuple(alias(tensor, layout.slice(dim, start, size)) for start, size in zip(starts, sizes))
+    sized = [each.shape for each in parts]
+    record_many("split", parts, (tensor, lambda grads: cat(_with_zeros(grads, sized), dim)))
+    return parts
+
+
+@op
+def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut a dimension into at most `chunks` views of one size, the last perhaps smaller."""
+    if not input.ndim or chunks <= 0:
+        raise RuntimeError(f"chunk: cannot cut shape {list(input.shape)} into {chunks} chunks")
+    length = input.shape[wrap_dim(dim, input.ndim)]
+    return split(input, -(-length // chunks) if length else [0] * chunks, dim)
+
+
+@op
+def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """Return a view of each slice of a dimension, without that dimension."""
+    layout, dim = input._array.layout, real_dim("unbind", input, dim)
+    parts = tuple(alias(input, layout.select(dim, i)) for i in range(layout.shape[dim]))
+    sized = [shapes.replaced(layout.shape, dim)] * len(parts)
+    record_many("unbind", parts, (input, lambda grads: stack(_with_zeros(grads, sized), dim)))
+    return parts
+
+
+def _split(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut a dimension into views of one size, the last perhaps smaller, or of the listed sizes."""
+    return split(input, split_size, dim)
+
+
+class Methods:
+    split, chunk, unbind = _split, chunk, unbind

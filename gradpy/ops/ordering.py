@@ -1,0 +1,146 @@
+"""Largest and smallest elements, their positions, and sorting."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple, overload
+
+from gradpy.core import dtypes
+from gradpy.core.shapes import Dims, Shape, wrap_dim
+from gradpy.formula import scalar as s
+from gradpy.formula.formula import Formula
+from gradpy.ops import arithmetic
+from gradpy.ops.base import Tensor, allocate, backend_of, op
+from gradpy.ops.elementwise import apply, positions
+from gradpy.ops.record import RESULT, record
+from gradpy.ops.reduction import reduce, reduced_dims, reduced_shape, spread
+
+__all__ = ["amax", "amin", "argmax", "argmin", "argsort", "max", "min", "sort"]
+
+Extreme = Literal["max", "min"]
+
+
+class ValuesAndIndices(NamedTuple):
+    """Elements picked along a dimension, and where they were."""
+
+    values: Tensor
+    indices: Tensor
+
+
+def _dims(name: str, input: Tensor, dim: Dims | None) -> Shape:
+    dims = reduced_dims(input, dim)
+    if any(input.shape[d] == 0 for d in dims):
+        error = RuntimeError if dim is None and not name.startswith("arg") else IndexError
+        raise error(f"{name}(): cannot reduce over a dimension of size 0 in shape {list(input.shape)}")
+    return dims
+
+
+_WINS = Formula("max_backward", lambda a, best: s.eq(a, best) | (s.isnan(a) & s.isnan(best)), 2, "to_bool")
+
+
+def _extreme(kind: Extreme, name: str, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
+    dims = _dims(name, input, dim)
+    return record(name, reduce(kind, input, dims, keepdim, input.dtype), (input, _share, input, RESULT, dims))
+
+
+def _share(grad: Tensor, input: Tensor, best: Tensor, dims: Shape) -> Tensor:
+    """Equal winners share the gradient."""
+    wins = apply(_WINS, input, spread(best, input.shape, dims))
+    counts = wins.sum(dims, True)
+    return (grad.reshape(counts.shape) / counts).where(wins, 0)
+
+
+def _locate(kind: Extreme, name: str, input: Tensor, dim: int | None, keepdim: bool) -> ValuesAndIndices:
+    dims = _dims(name, input, None if dim is None else wrap_dim(dim, input.ndim))
+    indices = allocate(backend_of(input), dtypes.int64, reduced_shape(input._array.layout.shape, dims, keepdim))
+    return ValuesAndIndices(reduce(kind, input, dims, keepdim, input.dtype, indices), indices)
+
+
+def _to_winner(grad: Tensor, indices: Tensor, shape: Shape, dim: int) -> Tensor:
+    places = positions(backend_of(grad), shape, tuple(int(d == dim) for d in range(len(shape))))
+    return spread(grad, shape, (dim,)).where(spread(indices, shape, (dim,)) == places, 0)
+
+
+def _either(kind: Extreme, input: Tensor, dim: int | Tensor | None, keepdim: bool, other: Tensor | None) -> Any:
+    if isinstance(dim, Tensor):
+        other = dim
+    if other is not None:
+        return (arithmetic.maximum if kind == "max" else arithmetic.minimum)(input, other)
+    if dim is None:
+        return _extreme(kind, kind, input, None, keepdim)
+    along = wrap_dim(dim, input.ndim)  # type: ignore[arg-type]
+    found = _locate(kind, kind, input, along, keepdim)
+    record(kind, found.values, (input, _to_winner, found.indices, input._array.layout.shape, along))
+    return found
+
+
+@overload
+def max(input: Tensor, dim: int, keepdim: bool = False) -> ValuesAndIndices: ...
+@overload
+def max(input: Tensor, dim: Tensor | None = None, *, other: Tensor | None = None) -> Tensor: ...
+@op
+def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
+    """Return the largest element; or those along `dim`, with their indices; or the larger of two tensors."""
+    return _either("max", input, dim, keepdim, other)
+
+
+@overload
+def min(input: Tensor, dim: int, keepdim: bool = False) -> ValuesAndIndices: ...
+@overload
+def min(input: Tensor, dim: Tensor | None = None, *, other: Tensor | None = None) -> Tensor: ...
+@op
+def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
+    """Return the smallest element; or those along `dim`, with their indices; or the smaller of two tensors."""
+    return _either("min", input, dim, keepdim, other)
+
+
+@op
+def amax(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    """Return the largest elements over any dimensions."""
+    return _extreme("max", "amax", input, dim, keepdim)
+
+
+@op
+def amin(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    """Return the smallest elements over any dimensions."""
+    return _extreme("min", "amin", input, dim, keepdim)
+
+
+def _position(kind: Extreme, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
+    if input.dtype is dtypes.bool_:
+        raise RuntimeError(f"arg{kind}() does not support bool input")
+    return _locate(kind, f"arg{kind}", input, dim, keepdim).indices
+
+
+@op
+def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """Return the index of the first largest element along `dim`, or in the flattened tensor."""
+    return _position("max", input, dim, keepdim)
+
+
+@op
+def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """Return the index of the first smallest element along `dim`, or in the flattened tensor."""
+    return _position("min", input, dim, keepdim)
+
+
+@op
+def argsort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> Tensor:
+    """Return the indices that sort a dimension. Equal elements always keep their order."""
+    dim, backend = wrap_dim(dim, input.ndim), backend_of(input)
+    moved = input.detach().movedim(dim, -1)
+    rows = moved.reshape(moved.shape[:-1].numel(), moved.shape[-1:].numel()).contiguous()
+    order = allocate(backend, dtypes.int64, rows._array.layout.shape)
+    backend.argsort(rows._array, bool(descending), order._array)
+    return order.view(moved.shape).movedim(-1, dim).contiguous().detach()
+
+
+@op
+def sort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool = False) -> ValuesAndIndices:
+    """Return the elements sorted along a dimension, and their indices. The sort is always stable."""
+    indices = argsort(input, dim, descending)
+    return ValuesAndIndices(input.gather(dim, indices), indices)
+
+
+class Methods:
+    max, min, amax, amin, argmax, argmin = max, min, amax, amin, argmax, argmin
+    sort, argsort = sort, argsort

@@ -1,0 +1,94 @@
+"""Decides on which device an op runs, and copies tensors between devices and dtypes."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import COPY, Backend
+from gradpy.backends.cpu import CPU
+from gradpy.backends.meta import META
+from gradpy.core import dtypes
+from gradpy.core.layout import contiguous
+from gradpy.ops.base import Tensor, backend_of, wrap
+from gradpy.ops.record import record, unchanged
+
+
+def home(backend: Backend, dtype: dtypes.dtype) -> Backend:
+    """Where a tensor that is asked for on `backend` really lives."""
+    if dtype is dtypes.float64 and backend.device.type == "gpu":
+        _warn_float64()
+        return CPU
+    return backend
+
+
+@cache
+def _warn_float64() -> None:
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):  # point at the user's line
+        frame, level = frame.f_back, level + 1
+    warnings.warn(
+        "GPUs have no float64, so float64 tensors stay on cpu. Call .float() to use the GPU.", stacklevel=level
+    )
+
+
+def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Backend:
+    """The backend for an op on `tensors` that computes in `dtype`. Tensors on cpu go to the others."""
+    backends = {backend_of(each) for each in tensors} - {CPU}
+    if META in backends:
+        return META
+    if len(backends) > 1:
+        names = " and ".join(sorted(str(each.device) for each in backends))
+        raise RuntimeError(f"{op}: expected all tensors to be on the same device, but found {names}")
+    return home(backends.pop(), dtype) if backends else CPU
+
+
+def together(op: str, first: Tensor, *others: Tensor | None) -> tuple[Any, ...]:
+    """Tensors that must have one dtype, on one device."""
+    backend, dtype = backend_of(first), first.dtype
+    given = [each for each in others if each is not None]
+    if all(each._array.storage.backend is backend and each._array.layout.dtype is dtype for each in given):
+        return (first, *others)
+    for each in given:
+        if each.dtype is not dtype:
+            advice = ". Call .float() on the float64 one" if dtypes.float64 in (dtype, each.dtype) else ""
+            raise RuntimeError(f"{op}: expected tensors of the same dtype, got {dtype} and {each.dtype}{advice}")
+    backend = meeting_place(op, [first, *given], dtype)
+    return tuple(None if each is None else convert(each, backend, dtype) for each in (first, *others))
+
+
+def move(x: Tensor, backend: Backend) -> Tensor:
+    """`x` as an operand on `backend`. A GPU takes float64 as float32."""
+    if x._array.storage.backend is backend:
+        return x
+    narrow = x.dtype is dtypes.float64 and backend.device.type == "gpu"
+    return convert(x, backend, dtypes.float32 if narrow else x.dtype)
+
+
+def convert(x: Tensor, backend: Backend, dtype: dtypes.dtype) -> Tensor:
+    """`x` on another backend or in another dtype. It is `x` itself if neither changes."""
+    array = x._array
+    backend = home(backend, dtype)
+    if backend is META and array.storage.backend is not META:
+        array = META.empty(contiguous(dtype, array.layout.shape))
+    if array.storage.backend is not backend:
+        if array.layout.dtype is dtypes.float64:
+            array = _cast(array, dtype)
+        values = array.storage.backend.download(array)
+        array = CPU.share(values) if backend is CPU else backend.upload(values)
+    array = _cast(array, dtype)
+    return x if array is x._array else record("to", wrap(array), (x, unchanged))
+
+
+def _cast(array: Array, dtype: dtypes.dtype) -> Array:
+    if array.layout.dtype is dtype:
+        return array
+    backend = array.storage.backend
+    result = backend.empty(array.layout.fresh(dtype))
+    backend.pointwise(COPY, array.layout.dtype, [result], [array])
+    return result

@@ -1,0 +1,177 @@
+"""Square brackets: reading and assigning by integers, slices, None, ellipsis, masks and index tensors."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradpy.core import dtypes, shapes
+from gradpy.core.layout import Layout
+from gradpy.ops import host
+from gradpy.ops.aliasing import view_by
+from gradpy.ops.base import Tensor, number
+from gradpy.ops.elementwise import assign
+from gradpy.ops.lookup import Selection, put_, take
+from gradpy.ops.views import wrap_index
+
+_MASKS = (dtypes.bool_, dtypes.uint8)
+
+
+class _Parsed(NamedTuple):
+    view: Tensor  # after the integers, slices and new dimensions
+    indices: list[tuple[int, Tensor]]  # the masks and index tensors, each with its first dimension in the view
+
+
+def _item(x: Tensor, item: Any) -> Any:
+    """One entry of a subscript as None, an ellipsis, a slice, an int, a bool or a tensor with dimensions."""
+    if item is None or item is Ellipsis or type(item) in (slice, int, bool):
+        return item
+    if isinstance(item, (list, tuple, range, np.ndarray)):
+        values = item if isinstance(item, np.ndarray) else host.values_of(host.tensor(item, device="cpu"))
+        whole = values.dtype.kind in "iu" and values.dtype != np.uint8
+        if values.dtype.kind == "f" and values.size:
+            raise IndexError("indices must be integers or booleans, not floats")
+        item = host.tensor(values, dtype=dtypes.int64 if whole or values.dtype.kind == "f" else None, device=x.device)
+    if isinstance(item, Tensor):
+        if item.dtype.is_floating_point:
+            raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
+        if item.ndim or item.is_meta:
+            return item
+        return bool(item) if item.dtype in _MASKS else int(item)
+    if isinstance(item, np.bool_):
+        return bool(item)
+    if not hasattr(item, "__index__"):
+        raise IndexError(
+            f"an index is an integer, slice, ellipsis, None, list, array or tensor, not {type(item).__name__}"
+        )
+    return operator.index(item)
+
+
+def _width(item: Any) -> int:
+    """How many dimensions an entry uses up."""
+    if isinstance(item, Tensor):
+        return item.ndim if item.dtype in _MASKS else 1
+    return type(item) in (int, slice)
+
+
+def _parse(x: Tensor, key: Any) -> _Parsed:
+    shape = x._array.layout.shape
+    if isinstance(key, list) and len(key) < 32 and any(_nested(each) for each in key):
+        key = tuple(key)  # PyTorch reads a short list of sequences as one index for each dimension
+    items = [_item(x, each) for each in key] if isinstance(key, tuple) else [_item(x, key)]
+    spare = len(shape) - sum(map(_width, items))
+    if spare < 0:
+        raise IndexError(f"too many indices for tensor of dimension {len(shape)}")
+    steps: list[tuple[Any, ...]] = []
+    indices = []
+    old = new = 0  # the next dimension of `x` and of the view
+    for item in items:
+        if type(item) is int:
+            steps.append((Layout.select, new, wrap_index(item, shape[old], old)))
+            old += 1
+        elif type(item) is slice:
+            if item.step is not None and item.step <= 0:
+                raise ValueError("step must be greater than zero")
+            picked = range(shape[old])[item]
+            steps.append((Layout.slice, new, picked.start, len(picked), picked.step))
+            old, new = old + 1, new + 1
+        elif item is Ellipsis:
+            old, new, spare = old + spare, new + spare, 0
+        elif item is None or type(item) is bool:
+            steps.append((Layout.unsqueeze, new))
+            if item is not None:
+                indices.append((new, x.new_zeros(int(item), dtype=dtypes.int64)))
+            new += 1
+        else:
+            width = _width(item)
+            if item.dtype in _MASKS and item.shape != shape[old : old + width]:
+                raise IndexError(
+                    f"The shape of the mask {list(item.shape)} does not match the shape of the indexed tensor "
+                    f"{list(shape)} at dimension {old}"
+                )
+            indices.append((new, item))
+            old, new = old + width, new + width
+    return _Parsed(view_by("slice", x, partial(_follow, steps)) if steps or not indices else x, indices)
+
+
+def _nested(item: Any) -> bool:
+    return item is None or item is Ellipsis or isinstance(item, (slice, Sequence, Tensor, np.ndarray))
+
+
+def _follow(steps: list[tuple[Any, ...]], layout: Layout) -> Layout:
+    for change, *arguments in steps:
+        layout = change(layout, *arguments)
+    return layout
+
+
+def _selection(view: Tensor, given: list[tuple[int, Tensor]]) -> tuple[Selection, list[Tensor]]:
+    by_dim: dict[int, Tensor] = {}
+    for dim, index in given:
+        columns = index.nonzero(as_tuple=True) if index.dtype in _MASKS else (index,)
+        by_dim.update(enumerate(columns, dim))
+    try:
+        picked = shapes.broadcast("index", *(each.shape for each in by_dim.values()))
+    except RuntimeError:
+        listed = ", ".join(str(list(each.shape)) for each in by_dim.values())
+        raise IndexError(
+            f"shape mismatch: indexing tensors could not be broadcast together with shapes {listed}"
+        ) from None
+    dims, shape = tuple(by_dim), view._array.layout.shape
+    rest = [dim for dim in range(len(shape)) if dim not in by_dim]
+    at = dims[0] if dims[-1] - dims[0] == len(dims) - 1 else 0  # indices that are apart go to the front
+    before, after = rest[:at], rest[at:]
+    result = (*(shape[dim] for dim in before), *picked, *(shape[dim] for dim in after))
+    selection = Selection("index", result, (*before, *[None] * len(picked), *after), dims, wrap=True)
+    return selection, [each.reshape(*each.shape, *[1] * len(after)) if after else each for each in by_dim.values()]
+
+
+def getitem(x: Tensor, key: Any) -> Tensor:
+    """Integers and slices give a view. Masks and index tensors give a copy."""
+    view, given = _parse(x, key)
+    if not given:
+        return view
+    selection, indices = _selection(view, given)
+    return take(view, selection, *indices)
+
+
+def setitem(x: Tensor, key: Any, value: Any, accumulate: bool = False) -> None:
+    """Write a tensor or a number to the elements that the subscript picks."""
+    view, given = _parse(x, key)
+    if isinstance(value, np.ndarray):
+        value = host.tensor(value, dtype=x.dtype, device=x.device)
+    elif not isinstance(value, Tensor):
+        value = number("__setitem__", value)
+    if not given:
+        assign("copy_", view, _trimmed(value, view.ndim))
+        return
+    (dim, mask), *others = given
+    if not others and not accumulate and mask.dtype is dtypes.bool_ and not (isinstance(value, Tensor) and value.ndim):
+        view.masked_fill_(mask.reshape(*mask.shape, *[1] * (view.ndim - dim - mask.ndim)), value)  # needs no count
+        return
+    selection, indices = _selection(view, given)
+    values = _trimmed(value, len(selection.shape)) if isinstance(value, Tensor) else x.new_full((), value)
+    if values.ndim and values.dtype is not x.dtype:
+        raise RuntimeError(
+            f"Index put requires matching dtypes, got {x.dtype} for the destination and {values.dtype} for the source"
+        )
+    if not shapes.expands_to(values.shape, selection.shape):
+        raise RuntimeError(
+            f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to indexing result "
+            f"of shape {list(selection.shape)}"
+        )
+    put_(view, selection._replace(op="index_put"), indices, values.to(x.dtype), accumulate)
+
+
+def _trimmed(value: Any, rank: int) -> Any:
+    """An assigned tensor may have extra dimensions of size 1 in front."""
+    while isinstance(value, Tensor) and value.ndim > rank and value.shape[0] == 1:
+        value = value.squeeze(0)
+    return value
+
+
+class Methods:
+    __getitem__, __setitem__ = getitem, setitem

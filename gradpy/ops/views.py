@@ -1,0 +1,227 @@
+"""Other shapes of the same elements. These copy nothing, except `reshape` when no strides will do."""
+
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+
+from gradpy.core import shapes
+from gradpy.core.layout import Layout
+from gradpy.core.shapes import Dims, Shape, wrap_dim, wrap_dims
+from gradpy.ops.aliasing import alias, view_by
+from gradpy.ops.base import Tensor, op
+from gradpy.ops.creation import sized
+from gradpy.ops.record import record, unchanged
+
+__all__ = [
+    "broadcast_tensors", "broadcast_to", "flatten", "movedim", "narrow", "permute", "reshape", "select",
+    "squeeze", "t", "transpose", "unflatten", "unsqueeze",
+]  # fmt: skip
+
+
+def _infer(name: str, shape: Shape, old: Shape) -> Shape:
+    """`shape` with its -1 worked out, so that it holds as many elements as `old`."""
+    numel = math.prod(old)
+    if min(shape, default=0) < -1 or shape.count(-1) > 1:
+        raise RuntimeError(f"{name}: invalid shape {list(shape)}; only one dimension can be inferred, written -1")
+    known = abs(math.prod(shape))
+    if -1 in shape and known and numel % known == 0:
+        return shapes.replaced(shape, shape.index(-1), numel // known)
+    if -1 in shape or known != numel:
+        raise RuntimeError(f"{name}: shape '{list(shape)}' is invalid for input of size {numel}, shaped {list(old)}")
+    return shape
+
+
+def _reshaped(input: Tensor, layout: Layout) -> Tensor:
+    return record("view", alias(input, layout), (input, _reshape, input._array.layout.shape))
+
+
+def _reshape(input: Tensor, shape: Shape) -> Tensor:
+    layout = input._array.layout.reshape(shape)
+    return _reshape(input.contiguous(), shape) if layout is None else _reshaped(input, layout)
+
+
+@op
+def reshape(input: Tensor, *args: Dims, shape: Dims | None = None) -> Tensor:
+    """Return the elements in another shape: a view if possible, or else a copy. One size may be -1."""
+    return _reshape(input, _infer("reshape", shapes.integers(sized(args, shape)), input._array.layout.shape))
+
+
+def view(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
+    """Like `reshape`, but raises instead of copying."""
+    old = input._array.layout
+    layout = old.reshape(_infer("view", shapes.integers(sized(args, size)), old.shape))
+    if layout is None:
+        raise RuntimeError(
+            "view size is not compatible with input tensor's size and stride. Use .reshape(...) instead."
+        )
+    return _reshaped(input, layout)
+
+
+@op
+def view_as(input: Tensor, other: Tensor) -> Tensor:
+    """Return a view with the shape of `other`."""
+    return view(input, other.shape)
+
+
+@op
+def reshape_as(input: Tensor, other: Tensor) -> Tensor:
+    """Reshape to the shape of `other`."""
+    return reshape(input, other.shape)
+
+
+@op
+def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
+    """Merge the dimensions from `start_dim` to `end_dim`, both included."""
+    shape = input._array.layout.shape
+    start, end = wrap_dim(start_dim, len(shape)), wrap_dim(end_dim, len(shape))
+    if start > end:
+        raise RuntimeError("flatten() has invalid args: start_dim cannot come after end_dim")
+    if start == end and shape:
+        return input
+    return _reshape(input, (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
+
+
+@op
+def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
+    """Split one dimension into several of the given sizes."""
+    shape = input._array.layout.shape
+    dim = real_dim("unflatten", input, dim)
+    if not sizes:
+        raise RuntimeError("unflatten: sizes must be non-empty")
+    return _reshape(input, shapes.replaced(shape, dim, *_infer("unflatten", shapes.integers(sizes), (shape[dim],))))
+
+
+@op
+def squeeze(input: Tensor, dim: Dims | None = None, *more: int) -> Tensor:
+    """Remove the dimensions of size 1, or only those of them in `dim`."""
+    layout = input._array.layout
+    rank = len(layout.shape)
+    chosen = range(rank) if dim is None else wrap_dims(shapes.integers((dim, *more)), rank)
+    return _reshaped(input, layout.permute([d for d in range(rank) if layout.shape[d] != 1 or d not in chosen]))
+
+
+@op
+def unsqueeze(input: Tensor, dim: int) -> Tensor:
+    """Insert a dimension of size 1."""
+    layout = input._array.layout
+    return _reshaped(input, layout.unsqueeze(wrap_dim(dim, len(layout.shape) + 1)))
+
+
+def _permute(input: Tensor, order: Sequence[int]) -> Tensor:
+    return record("permute", alias(input, input._array.layout.permute(order)), (input, _unpermute, order))
+
+
+def _unpermute(grad: Tensor, order: Sequence[int]) -> Tensor:
+    return _permute(grad, sorted(range(len(order)), key=order.__getitem__))
+
+
+@op
+def permute(input: Tensor, *args: Dims, dims: Dims | None = None) -> Tensor:
+    """Reorder the dimensions."""
+    order = shapes.integers(sized(args, dims))
+    if len(order) != input.ndim:
+        raise RuntimeError(f"permute: {list(order)} does not order the dimensions of shape {list(input.shape)}")
+    return _permute(input, wrap_dims(order, input.ndim))
+
+
+@op
+def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    """Swap two dimensions."""
+    order = list(range(input.ndim))
+    a, b = wrap_dim(dim0, len(order)), wrap_dim(dim1, len(order))
+    if order:
+        order[a], order[b] = b, a
+    return _permute(input, order)
+
+
+@op
+def t(input: Tensor) -> Tensor:
+    """Transpose a matrix. A vector or scalar stays as it is."""
+    if input.ndim > 2:
+        raise RuntimeError(f"t() expects a tensor with <= 2 dimensions, but got shape {list(input.shape)}")
+    return transpose(input, 0, -1)
+
+
+@op
+def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
+    """Move dimensions to new places, keeping the others in order."""
+    moved, places = wrap_dims(source, input.ndim), wrap_dims(destination, input.ndim)
+    if len(moved) != len(places):
+        raise RuntimeError(f"movedim: source {source} and destination {destination} differ in length")
+    order = [dim for dim in range(input.ndim) if dim not in moved]
+    for place, dim in sorted(zip(places, moved)):
+        order.insert(place, dim)
+    return _permute(input, order[: input.ndim])
+
+
+def expand(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
+    """Repeat dimensions of size 1, and add new ones in front, without copying. -1 keeps a size."""
+    layout, asked = input._array.layout, shapes.integers(sized(args, size))
+    added = len(asked) - len(layout.shape)
+    shape = tuple(layout.shape[d - added] if n == -1 and d >= added >= 0 else n for d, n in enumerate(asked))
+    if min(shape, default=0) < 0 or not shapes.expands_to(layout.shape, shape):
+        raise RuntimeError(f"expand: cannot expand shape {list(layout.shape)} to {list(asked)}")
+    return record("expand", alias(input, layout.expand(shape)), (input, unchanged))
+
+
+@op
+def expand_as(input: Tensor, other: Tensor) -> Tensor:
+    """Expand to the shape of `other`."""
+    return expand(input, other.shape)
+
+
+@op
+def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
+    """The same as `input.expand(size)`."""
+    return expand(input, size)
+
+
+@op
+def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
+    """Expand tensors to their common shape."""
+    shape = shapes.broadcast("broadcast_tensors", *(each.shape for each in tensors))
+    return tuple(expand(each, shape) for each in tensors)
+
+
+def real_dim(name: str, input: Tensor, dim: int) -> int:
+    """`dim` counted from the front, for an op that has no meaning on a 0-dim tensor."""
+    if not input.ndim:
+        raise IndexError(f"{name}() cannot be applied to a 0-dim tensor")
+    return wrap_dim(dim, input.ndim)
+
+
+def wrap_index(index: int, size: int, dim: int) -> int:
+    if not -size <= index < size:
+        raise IndexError(f"index {index} is out of bounds for dimension {dim} with size {size}")
+    return index % size
+
+
+@op
+def select(input: Tensor, dim: int, index: int) -> Tensor:
+    """Return the slice at one index of a dimension, without that dimension."""
+    dim = real_dim("select", input, dim)
+    at = wrap_index(operator.index(index), input.shape[dim], dim)
+    return view_by("select", input, lambda layout: layout.select(dim, at))
+
+
+@op
+def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
+    """Return `length` slices of a dimension, from `start` on."""
+    if not input.ndim:
+        raise RuntimeError("narrow() cannot be applied to a 0-dim tensor")
+    dim, start, length = wrap_dim(dim, input.ndim), operator.index(start), operator.index(length)
+    size = input.shape[dim]
+    first = start if start == size else wrap_index(start, size, dim)
+    if length < 0 or first + length > size:
+        raise RuntimeError(f"narrow: start ({start}) + length ({length}) does not fit dimension size ({size})")
+    return view_by("slice", input, lambda layout: layout.slice(dim, first, length))
+
+
+class Methods:
+    reshape, reshape_as, view, view_as = reshape, reshape_as, view, view_as
+    flatten, unflatten, squeeze, unsqueeze = flatten, unflatten, squeeze, unsqueeze
+    permute, transpose, t, movedim = permute, transpose, t, movedim
+    expand, expand_as, broadcast_to = expand, expand_as, broadcast_to
+    select, narrow = select, narrow

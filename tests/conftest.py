@@ -1,0 +1,50 @@
+"""Fixtures for every test. Without an adapter the suite fails: it never skips the GPU."""
+
+import contextlib
+import dataclasses
+
+import hypothesis
+import pytest
+
+import gradpy
+from gradpy.backends.registry import gpu_backend
+
+hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+hypothesis.settings.register_profile("thorough", deadline=None, max_examples=500)
+hypothesis.settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def gpu():
+    """The default adapter's backend. `gpu.stream.launches` counts the kernels launched."""
+    return gpu_backend()
+
+
+@pytest.fixture(autouse=True)
+def seeded(gpu):
+    gradpy.manual_seed(0)
+
+
+@pytest.fixture(params=["gpu", "cpu"])
+def device(request):
+    """Runs a test with each of these as the default device."""
+    with gradpy.device(request.param):
+        yield request.param
+
+
+@pytest.fixture(scope="session")
+def limited(gpu):
+    """`with limited(groups=2):` plans kernels as if the adapter had those limits."""
+    known = {}
+
+    @contextlib.contextmanager
+    def lower(**changes):
+        real = gpu.limits
+        # Limits key the caches by identity, so equal changes must give one object.
+        gpu.limits = known.setdefault((real, *changes.items()), dataclasses.replace(real, **changes))
+        try:
+            yield
+        finally:
+            gpu.limits = real
+
+    return lower
