@@ -1,0 +1,348 @@
+"""`Module`: a tree of parameters, buffers and other modules, with a `forward`."""
+
+from __future__ import annotations
+
+import textwrap
+from collections import OrderedDict
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import Any, ClassVar, Self, TypeVar
+
+from gradpy._tensor import Tensor
+from gradpy.core import dtypes
+from gradpy.core.devices import DeviceLike
+from gradpy.engine.grad_mode import no_grad
+from gradpy.engine.graph import RemovableHandle
+from gradpy.nn.modules import hooks, state
+from gradpy.nn.parameter import Parameter
+from gradpy.ops.conversion import parse_to
+from gradpy.ops.creation import empty_like
+
+__all__ = ["Module"]
+
+T = TypeVar("T")
+
+_REGISTRIES = ("_parameters", "_buffers", "_modules")
+
+
+class Module:
+    """The base of every layer and model. Assign parameters and modules in `__init__`, and write `forward`."""
+
+    training: bool
+    _parameters: dict[str, Parameter | None]
+    _buffers: dict[str, Tensor | None]
+    _modules: dict[str, Module | None]
+    _non_persistent_buffers_set: set[str]
+    _forward_pre_hooks: hooks.Hooks
+    _forward_hooks: hooks.Hooks
+
+    _shown: ClassVar[tuple[str, ...]] = ()  # the attributes that `repr` lists
+    _optional_state: ClassVar[tuple[str, ...]] = ()  # the entries that a loaded state dict may lack
+
+    def __init__(self) -> None:
+        vars(self).update(
+            training=True,
+            _parameters={},
+            _buffers={},
+            _modules={},
+            _non_persistent_buffers_set=set(),
+            _forward_pre_hooks=OrderedDict(),
+            _forward_hooks=OrderedDict(),
+        )
+
+    # Calling
+
+    def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
+        """Compute the module's result. Call the module itself instead, so that its hooks run."""
+        raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
+
+    forward: Callable[..., Any] = _missing_forward  # an attribute, so that subclasses choose their signature
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self._forward_pre_hooks or self._forward_hooks:
+            return hooks.call(self, args, kwargs)
+        return self.forward(*args, **kwargs)
+
+    def register_forward_pre_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
+    ) -> RemovableHandle:
+        """Call `hook(module, args[, kwargs])` before each `forward`. What it returns replaces them."""
+        return hooks.add(self._forward_pre_hooks, hooks.Hook(hook, with_kwargs), prepend)
+
+    def register_forward_hook(
+        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
+    ) -> RemovableHandle:
+        """Call `hook(module, args[, kwargs], output)` after each `forward`, with `always_call` even one that
+        raised. What it returns replaces the output."""
+        return hooks.add(self._forward_hooks, hooks.Hook(hook, with_kwargs, always_call), prepend)
+
+    # Members
+
+    def register_parameter(self, name: str, param: Parameter | None) -> None:
+        """Add a parameter. None keeps the name free for one."""
+        self._register("_parameters", name, param, Parameter)
+
+    def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
+        """Add a tensor that moves with the module but is not trained. If `persistent`, it is in `state_dict()`."""
+        self._register("_buffers", name, tensor, Tensor)
+        if persistent:
+            self._non_persistent_buffers_set.discard(name)
+        else:
+            self._non_persistent_buffers_set.add(name)
+
+    def add_module(self, name: str, module: Module | None) -> None:
+        """Add a child module."""
+        self._register("_modules", name, module, Module)
+
+    register_module = add_module
+
+    def _register(self, registry: str, name: str, value: object, kind: type, replace: bool = False) -> None:
+        members = vars(self).get(registry)
+        if members is None:
+            raise AttributeError(f"cannot assign {name!r} before Module.__init__() is called")
+        if not isinstance(name, str):
+            raise TypeError(f"a member's name must be a string, got {type(name).__name__}")
+        if value is not None and not isinstance(value, kind):
+            raise TypeError(f"cannot assign {type(value).__name__} to {name!r}: expected a {kind.__name__} or None")
+        if not name or "." in name:
+            raise KeyError(f"a member's name cannot be empty or contain '.', got {name!r}")
+        if name not in members:
+            if replace:
+                self._forget(name)
+            elif hasattr(self, name):
+                raise KeyError(f"attribute {name!r} already exists")
+        members[name] = value
+
+    def _forget(self, name: str) -> None:
+        for members in vars(self), self._parameters, self._buffers, self._modules:
+            members.pop(name, None)
+        self._non_persistent_buffers_set.discard(name)
+
+    def __getattr__(self, name: str) -> Any:
+        fields = self.__dict__
+        for registry in _REGISTRIES:
+            members = fields.get(registry)
+            if members and name in members:
+                return members[name]
+        raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        fields = self.__dict__
+        if isinstance(value, Parameter) or name in fields.get("_parameters", ()):
+            self._register("_parameters", name, value, Parameter, replace=True)
+        elif isinstance(value, Module) or name in fields.get("_modules", ()):
+            self._register("_modules", name, value, Module, replace=True)
+        elif name in fields.get("_buffers", ()):
+            self._register("_buffers", name, value, Tensor)
+        else:
+            object.__setattr__(self, name, value)
+
+    def __delattr__(self, name: str) -> None:
+        if any(name in vars(self).get(registry, ()) for registry in _REGISTRIES):
+            self._forget(name)
+        else:
+            object.__delattr__(self, name)
+
+    def __dir__(self) -> list[str]:
+        names = [*super().__dir__(), *self._parameters, *self._buffers, *self._modules]
+        return [name for name in names if not name[0].isdigit()]
+
+    def get_submodule(self, target: str) -> Module:
+        """Return the module at a dotted path, such as "encoder.0"."""
+        return self._find(target, Module) if target else self
+
+    def get_parameter(self, target: str) -> Parameter:
+        """Return the parameter at a dotted path."""
+        return self._find(target, Parameter)
+
+    def get_buffer(self, target: str) -> Tensor:
+        """Return the buffer at a dotted path."""
+        path, _, name = target.rpartition(".")
+        if name not in self.get_submodule(path)._buffers:
+            raise AttributeError(f"{target!r} is not a buffer")
+        return self._find(target, Tensor)
+
+    def _find(self, target: str, kind: type[T]) -> T:
+        path, _, name = target.rpartition(".")
+        member = getattr(self.get_submodule(path), name)
+        if not isinstance(member, kind):
+            raise AttributeError(f"{target!r} is not a {kind.__name__}")
+        return member
+
+    # Walking the tree. What is reached by several paths comes once, under its first name.
+
+    def named_children(self) -> Iterator[tuple[str, Module]]:
+        """Yield the direct children with their names."""
+        return _present(self._modules.items(), True)
+
+    def named_modules(
+        self, memo: set[Module] | None = None, prefix: str = "", remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Module]]:
+        """Yield this module and all below it with their dotted paths, skipping those in `memo`."""
+        memo = set() if memo is None else memo
+        if self in memo:
+            return
+        if remove_duplicate:
+            memo.add(self)
+        yield prefix, self
+        for name, child in _present(self._modules.items(), False):
+            yield from child.named_modules(memo, _join(prefix, name), remove_duplicate)
+
+    def named_parameters(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Parameter]]:
+        """Yield the parameters with their dotted paths."""
+        return self._named("_parameters", prefix, recurse, remove_duplicate)
+
+    def named_buffers(
+        self, prefix: str = "", recurse: bool = True, remove_duplicate: bool = True
+    ) -> Iterator[tuple[str, Tensor]]:
+        """Yield the buffers with their dotted paths."""
+        return self._named("_buffers", prefix, recurse, remove_duplicate)
+
+    def _named(self, registry: str, prefix: str, recurse: bool, once: bool) -> Iterator[tuple[str, Any]]:
+        owners = self.named_modules(prefix=prefix, remove_duplicate=once) if recurse else [(prefix, self)]
+        members = ((_join(path, name), each) for path, owner in owners for name, each in vars(owner)[registry].items())
+        return _present(members, once)
+
+    def children(self) -> Iterator[Module]:
+        """Yield the direct children."""
+        return (each for _, each in self.named_children())
+
+    def modules(self, remove_duplicate: bool = True) -> Iterator[Module]:
+        """Yield this module and all below it."""
+        return (each for _, each in self.named_modules(remove_duplicate=remove_duplicate))
+
+    def parameters(self, recurse: bool = True) -> Iterator[Parameter]:
+        """Yield the parameters, as an optimizer takes them."""
+        return (each for _, each in self.named_parameters(recurse=recurse))
+
+    def buffers(self, recurse: bool = True) -> Iterator[Tensor]:
+        """Yield the buffers."""
+        return (each for _, each in self.named_buffers(recurse=recurse))
+
+    def apply(self, fn: Callable[[Module], object]) -> Self:
+        """Call `fn` on every module, children first."""
+        for child in self.children():
+            child.apply(fn)
+        fn(self)
+        return self
+
+    # Training
+
+    def train(self, mode: bool = True) -> Self:
+        """Set `training` on every module. Dropout and batch norm depend on it."""
+        if not isinstance(mode, bool):
+            raise ValueError(f"training mode is expected to be boolean, got {mode!r}")
+        self.training = mode
+        for child in self.children():
+            child.train(mode)
+        return self
+
+    def eval(self) -> Self:
+        """The same as `train(False)`."""
+        return self.train(False)
+
+    def requires_grad_(self, requires_grad: bool = True) -> Self:
+        """Freeze or unfreeze every parameter."""
+        for parameter in self.parameters():
+            parameter.requires_grad_(requires_grad)
+        return self
+
+    def zero_grad(self, set_to_none: bool = True) -> None:
+        """Drop every parameter's gradient, or fill it with zeros."""
+        for parameter in self.parameters():
+            if set_to_none:
+                parameter.grad = None
+            elif parameter.grad is not None:
+                parameter.grad.detach_().zero_()
+
+    # Saving and loading
+
+    def state_dict(
+        self, *, destination: dict[str, Any] | None = None, prefix: str = "", keep_vars: bool = False
+    ) -> dict[str, Any]:
+        """Return the parameters and persistent buffers by dotted path. They share the module's memory, and
+        are detached unless `keep_vars` is set."""
+        destination = OrderedDict() if destination is None else destination
+        for name, tensor in state.own_entries(self):
+            destination[prefix + name] = tensor if keep_vars else tensor.detach()
+        for name, child in _present(self._modules.items(), False):
+            child.state_dict(destination=destination, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
+        return destination
+
+    def load_state_dict(
+        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
+    ) -> state.IncompatibleKeys:
+        """Copy a state dict's values in, or with `assign` adopt its tensors.
+
+        Missing and unexpected keys raise if `strict`, and are returned otherwise. A wrong shape always raises.
+        """
+        return state.load(self, state_dict, strict, assign)
+
+    # Devices and dtypes
+
+    def to(self, *args: Any, **kwargs: Any) -> Self:
+        """Move every parameter and buffer to a device, and convert the floating point ones to a dtype."""
+        device, dtype = parse_to(*args, **kwargs)
+        if dtype is not None and not dtype.is_floating_point:
+            raise TypeError(f"Module.to only accepts floating point dtypes, got {dtype}")
+        return self._apply(lambda x: x.to(device, dtype if x.is_floating_point() else None))
+
+    def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
+        """Give every parameter and buffer unfilled memory on `device`. This is the way off `meta`."""
+        return self._apply(lambda x: empty_like(x, device=device), recurse)
+
+    def cuda(self, device: DeviceLike | None = None) -> Self:
+        """Move to the GPU."""
+        return self._apply(lambda x: x.cuda(device))
+
+    def cpu(self) -> Self:
+        """Move to cpu."""
+        return self.to("cpu")
+
+    def float(self) -> Self:
+        """Convert the floating point parameters and buffers to float32."""
+        return self.to(dtypes.float32)
+
+    def double(self) -> Self:
+        """Convert the floating point parameters and buffers to float64, which lives on cpu."""
+        return self.to(dtypes.float64)
+
+    @no_grad()
+    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
+        """Parameters stay the same objects, so that optimizers and tied weights survive a move."""
+        for child in self.children() if recurse else ():
+            child._apply(fn)
+        for parameter in self.parameters(recurse=False):
+            parameter.data = fn(parameter)
+            if parameter.grad is not None:
+                parameter.grad = fn(parameter.grad)
+        for name, buffer in _present(self._buffers.items(), False):
+            self._buffers[name] = fn(buffer)
+        return self
+
+    # Printing
+
+    def extra_repr(self) -> str:
+        """Return the settings that `repr` shows between the parentheses."""
+        return ", ".join(f"{name}={getattr(self, name)}" for name in self._shown)
+
+    def __repr__(self) -> str:
+        lines = self.extra_repr().splitlines() + [f"({name}): {child!r}" for name, child in self._modules.items()]
+        body = "\n".join(lines)
+        if self._modules or len(lines) > 1:
+            body = f"\n{textwrap.indent(body, '  ')}\n"
+        return f"{type(self).__name__}({body})"
+
+
+def _join(path: str, name: str) -> str:
+    return f"{path}.{name}" if path else name
+
+
+def _present(members: Iterable[tuple[str, T | None]], once: bool) -> Iterator[tuple[str, T]]:
+    """The members that are not None; with `once`, each under its first name only."""
+    seen = set()
+    for name, member in members:
+        if member is not None and not (once and id(member) in seen):
+            seen.add(id(member))
+            yield name, member

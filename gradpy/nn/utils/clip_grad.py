@@ -1,0 +1,91 @@
+"""Gradient clipping. `foreach` is accepted, as it cannot change a result."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable, Iterator
+
+from gradpy._tensor import Tensor
+from gradpy.engine.grad_mode import no_grad
+from gradpy.formula import scalar as s
+from gradpy.formula.formula import Formula
+from gradpy.ops.creation import zeros
+from gradpy.ops.elementwise import update
+from gradpy.ops.joining import stack
+
+__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+
+_SCRATCH = 2**24  # the most elements that several gradients put in one scratch tensor
+
+_POWER = Formula("norm", lambda a, p: s.pow(s.abs(a), p), 2)
+_POWERS = {1.0: Formula("norm", lambda a, _: s.abs(a), 2), 2.0: Formula("norm", lambda a, _: a * a, 2)}
+_SHRINK = Formula("clip_grad_norm", lambda g, norm, limit: g * s.minimum(limit / (norm + 1e-6), 1), 3)
+
+
+def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
+    chosen = [parameters] if isinstance(parameters, Tensor) else parameters
+    return [each.grad for each in chosen if each.grad is not None and each.numel()]
+
+
+@no_grad()
+def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None) -> None:
+    """Limit each element of each gradient to the range from `-clip_value` to `clip_value`."""
+    for grad in _gradients(parameters):
+        grad.clamp_(-float(clip_value), float(clip_value))
+
+
+@no_grad()
+def clip_grad_norm_(
+    parameters: Tensor | Iterable[Tensor],
+    max_norm: float,
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Shrink the gradients so that their norm, as one vector, is at most `max_norm`. Return the norm it had.
+
+    Only `error_if_nonfinite` waits for the GPU.
+    """
+    grads = _gradients(parameters)
+    if not grads:
+        return zeros(())
+    norm = _norm(grads, float(norm_type))
+    if error_if_nonfinite and not math.isfinite(norm.item()):
+        raise RuntimeError(
+            f"clip_grad_norm_: the total norm of order {norm_type} is non-finite, so the gradients cannot be "
+            "clipped. Pass error_if_nonfinite=False to scale them by it anyway."
+        )
+    for grad in grads:
+        update(_SHRINK, [grad], grad, norm, float(max_norm))
+    return norm
+
+
+def _norm(grads: list[Tensor], order: float) -> Tensor:
+    if order == 0:  # the norm of each gradient's norm, as in PyTorch: how many are not all zeros
+        return stack([grad.any() for grad in grads]).sum(dtype=grads[0].dtype)
+    combine = {math.inf: Tensor.amax, -math.inf: Tensor.amin}.get(order, Tensor.sum)
+    power = order if math.isfinite(order) else 1.0
+    parts = [combine(_powers(batch, power)) for batch in _batches(grads)]
+    total = parts[0] if len(parts) == 1 else combine(stack(parts))
+    return total if power == 1 else total ** (1 / power)
+
+
+def _batches(grads: list[Tensor]) -> Iterator[list[Tensor]]:
+    batch: list[Tensor] = []
+    size = 0
+    for grad in grads:
+        if batch and size + grad.numel() > _SCRATCH:
+            yield batch
+            batch, size = [], 0
+        batch.append(grad)
+        size += grad.numel()
+    yield batch
+
+
+def _powers(grads: list[Tensor], power: float) -> Tensor:
+    """`abs(grad) ** power` of all the gradients side by side, so that one reduction serves them all."""
+    sizes = [grad.numel() for grad in grads]
+    scratch = max(grads, key=Tensor.element_size).new_empty(sum(sizes))
+    for grad, part in zip(grads, scratch.split(sizes)):
+        update(_POWERS.get(power, _POWER), [part.view(grad.shape)], grad, power)
+    return scratch
