@@ -1,0 +1,138 @@
+"""Every kernel, planned for other adapters and for tiny limits, against the cpu backend."""
+
+import numpy as np
+import pytest
+
+import gradpy
+import gradpy.nn.functional as F
+
+# What each adapter below lacks sends a small input down a path that otherwise needs a huge one.
+ADAPTERS = {
+    "this adapter": {},
+    "hardware": {"software": False},
+    "software without subgroups": {"software": True, "subgroup": 1},
+    "hardware without int64": {"software": False, "int64": False},
+    "small bindings": {"binding_bytes": 4096},
+    "short dispatches and loops": {"groups": 2, "loop": 16, "submit_work": 2**14},
+    "no room for immediates": {"immediate_bytes": 16},
+}
+
+
+def floats(*shape):
+    return np.random.default_rng(shape).standard_normal(shape).astype(np.float32)
+
+
+def integers(high, *shape, dtype=np.int64):
+    return np.random.default_rng(shape).integers(0, high, shape).astype(dtype)
+
+
+def assigned(x, index, values):
+    x = x.clone()
+    x[index] = values
+    return x
+
+
+def strided_bytes(x):
+    x = x.clone()
+    x[1::2, 1:] += 7
+    return x
+
+
+PROGRAMS = {
+    "pointwise": (lambda a, b: (a * b).tanh(), floats(40, 64), floats(64)),
+    "transposed pointwise": (lambda a, b: a.t()[1:] - b, floats(37, 61), floats(60, 37)),
+    "rank 6": (lambda a, b: a.permute(5, 3, 1, 0, 2, 4) * b, floats(3, 3, 3, 3, 3, 3), floats(3, 1, 3, 1, 3, 3)),
+    "bytes": (strided_bytes, integers(256, 99, 67, dtype=np.uint8)),
+    "int64": (lambda a: (a * 1000 - 70000) // 7 % 13, integers(200, 1100)),
+    "comparison": (lambda a: (a > 0) | (a < -1), floats(5000)),
+    "sum": (lambda a: a.sum(), floats(3001)),
+    "column means": (lambda a: a.mean(0), floats(70, 32)),
+    "outer sums": (lambda a: a.sum((0, 2)), floats(9, 5, 48)),
+    "max": (lambda a: a.max(1).values, floats(3, 700)),
+    "argmax with ties": (lambda a: a.argmax(), integers(5, 1300)),
+    "cumsum": (lambda a: a.cumsum(1), floats(2, 300, 3)),
+    "sort": (lambda a: a.sort(descending=True).indices, integers(50, 3, 401, dtype=np.int32)),
+    "rows by index": (lambda a, i: a[i], floats(90, 24), integers(90, 70)),
+    "assignment": (assigned, floats(90, 24), np.arange(89, 0, -2), floats(45, 24)),
+    "mask": (lambda a: a[a > 0], floats(40, 33)),
+    "softmax": (lambda a: a.softmax(1), floats(35, 64)),
+    "log_softmax of columns": (lambda a: a.log_softmax(0), floats(12, 100)),
+    "nll": (lambda a, t: F.nll_loss(a, t), floats(130, 10), integers(10, 130)),
+    "max pool": (lambda a: F.max_pool2d(a, 2), floats(3, 4, 12, 12)),
+    "overlapping pool": (lambda a: F.max_pool2d(a, 3, 2, 1, ceil_mode=True), floats(2, 5, 11, 12)),
+    "linear": (F.linear, floats(40, 72), floats(48, 72), floats(48)),
+    "odd batched matmul": (gradpy.matmul, floats(2, 33, 41), floats(2, 41, 35)),
+    "integer matmul": (gradpy.matmul, integers(9, 5, 40), integers(9, 40, 3)),
+    "conv": (lambda x, w, b: F.conv2d(x, w, b, padding=1), floats(3, 8, 8, 8), floats(8, 8, 3, 3), floats(8)),
+    "grouped conv": (lambda x, w: F.conv2d(x, w, None, (2, 1), (1, 2), 2, 2), floats(4, 4, 9, 10), floats(6, 2, 3, 2)),
+}
+
+
+def run(device, function, *arrays):
+    """The result and the gradients for a random upstream gradient."""
+    with gradpy.device(device):
+        inputs = [gradpy.tensor(each, requires_grad=each.dtype.kind == "f") for each in arrays]
+        result = function(*inputs)
+        assert result.device.type == device
+        if result.requires_grad:
+            result.backward(gradpy.tensor(floats(1, *result.shape)[0]))
+        return [result.detach().numpy()] + [each.grad.numpy() for each in inputs if each.grad is not None]
+
+
+def check(function, *arrays):
+    for got, want in zip(run("gpu", function, *arrays), run("cpu", function, *arrays), strict=True):
+        if want.dtype.kind == "f":
+            np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5 * np.abs(want).max(), strict=True)
+        else:
+            np.testing.assert_array_equal(got, want, strict=True)
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_kernel_matches_cpu(limited, adapter, program):
+    with limited(**ADAPTERS[adapter]):
+        check(*PROGRAMS[program])
+
+
+@pytest.mark.parametrize("software", [True, False])
+def test_large_matmul_tiles(limited, software):
+    with limited(software=software):
+        check(lambda a, b: a.detach() @ b.detach(), floats(256, 128, 8), floats(8, 128)[None].repeat(256, 0))
+
+
+@pytest.mark.parametrize("software", [True, False])
+def test_long_sum_in_matmul_is_split(limited, software):
+    with limited(software=software):
+        assert (gradpy.ones(1, 70000) @ gradpy.ones(70000, 1)).item() == 70000
+
+
+@pytest.mark.parametrize("adapter", ADAPTERS)
+def test_random_numbers_do_not_depend_on_the_plan(limited, adapter):
+    want = gradpy.rand(2001).tolist()
+    gradpy.manual_seed(0)
+    with limited(**ADAPTERS[adapter]):
+        assert gradpy.rand(2001).tolist() == want
+
+
+def test_lowered_limits_really_split_the_work(gpu, limited):
+    x = gradpy.ones(8192)
+    for changes in {"binding_bytes": 4096}, {"groups": 2}:
+        with limited(**changes):
+            before = gpu.stream.launches
+            x + 1
+            assert gpu.stream.launches - before >= 4
+
+
+def test_too_many_bindings_are_refused(limited):
+    x = gradpy.ones(100, 100)
+    with limited(binding_bytes=4096, bindings=8), pytest.raises(RuntimeError, match=r"matmul.*bindings"):
+        x @ x
+
+
+def test_int64_that_does_not_fit_32_bits_is_refused(limited):
+    with limited(software=False, int64=False):
+        with pytest.raises(RuntimeError, match="32 bits"):
+            gradpy.tensor([2**31])
+        with pytest.raises(RuntimeError, match="32 bits"):
+            gradpy.tensor([1]) + 2**40
+        assert (gradpy.tensor([-5]) * 3).tolist() == [-15]

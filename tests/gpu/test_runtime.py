@@ -1,0 +1,100 @@
+"""The stream, the buffer pool, the caches and `gradpy.accelerator`."""
+
+import numpy as np
+import pytest
+
+import gradpy
+import gradpy.nn.functional as F
+from gradpy import accelerator
+
+
+def test_upload_into_a_recycled_buffer_waits_its_turn():
+    a = gradpy.tensor([1.0])
+    b = a * 2
+    del a
+    assert (b + gradpy.tensor([100.0])).tolist() == [102]
+
+
+def test_launches_are_batched_until_a_read(gpu):
+    x = gradpy.zeros(4)
+    accelerator.synchronize()
+    batch = gpu.stream.batch
+    for _ in range(10):
+        x += 1
+    assert gpu.stream.batch == batch
+    assert x.tolist() == [10] * 4
+    assert gpu.stream.batch == batch + 1
+
+
+def test_repeated_step_creates_nothing(gpu):
+    w = gradpy.ones(8, 8, requires_grad=True)
+
+    def step():
+        w.grad = None
+        (gradpy.tensor(np.ones((4, 8), np.float32)) @ w).relu().sum().backward()
+        accelerator.synchronize()
+        return (
+            gpu.driver.pipeline.cache_info().misses,
+            gpu.driver.bind_group.cache_info().misses,
+            gpu.allocator.reserved,
+        )
+
+    step(), step()
+    assert step() == step()
+
+
+def test_sizes_and_scalars_compile_nothing(gpu):
+    weight = gradpy.ones(10, 16)
+
+    def work(batch, scale):
+        return (F.linear(gradpy.ones(batch, 16), weight) * scale).log_softmax(1).sum(1).tolist()
+
+    work(8, 1.5)
+    compiled = gpu.driver.pipeline.cache_info().misses
+    for batch in 16, 24, 40:
+        work(batch, batch / 3)
+    assert gpu.driver.pipeline.cache_info().misses == compiled
+
+
+def test_memory_is_counted_pooled_and_released():
+    accelerator.empty_cache()
+    accelerator.reset_peak_memory_stats()
+    before = accelerator.memory_allocated()
+    x = gradpy.zeros(2**20, dtype=gradpy.uint8)
+    assert accelerator.memory_allocated() == before + 2**20
+    del x
+    assert accelerator.memory_allocated() == before
+    assert accelerator.max_memory_allocated() == accelerator.memory_reserved() == before + 2**20
+    accelerator.empty_cache()
+    assert accelerator.memory_reserved() == before
+
+
+def test_tensor_past_the_adapters_limit_is_refused(gpu):
+    with pytest.raises(RuntimeError, match="limit"):
+        gradpy.empty(gpu.limits.buffer_bytes // 4 + 1)
+    assert gradpy.ones(2).sum().item() == 2
+
+
+@pytest.mark.parametrize("read", [lambda x: x.tolist(), lambda x: accelerator.synchronize()])
+def test_bad_index_raises_at_the_next_read_and_touches_nothing(read):
+    x = gradpy.zeros(3)
+    x.scatter_(0, gradpy.tensor([70]), 1.0)
+    with pytest.raises(IndexError, match=r"scatter: index 70 .* size 3"):
+        read(x)
+    assert x.tolist() == [0, 0, 0]
+
+
+def test_reads_of_any_size_and_alignment():
+    values = np.random.default_rng(0).integers(0, 256, 9_000_003, np.uint8)
+    x = gradpy.tensor(values)
+    for part in slice(None), slice(1, 2), slice(3, 10), slice(5, 5):
+        np.testing.assert_array_equal(x[part].numpy(), values[part])
+
+
+def test_accelerator_and_cuda_describe_the_gpu():
+    assert accelerator.is_available() and gradpy.cuda.is_available()
+    assert accelerator.current_accelerator() == gradpy.zeros(1).device == gradpy.device("cuda")
+    with pytest.raises(ValueError, match="cpu"):
+        accelerator.synchronize("cpu")
+    with pytest.raises(RuntimeError, match="no gpu:99"):
+        gradpy.zeros(1, device="gpu:99")
