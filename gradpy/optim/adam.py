@@ -1,0 +1,122 @@
+"""Adam and AdamW."""
+
+from __future__ import annotations
+
+import math
+from functools import cache
+
+from gradpy._tensor import Tensor
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.ops import host
+from gradpy.ops.creation import zeros_like
+from gradpy.ops.elementwise import update
+from gradpy.optim.fused import FusedOptimizer, require_non_negative
+from gradpy.optim.optimizer import Group, Params, State
+
+_MOMENTS = "exp_avg", "exp_avg_sq", "max_exp_avg_sq"  # only AMSGrad has the last
+
+
+@cache
+def _formula(maximize: bool, decays: bool, decoupled: bool, amsgrad: bool) -> Formula:
+    def adam(*operands: Expr) -> tuple[Expr, ...]:
+        grad, param, mean, square, *peak, beta1, gain1, beta2, gain2, eps, decay, step_size, correction = operands
+        if maximize:
+            grad = -grad
+        if decays and decoupled:
+            param = param * decay
+        elif decays:
+            grad = grad + decay * param
+        mean = beta1 * mean + gain1 * grad
+        square = beta2 * square + gain2 * grad * grad
+        if amsgrad:
+            peak = [s.maximum(peak[0], square)]
+        spread = s.sqrt(peak[0] if amsgrad else square) / correction + eps
+        return param - step_size * (mean / spread), mean, square, *peak
+
+    return Formula("adam", adam, 13 if amsgrad else 12)
+
+
+def _count_step(state: State) -> float:
+    """Add one to a parameter's step count and return it. The count stays on cpu, so reading it never waits."""
+    step = state.get("step", 0)
+    if not (isinstance(step, Tensor) and step.is_cpu):
+        step = state["step"] = host.tensor(float(step), device="cpu")
+    memory = host.values_of(step)
+    memory[()] = count = memory.item() + 1
+    return count
+
+
+class Adam(FusedOptimizer):
+    """Adam: steps along the running mean of each gradient, divided by its running root mean square."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        amsgrad: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+        decoupled_weight_decay: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr, "betas": tuple(betas), "eps": eps, "weight_decay": weight_decay, "amsgrad": amsgrad,
+            "maximize": maximize, "foreach": foreach, "capturable": capturable, "differentiable": differentiable,
+            "fused": fused, "decoupled_weight_decay": decoupled_weight_decay,
+        }  # fmt: skip
+        super().__init__(params, defaults)
+
+    def _check(self, group: Group) -> None:
+        require_non_negative(group, "lr", "eps", "weight_decay")
+        if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
+            raise ValueError(f"Invalid betas: {group['betas']}. They must be two numbers, at least 0 and below 1.")
+
+    def _update(self, group: Group, pairs: list[tuple[Tensor, Tensor]]) -> None:
+        lr, decay, decoupled = float(group["lr"]), float(group["weight_decay"]), group["decoupled_weight_decay"]
+        beta1, beta2 = map(float, group["betas"])
+        formula = _formula(group["maximize"], decay != 0, decoupled, group["amsgrad"])
+        options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], 1 - lr * decay if decoupled else decay
+        names = _MOMENTS if group["amsgrad"] else _MOMENTS[:2]
+        for param, grad in pairs:
+            state = self.state[param]
+            step = _count_step(state)
+            if "exp_avg" not in state:
+                state.update({name: zeros_like(param) for name in names})
+            targets = [param, *[state[name] for name in names]]
+            update(formula, targets, grad, *targets, *options, lr / (1 - beta1**step), math.sqrt(1 - beta2**step))
+
+
+class AdamW(Adam):
+    """Adam whose weight decay shrinks the parameters directly, instead of adding to their gradients."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 1e-2,
+        amsgrad: bool = False,
+        *,
+        maximize: bool = False,
+        foreach: bool | None = None,
+        capturable: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        super().__init__(
+            params, lr, betas, eps, weight_decay, amsgrad, foreach=foreach, maximize=maximize, capturable=capturable,
+            differentiable=differentiable, fused=fused, decoupled_weight_decay=True,
+        )  # fmt: skip
+
+    def _complete(self, group: Group) -> None:
+        group["decoupled_weight_decay"] = True  # even in a group that Adam saved
+        super()._complete(group)

@@ -1,0 +1,72 @@
+"""Stochastic gradient descent."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from gradpy._tensor import Tensor
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.ops.creation import zeros_like
+from gradpy.ops.elementwise import update
+from gradpy.optim.fused import FusedOptimizer, require_non_negative
+from gradpy.optim.optimizer import Group, Params
+
+
+@cache
+def _formula(maximize: bool, decays: bool, has_momentum: bool, nesterov: bool) -> Formula:
+    def sgd(param: Expr, grad: Expr, lr: Expr, decay: Expr, *rest: Expr) -> tuple[Expr, ...]:
+        if maximize:
+            grad = -grad
+        if decays:
+            grad = grad + decay * param
+        if not has_momentum:
+            return (param - lr * grad,)
+        velocity, momentum, gain = rest
+        velocity = momentum * velocity + gain * grad
+        return param - lr * (grad + momentum * velocity if nesterov else velocity), velocity
+
+    return Formula("sgd", sgd, 7 if has_momentum else 4)
+
+
+class SGD(FusedOptimizer):
+    """Stochastic gradient descent, with optional momentum (plain or Nesterov's) and weight decay."""
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-3,
+        momentum: float = 0,
+        dampening: float = 0,
+        weight_decay: float = 0,
+        nesterov: bool = False,
+        *,
+        maximize: bool = False,
+        foreach: bool | None = None,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr, "momentum": momentum, "dampening": dampening, "weight_decay": weight_decay,
+            "nesterov": nesterov, "maximize": maximize, "foreach": foreach, "differentiable": differentiable,
+            "fused": fused,
+        }  # fmt: skip
+        if nesterov and (momentum <= 0 or dampening != 0):
+            raise ValueError("Nesterov momentum requires a momentum and zero dampening")
+        super().__init__(params, defaults)
+
+    def _check(self, group: Group) -> None:
+        require_non_negative(group, "lr", "momentum", "weight_decay")
+
+    def _update(self, group: Group, pairs: list[tuple[Tensor, Tensor]]) -> None:
+        lr, decay, momentum = float(group["lr"]), float(group["weight_decay"]), float(group["momentum"])
+        formula = _formula(group["maximize"], decay != 0, momentum != 0, group["nesterov"])
+        for param, grad in pairs:
+            if not momentum:
+                update(formula, [param], param, grad, lr, decay)
+                continue
+            state, gain = self.state[param], 1.0 - group["dampening"]
+            if state.get("momentum_buffer") is None:  # the first gradient is taken whole
+                state["momentum_buffer"], gain = zeros_like(param), 1.0
+            velocity = state["momentum_buffer"]
+            update(formula, [param, velocity], param, grad, lr, decay, velocity, momentum, gain)

@@ -1,0 +1,5 @@
+"""Checkpoints: nested tensors and plain values in a safetensors file."""
+
+from gradpy.serialization.checkpoint import load, save
+
+__all__ = ["load", "save"]
