@@ -1,0 +1,5 @@
+"""Tools around training."""
+
+from gradpy.utils import data
+
+__all__ = ["data"]

@@ -1,0 +1,5 @@
+"""Well-known image data sets."""
+
+from gradpy.vision.datasets.mnist import MNIST, FashionMNIST
+
+__all__ = ["MNIST", "FashionMNIST"]
