@@ -106,16 +106,12 @@ def _nested(values: Any, cut: list[bool], column: _Column, indent: int) -> str:
     return f"[{separator.join(items)}]"
 
 
-def _is_summarised(tensor: Tensor) -> bool:
-    return tensor.numel() > _options.threshold
-
-
 def _elements(tensor: Tensor) -> str:
     if tensor.is_meta:
         return "..."
     if not tensor.numel():
         return "[]"
-    cut = [_is_summarised(tensor) and size > 2 * _options.edgeitems for size in tensor.shape]
+    cut = [tensor.numel() > _options.threshold and size > 2 * _options.edgeitems for size in tensor.shape]
     values = _edges(tensor, cut)
     return _nested(values.tolist(), cut, _Column(values), len(_PREFIX))
 
@@ -126,7 +122,7 @@ def _notes(tensor: Tensor) -> list[str]:
     if tensor.is_meta or tensor.device != get_default_device():
         notes.append(f"device='{tensor.device}'")
     empty = not tensor.numel()
-    if tensor.is_meta or (empty and tensor.ndim != 1) or (_is_summarised(tensor) and not _options.edgeitems):
+    if tensor.is_meta or (empty and tensor.ndim != 1) or not (empty or _options.edgeitems):
         notes.append(f"size={tuple(tensor.shape)}")
     if tensor.dtype not in ([dtypes.float32] if tensor.is_meta or empty else dtypes.OF_SCALAR.values()):
         notes.append(f"dtype={tensor.dtype}")
