@@ -47,6 +47,14 @@ def test_statistics_stay_when_tracking_is_switched_off(device, agree):
     agree(run)
 
 
+def test_evaluation_gradient_survives_a_later_training_pass(device):
+    layer, x, upstream = nn.BatchNorm1d(4, eps=3.0), gradpy.randn(8, 4, requires_grad=True), gradpy.randn(8, 4)
+    y = layer.eval()(x)
+    layer.train()(x * 10)
+    y.backward(upstream)
+    np.testing.assert_allclose(x.grad.numpy(), upstream.numpy() / 2, rtol=1e-6)
+
+
 def test_empty_batch_leaves_the_statistics(device, agree):
     def run(t):
         layer = t.nn.BatchNorm1d(4)

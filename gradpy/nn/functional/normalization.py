@@ -66,6 +66,8 @@ def batch_norm(
     scale = 1.0 if weight is None else weight.reshape(column)
     shift = 0.0 if bias is None else bias.reshape(column)
     if not training:
+        if tracked(x, scale):  # a training pass may move the statistics before `backward` reads them
+            old_mean, old_var = old_mean.clone(), old_var.clone()
         return apply(_NORMALIZE, x, old_mean.reshape(column), old_var.reshape(column), eps, scale, shift)
 
     count = _per_channel(x)
