@@ -1,8 +1,12 @@
 """Computing gradients, defining ops with their own gradients, and checking them."""
 
 from gradpy.autograd.function import Function
+from gradpy.autograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
 from gradpy.autograd.gradients import grad
 from gradpy.engine.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from gradpy.ops.gradients import backward
 
-__all__ = ["Function", "backward", "enable_grad", "grad", "inference_mode", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "Function", "GradcheckError", "backward", "enable_grad", "grad", "gradcheck", "gradgradcheck",
+    "inference_mode", "no_grad", "set_grad_enabled",
+]  # fmt: skip
