@@ -64,6 +64,10 @@ def test_empty_batch_leaves_the_statistics(device, agree):
     agree(run)
 
 
+def test_no_channels(device, agree):
+    agree(lambda t: t.F.batch_norm(t.randn(0), t.randn(0), t.randn(0), training=True))
+
+
 def test_large_mean_does_not_cancel(device):
     x = gradpy.randn(8, 4) + 1e4
     exact = x.numpy().astype(np.float64)

@@ -58,6 +58,8 @@ def batch_norm(
     Training uses the batch's own mean and variance, and moves the running ones toward them by `momentum`.
     Otherwise the running ones are used.
     """
+    if input.shape == (0,):  # no samples of no channels
+        return batch_norm(input.view(0, 0), running_mean, running_var, weight, bias, training, momentum, eps).view(0)
     _check(input, training, eps, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
     x, weight, bias, old_mean, old_var = placement.together(
         "batch_norm", input, weight, bias, running_mean, running_var
