@@ -2,6 +2,8 @@
 
 import contextlib
 import dataclasses
+import functools
+from pathlib import Path
 
 import hypothesis
 import pytest
@@ -48,3 +50,9 @@ def limited(gpu):
             gpu.limits = real
 
     return lower
+
+
+@pytest.fixture(scope="session")
+def fashion_mnist():
+    """Opens the real data set: Debian's package, or else a download kept in the checkout."""
+    return functools.partial(gradpy.vision.datasets.FashionMNIST, Path(__file__).parents[1] / "data", download=True)

@@ -1,0 +1,139 @@
+"""Train a small network on Fashion-MNIST or MNIST."""
+
+import argparse
+import sys
+from pathlib import Path
+
+from report import draw
+from tqdm import tqdm
+
+import gradpy
+import gradpy.nn.functional as F
+from gradpy import nn, optim
+from gradpy.utils.data import DataLoader, TensorDataset
+from gradpy.vision import datasets
+
+DATASETS = {"fashion": datasets.FashionMNIST, "mnist": datasets.MNIST}
+
+
+class CNN(nn.Module):
+    epochs, decay = 4, 0.5
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.conv1 = nn.Conv2d(1, 16, 3, padding=1)
+        self.conv2 = nn.Conv2d(16, 32, 3, padding=1)
+        self.fc = nn.Linear(32 * 7 * 7, 10)
+
+    def forward(self, x: gradpy.Tensor) -> gradpy.Tensor:
+        x = F.max_pool2d(F.relu(self.conv1(x)), 2)
+        x = F.max_pool2d(F.relu(self.conv2(x)), 2)
+        return F.log_softmax(self.fc(x.flatten(1)), dim=1)
+
+
+class MLP(nn.Module):
+    epochs, decay = 12, 0.8
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.fc1 = nn.Linear(28 * 28, 128)
+        self.fc2 = nn.Linear(128, 64)
+        self.fc3 = nn.Linear(64, 10)
+
+    def forward(self, x: gradpy.Tensor) -> gradpy.Tensor:
+        x = F.sigmoid(self.fc1(x.flatten(1)))
+        x = F.sigmoid(self.fc2(x))
+        return F.log_softmax(self.fc3(x), dim=1)
+
+
+MODELS = {"cnn": CNN, "mlp": MLP}
+
+
+def load_data(name: str, folder: Path) -> tuple[TensorDataset, TensorDataset, list[str]]:
+    """The training and test sets, both scaled to the training set's mean and spread, and the class names."""
+    training, test = (DATASETS[name](folder, train=split, download=True) for split in (True, False))
+    pixels = training.data.float()
+    mean, std = pixels.mean(), pixels.std()
+    training_set, test_set = (
+        TensorDataset((each.data.unsqueeze(1) - mean) / std, each.targets) for each in (training, test)
+    )
+    return training_set, test_set, training.classes
+
+
+def train(model: nn.Module, loader: DataLoader, optimizer: optim.Optimizer, epoch: int) -> list[float]:
+    model.train()
+    losses = []
+    progress = tqdm(loader, desc=f"epoch {epoch}", unit="batch")
+    for images, labels in progress:
+        optimizer.zero_grad()
+        loss = F.nll_loss(model(images), labels)
+        loss.backward()
+        optimizer.step()
+        losses.append(loss.item())
+        progress.set_postfix_str(f"loss {losses[-1]:.3f}", refresh=False)
+    return losses
+
+
+@gradpy.no_grad()
+def test(model: nn.Module, loader: DataLoader) -> float:
+    model.eval()
+    correct = sum((model(images).argmax(dim=1) == labels).sum() for images, labels in loader)
+    return 100 * int(correct) / len(loader.dataset)
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--dataset", choices=DATASETS, default="fashion", help="default: fashion")
+    parser.add_argument("--model", choices=MODELS, default="cnn", help="default: cnn")
+    parser.add_argument("--epochs", type=int, help="train up to this epoch (default: 4 for cnn, 12 for mlp)")
+    parser.add_argument("--data", type=Path, default="data", help="where the data is, or goes (default: data)")
+    parser.add_argument("--out", type=Path, default="out", help="where the results go (default: out)")
+    parser.add_argument("--resume", action="store_true", help="continue from the checkpoint in --out")
+    parser.add_argument("--seed", type=int, default=0, help="default: 0")
+    args = parser.parse_args()
+    if args.epochs is not None and args.epochs < 1:
+        parser.error("--epochs must be at least 1")
+    return args
+
+
+def main() -> None:
+    args = parse_arguments()
+    checkpoint = args.out / f"{args.dataset}-{args.model}.safetensors"
+    try:
+        args.out.mkdir(parents=True, exist_ok=True)
+        saved = gradpy.load(checkpoint) if args.resume else None
+        training_set, test_set, classes = load_data(args.dataset, args.data)
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"error: {error}")
+    print("adapter:", gradpy.accelerator.get_device_name() if gradpy.accelerator.is_available() else "none, using cpu")
+
+    gradpy.manual_seed(args.seed)
+    model = MODELS[args.model]()
+    optimizer = optim.Adam(model.parameters(), lr=3e-3)
+    scheduler = optim.lr_scheduler.ExponentialLR(optimizer, gamma=model.decay)
+    parts = {"model": model, "optimizer": optimizer, "scheduler": scheduler}
+    losses, accuracies = [], []
+    if saved:
+        for name, part in parts.items():
+            part.load_state_dict(saved[name])
+        gradpy.set_rng_state(saved["random"])
+        losses, accuracies = saved["losses"].tolist(), saved["accuracies"]
+        print(f"resuming after epoch {len(accuracies)}")
+
+    for epoch in range(len(accuracies) + 1, (args.epochs or model.epochs) + 1):
+        losses += train(model, DataLoader(training_set, batch_size=64, shuffle=True), optimizer, epoch)
+        scheduler.step()
+        accuracies.append(test(model, DataLoader(test_set, batch_size=500)))
+        print(f"test accuracy: {accuracies[-1]:.2f}%", flush=True)
+        progress = {"random": gradpy.get_rng_state(), "losses": gradpy.tensor(losses), "accuracies": accuracies}
+        gradpy.save({name: part.state_dict() for name, part in parts.items()} | progress, checkpoint)
+
+    images, labels = test_set[:16]
+    picture = checkpoint.with_suffix(".png")
+    print("checkpoint:", checkpoint)
+    if draw(picture, losses, accuracies, images, labels, model.eval()(images).argmax(dim=1), classes):
+        print("picture:", picture)
+
+
+if __name__ == "__main__":
+    main()
