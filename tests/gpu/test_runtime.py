@@ -15,15 +15,14 @@ def test_upload_into_a_recycled_buffer_waits_its_turn():
     assert (b + gradpy.tensor([100.0])).tolist() == [102]
 
 
-def test_launches_are_batched_until_a_read(gpu):
+def test_launches_are_submitted_in_batches(gpu):
     x = gradpy.zeros(4)
     accelerator.synchronize()
     batch = gpu.stream.batch
-    for _ in range(10):
+    for _ in range(200):
         x += 1
-    assert gpu.stream.batch == batch
-    assert x.tolist() == [10] * 4
-    assert gpu.stream.batch == batch + 1
+    assert x.tolist() == [200] * 4
+    assert gpu.stream.batch - batch <= 8
 
 
 def test_repeated_step_creates_nothing(gpu):

@@ -16,7 +16,8 @@ from gradpy.backends.gpu.records import Buffer, Launch
 if TYPE_CHECKING:
     from gradpy.backends.gpu.driver import Driver
 
-_BATCH_LAUNCHES = 64
+# An idle GPU gets a small batch, so that it works while Python records. Each batch after it is twice as long.
+_FIRST_BATCH = 4
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
 
@@ -41,7 +42,7 @@ class Stream:
             self._work += work
             if launch.buffers[-1] is self.fault:
                 self._may_have_fault = True
-            if self._work >= self._submit_work or len(self._pending) >= _BATCH_LAUNCHES:
+            if self._work >= self._submit_work or len(self._pending) >= _FIRST_BATCH << len(self._in_flight):
                 self._submit()
 
     def write(self, buffer: Buffer, data: np.ndarray) -> None:
