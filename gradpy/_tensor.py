@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 from typing import Any, overload
 
@@ -155,16 +156,26 @@ class Tensor(
     def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:
         if not self.is_leaf:
             raise RuntimeError("Only leaf tensors support deepcopy. Call detach() first.")
-        copy = _rebuild(type(self), self.detach().clone(), self.requires_grad)
-        copy._grad = None if self._grad is None else self._grad.detach().clone()
-        return copy
+        result = memo[id(self)] = _rebuild(type(self), self.detach().clone(), self.requires_grad)
+        result.grad = None if self._grad is None else self._grad.detach().clone()
+        vars(result).update(copy.deepcopy(_own_attributes(self), memo))
+        return result
 
     def __reduce__(self) -> tuple[Any, ...]:
         values = self.shape if self.is_meta else host.values_of(self)
-        return _unpickle, (type(self), values, self.dtype, str(self.device), self.requires_grad)
+        return (
+            _unpickle,
+            (type(self), values, self.dtype, str(self.device), self.requires_grad),
+            _own_attributes(self) or None,
+        )
 
 
 TensorState._concrete = Tensor
+
+
+def _own_attributes(tensor: Tensor) -> dict[str, Any]:
+    """Those that user code has set on the tensor."""
+    return {name: value for name, value in vars(tensor).items() if name != "_array" and not hasattr(TensorState, name)}
 
 
 def _rebuild(kind: type[Tensor], values: Tensor, requires_grad: bool) -> Tensor:

@@ -22,8 +22,16 @@ def alias(x: Tensor, layout: Layout) -> Tensor:
         view._base_edge = base._edge
     else:
         view._unlinked = True
+        view._hides_history = x._edge is not None or x._hides_history
     if not x._counts_writes:
         view._counts_writes = False
+    return view
+
+
+def standalone(view: Tensor) -> Tensor:
+    """Cut a view's ties to its base, which is an op's temporary or no longer its root."""
+    view._base = view._base_edge = None
+    view._unlinked = view._hides_history = False
     return view
 
 
@@ -68,7 +76,7 @@ def follow_base(view: Tensor) -> None:
     base = view._base
     assert base is not None
     view._base_edge = base._edge
-    if base._array.storage is view._array.storage:  # unless `.data` has been replaced
+    if base._edge and base._array.storage is view._array.storage:  # unless it was detached or given new `.data`
         with enable_grad():
             fresh = record("as_strided", wrap(view._array), (base, relayout, view._array.layout, base._array.layout))
         _set_history(view, fresh._edge)
@@ -81,7 +89,7 @@ def check_writable(op: str, target: Tensor, *sources: object) -> None:
             f"{op}: more than one element of the written-to tensor refers to a single memory location. "
             "clone() it first."
         )
-    if not tracked(target, *sources):
+    if not mode.enabled or not (target._hides_history or tracked(target, *sources)):
         return
     base = target if target._base is None else target._base
     if base._edge and isinstance(base._edge[0], Leaf):

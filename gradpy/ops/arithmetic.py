@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from gradpy.core import dtypes
 from gradpy.formula import scalar as s
-from gradpy.formula.expr import with_grad
+from gradpy.formula.expr import Expr, as_expr, with_grad
 from gradpy.formula.formula import Formula
 from gradpy.ops.base import Tensor, number, op
-from gradpy.ops.elementwise import Operand, apply, apply_, result_type
+from gradpy.ops.elementwise import Operand, apply, apply_, as_element, check_integers, result_type
 from gradpy.ops.rows import binary, operator
 
 __all__ = [
     "add", "addcdiv", "addcmul", "clamp", "div", "floor_divide", "fmod", "lerp", "maximum", "minimum", "mul",
-    "pow", "remainder", "sub",
+    "pow", "remainder", "square", "sub",
 ]  # fmt: skip
 
 # A private function below picks the formula and operands for a public function and its in-place form.
@@ -39,6 +40,8 @@ def _factor(name: str, value: float, *operands: Operand) -> dtypes.Scalar:
     value, dtype = number(name, value), result_type(*operands)
     if isinstance(value, float) and not dtype.is_floating_point:
         raise RuntimeError(f"{name}: for integral input tensors, the multiplier must not be a floating point number")
+    if isinstance(value, bool) and dtype is not dtypes.bool_:
+        raise RuntimeError(f"{name}: a boolean multiplier is only supported for boolean results")
     return bool(value) if dtype is dtypes.bool_ else value
 
 
@@ -136,14 +139,20 @@ def fmod_(input: Tensor, other: Operand) -> Tensor:
     return apply_(*_division(_FMOD, input, other))
 
 
-_POW = Formula("pow", s.pow, 2)
-# The usual exponents have cheaper formulas. The exponent stays an operand, as it decides the dtype.
-_POWERS = {
-    2: Formula("pow", lambda a, _: with_grad(lambda g, out, a: g * (2 * a))(lambda a: a * a)(a), 2),
-    3: Formula("pow", lambda a, _: a * a * a, 2),
-    0.5: Formula("pow", lambda a, _: s.sqrt(a), 2),
-    -0.5: Formula("pow", lambda a, _: s.rsqrt(a), 2),
-    -1: Formula("pow", lambda a, _: s.reciprocal(a), 2),
+def _power(value: Callable[[Expr], Expr], slope: Callable[[Expr], Expr]) -> Formula:
+    """A fixed power. Its gradient reads the base, never the result, which may therefore be overwritten.
+    The exponent stays an operand, as it decides the dtype."""
+    return Formula("pow", lambda a, _: with_grad(lambda g, out, a: g * slope(a))(value)(a), 2)
+
+
+_POW = Formula("pow", s.pow, 2, "numeric")
+_POWERS = {  # the usual exponents have cheaper formulas
+    1: _power(lambda a: a, lambda a: as_expr(1)),
+    2: _power(lambda a: a * a, lambda a: 2 * a),
+    3: _power(lambda a: a * a * a, lambda a: 3 * (a * a)),
+    0.5: _power(s.sqrt, lambda a: 0.5 * s.rsqrt(a)),
+    -0.5: _power(s.rsqrt, lambda a: -0.5 * s.pow(a, -1.5)),
+    -1: _power(s.reciprocal, lambda a: -1 / (a * a)),
 }
 
 
@@ -153,7 +162,10 @@ def _pow(input: Operand, exponent: Operand) -> Call:
     exponent = number("pow", exponent)
     if exponent < 0 and not result_type(input, exponent).is_floating_point:
         raise RuntimeError("pow: integers to negative integer powers are not allowed")
-    return _POWERS.get(exponent, _POW), input, exponent
+    if exponent in _POWERS:
+        return _POWERS[exponent], input, exponent
+    check_integers(input, exponent)
+    return _POW, input, exponent
 
 
 @op
@@ -165,6 +177,17 @@ def pow(input: Operand, exponent: Operand) -> Tensor:
 def pow_(input: Tensor, exponent: Operand) -> Tensor:
     """In-place `pow`."""
     return apply_(*_pow(input, exponent))
+
+
+@op
+def square(input: Tensor) -> Tensor:
+    """Return the square of each element."""
+    return apply(*_pow(input, 2))
+
+
+def square_(input: Tensor) -> Tensor:
+    """In-place `square`."""
+    return apply_(*_pow(input, 2))
 
 
 _ADDCMUL = Formula("addcmul", lambda a, b, c, value: a + value * b * c, 4, "numeric")
@@ -194,22 +217,28 @@ def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 
 
 
 def _cast(value: float, *tensors: Tensor) -> dtypes.Scalar:
-    return dtypes.wrap_scalar(number("value", value), result_type(*tensors))
+    return as_element(number("value", value), result_type(*tensors))
 
 
 # Measuring from the nearer end makes both ends exact.
 _LERP = Formula("lerp", lambda a, b, w: s.where(s.abs(w) < 0.5, a + w * (b - a), b - (b - a) * (1 - w)), 3, "floating")
 
 
+def _lerp(input: Tensor, end: Tensor, weight: Operand) -> Call:
+    if end.dtype is not input.dtype:
+        raise RuntimeError(f"lerp: expected dtype {input.dtype} for end, but got {end.dtype}")
+    return _LERP, input, end, weight
+
+
 @op
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
     """Return `input + weight * (end - input)`."""
-    return apply(_LERP, input, end, weight)
+    return apply(*_lerp(input, end, weight))
 
 
 def lerp_(input: Tensor, end: Tensor, weight: Operand) -> Tensor:
     """In-place `lerp`."""
-    return apply_(_LERP, input, end, weight)
+    return apply_(*_lerp(input, end, weight))
 
 
 # An element that lies on a bound keeps all of its gradient.
@@ -223,9 +252,7 @@ def _clamp(input: Tensor, min: Operand | None, max: Operand | None) -> Call:
     if min is None and max is None:
         raise RuntimeError("clamp: at least one of 'min' or 'max' must not be None")
     bounds = [each for each in (min, max) if each is not None]
-    for each in bounds:
-        if isinstance(each, int):
-            dtypes.check_fits(each, result_type(input, *bounds))
+    check_integers(input, *bounds)
     return _CLAMP_MAX if min is None else _CLAMP_MIN if max is None else _CLAMP, input, *bounds
 
 
@@ -249,6 +276,7 @@ class Methods:
     remainder, remainder_ = remainder, remainder_
     fmod, fmod_ = fmod, fmod_
     pow, pow_ = pow, pow_
+    square, square_ = square, square_
     addcmul, addcmul_ = addcmul, addcmul_
     addcdiv, addcdiv_ = addcdiv, addcdiv_
     lerp, lerp_ = lerp, lerp_

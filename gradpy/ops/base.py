@@ -31,6 +31,7 @@ class TensorState:
     _base: Tensor | None = None  # the tensor that it is a view of
     _base_edge: Edge | None = None  # the base's edge when `_edge` was made; an in-place op replaces it
     _unlinked = False  # a view whose writes the base's history would miss
+    _hides_history = False  # an unlinked view whose base has one
     _counts_writes = True  # false for `.data`
 
     @property

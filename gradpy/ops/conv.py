@@ -10,6 +10,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.shapes import Dims, Shape
 from gradpy.core.window import Window
 from gradpy.ops import placement, rearrange
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, allocate, backend_of, op
 from gradpy.ops.record import record
 
@@ -119,4 +120,4 @@ def conv2d(
     if min(y[2:]) <= 0 or (0 in x[-2:] and y[0]):
         raise refuse(f"the kernel can't be larger than the input with padding {list(window.padding)}")
     result = forward(images, weight, Geometry(padded, w, y, window, groups), bias)
-    return result if len(x) == 4 else result.squeeze(0)
+    return result if len(x) == 4 else standalone(result.squeeze(0))

@@ -78,9 +78,10 @@ def cuda(input: Tensor, device: DeviceLike | None = None, non_blocking: bool = F
     return to(input, "gpu" if device is None else device)
 
 
+@op
 def type_as(input: Tensor, other: Tensor) -> Tensor:
     """Return this tensor with the dtype and device of `other`."""
-    return to(input, other)
+    return to(input, other.device, other.dtype)
 
 
 def _converter(dtype: dtypes.dtype) -> Callable[[Tensor], Tensor]:

@@ -96,6 +96,8 @@ def ones(*args: Dims, size: Dims | None = None, **options: Unpack[Options]) -> T
 @op
 def full(size: Dims, fill_value: Operand, **options: Unpack[Options]) -> Tensor:
     """Return a tensor whose every element is `fill_value`."""
+    if isinstance(size, int):
+        raise TypeError(f"full(): size must be a tuple of ints, such as ({size},)")
     value = number("full", fill_value)
     return _filled(blank("full", (size,), options, dtypes.OF_SCALAR[type(value)]), value, options)
 
@@ -161,9 +163,13 @@ def _from_positions(tensor: Tensor, formula: Formula, dtype: dtypes.dtype, *valu
 
 
 @op
-def arange(start: Operand = 0, end: Operand | None = None, step: Operand = 1, **options: Unpack[Options]) -> Tensor:
+def arange(
+    start: Operand | None = None, end: Operand | None = None, step: Operand = 1, **options: Unpack[Options]
+) -> Tensor:
     """Return the numbers from `start` up to but not including `end`. One argument alone is the end."""
-    first, stop, gap = (number("arange", each) for each in ((0, start, step) if end is None else (start, end, step)))
+    if end is None:
+        start, end = None, start
+    first, stop, gap = (number("arange", each) for each in (0 if start is None else start, end, step))
     whole = not any(isinstance(each, float) for each in (first, stop, gap))
     if gap == 0 or not all(map(math.isfinite, (first, stop, gap))):
         raise RuntimeError(f"arange: cannot count from {first} to {stop} in steps of {gap}")
@@ -171,6 +177,8 @@ def arange(start: Operand = 0, end: Operand | None = None, step: Operand = 1, **
         raise RuntimeError(f"arange: the bounds {first} and {stop} are inconsistent with the sign of step {gap}")
     count = -((first - stop) // gap) if whole else math.ceil((stop - first) / gap)
     tensor = blank("arange", (count,), options, dtypes.int64 if whole else dtypes.float32)
+    if tensor.dtype is dtypes.bool_:
+        raise NotImplementedError("arange is not implemented for bool")
     exact = all(float(each).is_integer() and abs(each) < 2**31 for each in (first, stop, gap))
     dtype = dtypes.int64 if exact or not tensor.dtype.is_floating_point else tensor.dtype
     return finish(_from_positions(tensor, _RANGE, dtype, first, gap), options)

@@ -138,6 +138,18 @@ def result_type(*operands: Operand) -> dtypes.dtype:
     return _promote(_signature(_plain("result_type", operands)))
 
 
+def check_integers(*operands: Operand) -> None:
+    """Refuse a Python integer that the operands' common dtype cannot hold, where wrapping would mislead."""
+    for each in operands:
+        if isinstance(each, int):
+            dtypes.check_fits(each, result_type(*operands))
+
+
+def as_element(value: dtypes.Scalar, dtype: dtypes.dtype) -> dtypes.Scalar:
+    """`value` converted to `dtype`, so that as an operand it promotes no tensor of that dtype."""
+    return bool(value) if dtype is dtypes.bool_ else dtypes.wrap_scalar(value, dtype)
+
+
 def _plain(op: str, operands: Sequence[Any]) -> list[Operand]:
     return [x if type(x) in dtypes.OF_SCALAR or isinstance(x, Tensor) else number(op, x) for x in operands]
 

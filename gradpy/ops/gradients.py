@@ -106,7 +106,7 @@ class Methods(TensorState):
             raise RuntimeError(f"only Tensors of floating point dtype can require gradients, not {self.dtype}")
         if value:
             self._leaf = self._leaf or Leaf(self)
-            self._base, self._unlinked = None, False  # a leaf is its own root
+            aliasing.standalone(self)  # a leaf is its own root
         self._edge = (self._edge or (self._leaf, 0)) if value else None
 
     def requires_grad_(self: Any, requires_grad: bool = True) -> Tensor:

@@ -36,6 +36,8 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
 
 def _parse(data: Any) -> tuple[np.ndarray, str]:
     """Nested lists as an array, and the name of the dtype that PyTorch infers for them."""
+    if isinstance(data, (str, bytes)):
+        raise TypeError(f"tensor(): invalid data type {type(data).__name__!r}")
     names: set[str] = set()
     plain = _plain(data, names)
     try:
@@ -43,7 +45,7 @@ def _parse(data: Any) -> tuple[np.ndarray, str]:
     except ValueError:
         raise ValueError("tensor(): the nested sequences have different lengths") from None
     if values.dtype.kind in "Ou" and "int64" in names and "float32" not in names:
-        raise OverflowError("tensor(): an integer does not fit in int64")
+        raise ValueError("tensor(): an integer does not fit in int64")
     if len(names) > 1:
         names = {max(map(dtypes.named, names), key=lambda each: each._rank).name}
     return values.astype(float) if values.dtype.kind == "O" else values, names.pop() if names else "float32"
@@ -63,7 +65,7 @@ def _plain(data: Any, names: set[str]) -> Any:
     elif isinstance(data, (int, float)):
         names.add("int64" if isinstance(data, int) else "float32")
     elif isinstance(data, (str, bytes)):
-        raise TypeError(f"tensor(): invalid data type {type(data).__name__!r}")
+        raise ValueError(f"tensor(): expected numbers, but found {data!r}")
     elif isinstance(data, Sequence):
         kinds = set(map(type, data))
         if not kinds <= dtypes.OF_SCALAR.keys():

@@ -8,6 +8,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.shapes import wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, backend_of, op
 from gradpy.ops.elementwise import Operand, apply, positions
 from gradpy.ops.lookup import Selection, put_, take
@@ -43,7 +44,7 @@ def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Pick along `dim`: with `dim=1`, `result[i][j] = input[i][index[i][j]]`."""
     source, picks = _ranked(input), _ranked(index)
     result = take(source, _aligned("gather", source, dim, picks), picks)
-    return result if index.ndim else result.squeeze(0)
+    return result if index.ndim else standalone(result.squeeze(0))
 
 
 def _scatter_(name: str, input: Tensor, dim: int, index: Tensor, src: Operand, accumulate: bool) -> Tensor:
@@ -65,21 +66,36 @@ def _scatter_(name: str, input: Tensor, dim: int, index: Tensor, src: Operand, a
 
 @op
 def scatter_(
-    input: Tensor, dim: int, index: Tensor, src: Operand | None = None, *, value: Operand | None = None
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: Operand | None = None,
+    reduce: str | None = None,
 ) -> Tensor:
     """In-place `scatter`."""
     source = value if src is None else src
     if source is None or (src is not None and value is not None):
         raise TypeError("scatter() takes either src or value")
-    return _scatter_("scatter", input, dim, index, source, accumulate=False)
+    if reduce not in (None, "add"):
+        error = NotImplementedError if reduce == "multiply" else RuntimeError
+        raise error(f"scatter(): reduce must be None or 'add', got {reduce!r}")
+    return _scatter_("scatter", input, dim, index, source, accumulate=reduce == "add")
 
 
 @op
 def scatter(
-    input: Tensor, dim: int, index: Tensor, src: Operand | None = None, *, value: Operand | None = None
+    input: Tensor,
+    dim: int,
+    index: Tensor,
+    src: Operand | None = None,
+    *,
+    value: Operand | None = None,
+    reduce: str | None = None,
 ) -> Tensor:
-    """The reverse of `gather`: with `dim=1`, `result[i][index[i][j]] = src[i][j]`."""
-    return scatter_(input.clone(), dim, index, src, value=value)
+    """The reverse of `gather`: with `dim=1`, `result[i][index[i][j]] = src[i][j]`, or `+=` if `reduce="add"`."""
+    return scatter_(input.clone(), dim, index, src, value=value, reduce=reduce)
 
 
 @op
@@ -109,7 +125,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Return the slices of a dimension that a vector of indices lists."""
     source = _ranked(input)
     result = take(source, *slices("index_select", source, wrap_dim(dim, input.ndim), index))
-    return result if input.ndim else result.reshape(())
+    return result if input.ndim else standalone(result.reshape(()))
 
 
 _SLOT = Formula("nonzero", lambda found, count, spare: s.where(found, count - 1, spare), 3)

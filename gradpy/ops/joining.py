@@ -67,7 +67,9 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     spans = list(zip(itertools.accumulate(sizes, initial=0), sizes))
     whole = contiguous(_common_dtype(given), shapes.replaced(tuple(shape), dim, sum(sizes)))
     result = _assemble("cat", parts, whole, [whole.slice(dim, *span) for span in spans])
-    return record("cat", result, *((each, narrow, dim, *span) for each, span in zip(parts, spans)))
+    rules = [(each, narrow, dim, *span) for each, span in zip(parts, spans)]
+    skipped = [(each, lambda g: g.new_zeros(0)) for each in given if each.shape == (0,) != shape]
+    return record("cat", result, *rules, *skipped)
 
 
 @op

@@ -8,7 +8,7 @@ from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.base import Tensor, number, op
-from gradpy.ops.elementwise import Operand, apply, apply_
+from gradpy.ops.elementwise import Operand, apply, apply_, as_element, check_integers
 from gradpy.ops.rows import binary, operator, unary
 
 __all__ = [
@@ -102,6 +102,7 @@ def where(condition: Tensor, input: Operand | None = None, other: Operand | None
         raise TypeError("where() takes a condition alone, or with both input and other")
     if condition.dtype not in (dtypes.bool_, dtypes.uint8):
         raise RuntimeError(f"where: expected condition to be a boolean tensor, got {condition.dtype}")
+    check_integers(input, other)
     return apply(_WHERE, condition.bool(), input, other)
 
 
@@ -114,12 +115,7 @@ def _masked_fill(input: Tensor, mask: Tensor, value: Operand) -> tuple[Any, ...]
         return _MASKED_FILL, input, mask, value.to(input.dtype)
     value = number("masked_fill", value)
     dtypes.check_fits(value, input.dtype)
-    return (
-        _MASKED_FILL,
-        input,
-        mask,
-        bool(value) if input.dtype is dtypes.bool_ else dtypes.wrap_scalar(value, input.dtype),
-    )
+    return _MASKED_FILL, input, mask, as_element(value, input.dtype)
 
 
 @op

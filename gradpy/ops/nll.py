@@ -10,6 +10,7 @@ from gradpy.core.shapes import Shape
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops import placement
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, allocate, backend_of, op, require_float
 from gradpy.ops.elementwise import apply, positions
 from gradpy.ops.lookup import Selection, take
@@ -37,7 +38,7 @@ def nll_loss(input: Tensor, target: Tensor, weight: Tensor | None, ignore_index:
     shape, labelled = input._array.layout.shape, target._array.layout.shape
     if len(shape) == 1 and labelled in ((), (1,)):
         result = nll_loss(input.unsqueeze(0), target.reshape(1), weight, ignore_index, reduction)
-        return result.reshape(())
+        return standalone(result.reshape(()))
     if len(shape) < 2 or labelled != (shape[0], *shape[2:]):
         error = ValueError if len(shape) < 2 or (labelled and labelled[0] != shape[0]) else RuntimeError
         raise error(f"nll_loss: input of shape {list(shape)} does not match target of shape {list(labelled)}")

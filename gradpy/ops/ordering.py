@@ -39,14 +39,16 @@ _WINS = Formula("max_backward", lambda a, best: s.eq(a, best) | (s.isnan(a) & s.
 
 def _extreme(kind: Extreme, name: str, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
     dims = _dims(name, input, dim)
-    return record(name, reduce(kind, input, dims, keepdim, input.dtype), (input, _share, input, RESULT, dims))
+    result = reduce(kind, input, dims, keepdim, input.dtype)
+    return record(name, result, (input, _share, input, RESULT, dims, name == kind))
 
 
-def _share(grad: Tensor, input: Tensor, best: Tensor, dims: Shape) -> Tensor:
-    """Equal winners share the gradient."""
-    wins = apply(_WINS, input, spread(best, input.shape, dims))
+def _share(grad: Tensor, input: Tensor, best: Tensor, dims: Shape, nan_wins: bool) -> Tensor:
+    """Equal winners share the gradient. Unless `nan_wins`, a NaN leaves no winner, and NaN gradients."""
+    best = spread(best, input.shape, dims)
+    wins = apply(_WINS, input, best) if nan_wins else input == best
     counts = wins.sum(dims, True)
-    return (grad.reshape(counts.shape) / counts).where(wins, 0)
+    return grad.reshape(counts.shape) / counts * wins
 
 
 def _locate(kind: Extreme, name: str, input: Tensor, dim: int | None, keepdim: bool) -> ValuesAndIndices:

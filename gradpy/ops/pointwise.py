@@ -13,13 +13,12 @@ from gradpy.ops.rows import unary
 
 __all__ = [
     "abs", "ceil", "cos", "erf", "exp", "expm1", "floor", "log", "log1p", "nan_to_num", "neg", "reciprocal",
-    "relu", "relu_", "round", "rsqrt", "sigmoid", "sign", "sin", "sqrt", "square", "tanh", "trunc",
+    "relu", "relu_", "round", "rsqrt", "sigmoid", "sign", "sin", "sqrt", "tanh", "trunc",
 ]  # fmt: skip
 
 abs, abs_ = unary("abs", s.abs, "numeric", "Return the absolute value of each element.")
 neg, neg_ = unary("neg", s.neg, "numeric", "Return the negative of each element.")
 sign, sign_ = unary("sign", s.sign, "same", "Return -1, 0 or 1 for each element.")
-square, square_ = unary("square", lambda a: a * a, "same", "Return the square of each element.")
 reciprocal, reciprocal_ = unary("reciprocal", s.reciprocal, "to_float", "Return 1 / x for each element.")
 sqrt, sqrt_ = unary("sqrt", s.sqrt, "to_float", "Return the square root of each element.")
 rsqrt, rsqrt_ = unary("rsqrt", s.rsqrt, "to_float", "Return 1 / sqrt(x) for each element.")
@@ -96,7 +95,6 @@ class Methods:
     neg = __neg__ = neg
     abs_, neg_ = abs_, neg_
     sign, sign_ = sign, sign_
-    square, square_ = square, square_
     reciprocal, reciprocal_ = reciprocal, reciprocal_
     sqrt, sqrt_ = sqrt, sqrt_
     rsqrt, rsqrt_ = rsqrt, rsqrt_

@@ -11,6 +11,7 @@ from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Dims, Shape
 from gradpy.core.window import Window
 from gradpy.ops import host
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, allocate, backend_of, op
 from gradpy.ops.record import record
 
@@ -69,7 +70,7 @@ def _planes(x: Tensor) -> Array:
 
 
 def _pick(images: Tensor, where: Tensor) -> Tensor:
-    return images.flatten(-2).gather(-1, where.flatten(-2)).view(where.shape)
+    return standalone(images.flatten(-2).gather(-1, where.flatten(-2)).view(where.shape))
 
 
 def _unpool(grad: Tensor, where: Tensor, window: Window, shape: Shape) -> Tensor:
@@ -88,7 +89,7 @@ def _winners(images: Tensor, window: Window, shape: Shape) -> Tensor:
     )
     places = (rows[:, None, :, None] * images.shape[-1] + columns[:, None, :]).flatten(-2)
     best = images.flatten(-2)[..., places].argmax(-1, keepdim=True)
-    return places.expand(*shape, -1).gather(-1, best).squeeze(-1)
+    return standalone(places.expand(*shape, -1).gather(-1, best).squeeze(-1))
 
 
 def _taps(window: Window, axis: int, length: int, count: int) -> list[list[int]]:

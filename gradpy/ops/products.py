@@ -7,6 +7,7 @@ import math
 from gradpy.backends.array import Array
 from gradpy.core import dtypes, shapes
 from gradpy.ops import placement
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, allocate, op
 from gradpy.ops.record import record, unchanged
 from gradpy.ops.rows import operator
@@ -51,7 +52,7 @@ def _rows(x: Tensor, matrix: Tensor, flip: bool, bias: Tensor | None = None) -> 
     if len(shape) == 2:
         return _product(x, matrix, False, flip, bias)
     result = _product(x.reshape(math.prod(shape[:-1]), shape[-1]), matrix, False, flip, bias)
-    return result.view(*shape[:-1], result.shape[-1])
+    return standalone(result.view(*shape[:-1], result.shape[-1]))
 
 
 def _mismatch(name: str, a: Tensor, b: Tensor) -> RuntimeError:
@@ -68,10 +69,10 @@ def _multiply(name: str, a: Tensor, b: Tensor) -> Tensor:
         raise NotImplementedError(f"{name} is not implemented for bool")
     a, b = placement.together(name, a, b)
     if len(right) == 1:
-        return _rows(a, b.unsqueeze(0), True).squeeze(-1)
+        return standalone(_rows(a, b.unsqueeze(0), True).squeeze(-1))
     if len(right) == 2:
         return _rows(a, b, False)
-    return _product(a, b) if len(left) > 1 else _product(a.unsqueeze(0), b).squeeze(-2)
+    return _product(a, b) if len(left) > 1 else standalone(_product(a.unsqueeze(0), b).squeeze(-2))
 
 
 @op

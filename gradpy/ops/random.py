@@ -176,7 +176,9 @@ def randint(
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """Return the integers below `n` in a random order."""
     backend, dtype = resolve("randperm", options, dtypes.int64)
-    return finish(draw("bits", backend, dtypes.int64, new_shape((n,)), generator).argsort().to(dtype), options)
+    shape = new_shape((n,))
+    dtypes.check_fits(n - 1, dtype)
+    return finish(draw("bits", backend, dtypes.int64, shape, generator).argsort().to(dtype), options)
 
 
 _STRETCH = Formula("uniform", lambda u, start, scale: start + u * scale, 3)

@@ -11,6 +11,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Dims, Shape, wrap_dim, wrap_dims
 from gradpy.ops import placement
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, allocate, backend_of, op, wrap
 from gradpy.ops.record import record
 
@@ -19,6 +20,8 @@ __all__ = ["all", "any", "cumsum", "mean", "sum"]
 
 def reduced_dims(input: Tensor, dim: Dims | None) -> Shape:
     """The dimensions that `dim` names, in order. None and an empty list both mean all."""
+    if isinstance(dim, bool):  # a misplaced keepdim
+        raise TypeError(f"dim must be an int or a tuple of ints, got {dim}")
     rank = len(input._array.layout.shape)
     chosen = () if dim is None else wrap_dims(dim, rank)
     return tuple(sorted(chosen)) if chosen and rank else tuple(range(rank))
@@ -85,7 +88,7 @@ def sum_to_size(input: Tensor, *size: Dims) -> Tensor:
     if not dims:
         return input
     result = sum(input, dims)
-    return result if result._array.layout.shape == shape else result.reshape(shape)
+    return result if result._array.layout.shape == shape else standalone(result.reshape(shape))
 
 
 def _truth(kind: Reduction, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:

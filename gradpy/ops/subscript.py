@@ -154,7 +154,7 @@ def setitem(x: Tensor, key: Any, value: Any, accumulate: bool = False) -> None:
         return
     selection, indices = _selection(view, given)
     values = _trimmed(value, len(selection.shape)) if isinstance(value, Tensor) else x.new_full((), value)
-    if values.ndim and values.dtype is not x.dtype:
+    if values.dtype is not x.dtype and (values.ndim or values.device == x.device):  # a lone cpu element is a number
         raise RuntimeError(
             f"Index put requires matching dtypes, got {x.dtype} for the destination and {values.dtype} for the source"
         )

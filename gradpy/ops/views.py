@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from gradpy.core import shapes
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import Dims, Shape, wrap_dim, wrap_dims
-from gradpy.ops.aliasing import alias, view_by
+from gradpy.ops.aliasing import alias, standalone, view_by
 from gradpy.ops.base import Tensor, op
 from gradpy.ops.creation import sized
 from gradpy.ops.record import record, unchanged
@@ -39,7 +39,7 @@ def _reshaped(input: Tensor, layout: Layout) -> Tensor:
 
 def _reshape(input: Tensor, shape: Shape) -> Tensor:
     layout = input._array.layout.reshape(shape)
-    return _reshape(input.contiguous(), shape) if layout is None else _reshaped(input, layout)
+    return standalone(_reshape(input.contiguous(), shape)) if layout is None else _reshaped(input, layout)
 
 
 @op
@@ -87,9 +87,9 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Split one dimension into several of the given sizes."""
     shape = input._array.layout.shape
-    dim = real_dim("unflatten", input, dim)
-    if not sizes:
-        raise RuntimeError("unflatten: sizes must be non-empty")
+    dim = wrap_dim(dim, len(shape))
+    if not sizes or not shape:
+        raise RuntimeError(f"unflatten: cannot split a dimension of shape {list(shape)} into sizes {list(sizes)}")
     return _reshape(input, shapes.replaced(shape, dim, *_infer("unflatten", shapes.integers(sizes), (shape[dim],))))
 
 
