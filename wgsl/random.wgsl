@@ -30,7 +30,8 @@ fn kernel(job: u32, thread: u32) {
     let bits = threefry(vec4(job, 0u, p.draw_low, p.draw_high));
 {% if distribution == "bits" and type == "i64" %}
     let high = threefry(vec4(job, 1u, p.draw_low, p.draw_high)) >> vec4(1u);
-    let v = (vec4<i64>(high) << vec4(32u)) | vec4<i64>(bits);
+    // Widen as unsigned: wgpu's compiler extends the sign when it turns u32 into i64.
+    let v = vec4<i64>((vec4<u64>(high) << vec4(32u)) | vec4<u64>(bits));
 {% elif distribution == "bits" %}
     let v = vec4<i32>(bits >> vec4(1u));
 {% else %}

@@ -19,6 +19,8 @@ _SPARE_BYTES = 64 << 20
 class Allocator:
     """Launches run in order, so a buffer can be reused at once, even while queued work still reads it."""
 
+    _heappush = staticmethod(heapq.heappush)  # tensors die at exit too, after this module's globals have gone
+
     def __init__(self, stream: Stream, largest: int) -> None:
         self._stream = stream
         self._largest = largest // _GRAIN * _GRAIN
@@ -47,7 +49,7 @@ class Allocator:
         """Runs from `__del__`, in any thread and between any two lines, so it must not take a lock."""
         buffer.freed_in = self._stream.batch
         self.allocated -= buffer.size
-        heapq.heappush(self._free[buffer.size], (buffer.serial, buffer))
+        self._heappush(self._free[buffer.size], (buffer.serial, buffer))
 
     def empty(self) -> None:
         """Return the unused buffers to the driver."""
