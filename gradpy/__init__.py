@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from gradpy import accelerator, autograd, cuda, ops
+from gradpy import accelerator, autograd, cuda, nn, ops, optim, testing, utils, vision
 from gradpy._tensor import Tensor, is_tensor
 from gradpy.backends.registry import get_default_device, set_default_device
 from gradpy.core.devices import device
@@ -30,6 +30,7 @@ from gradpy.ops.reduction import *
 from gradpy.ops.softmax import *
 from gradpy.ops.statistics import *
 from gradpy.ops.views import *
+from gradpy.serialization import load, save
 
 __version__ = "0.1.0"
 
@@ -40,6 +41,7 @@ __all__ = [
     "finfo", "float", "float32", "float64", "get_default_device", "iinfo", "inf", "inference_mode", "int",
     "int32", "int64", "is_grad_enabled", "is_tensor", "long", "nan", "no_grad", "pi", "promote_types",
     "set_default_device", "set_grad_enabled", "uint8",
+    "load", "nn", "optim", "save", "testing", "utils", "vision",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__

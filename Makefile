@@ -1,0 +1,31 @@
+# Each target first sets up what it needs: the system's Vulkan driver and data, and a virtual environment.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: train test lint bench system
+
+train: .venv/plot.installed | system
+	$(BIN)/python examples/mnist/train.py $(ARGS)
+
+test: .venv/dev.installed | system
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/dev.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: .venv/bench.installed | system
+	$(BIN)/python benchmarks/run.py $(ARGS)
+
+system:
+	@sh scripts/install-system-packages.sh mesa-vulkan-drivers dataset-fashion-mnist
+
+$(BIN)/pip:
+	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/install-system-packages.sh python3-venv
+	$(PYTHON) -m venv .venv
+
+.venv/%.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
