@@ -106,7 +106,15 @@ class Fused(Protocol):
         """The gradient of `softmax`, from its result."""
 
     def nll_loss(
-        self, x: Array, target: Array, weight: Array | None, ignore: int, reduction: str, out: Array, total: Array
+        self,
+        op: str,
+        x: Array,
+        target: Array,
+        weight: Array | None,
+        ignore: int,
+        reduction: str,
+        out: Array,
+        total: Array,
     ) -> None:
         """The loss of contiguous (samples, classes, pixels) scores. A mean's divisor goes to `total`."""
 

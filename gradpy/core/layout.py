@@ -56,7 +56,8 @@ class Layout(NamedTuple):
 
     @property
     def is_broadcast(self) -> bool:
-        return 0 in self.strides and any(n > 1 and s == 0 for n, s in zip(self.shape, self.strides))
+        repeats = 0 in self.strides and any(n > 1 and s == 0 for n, s in zip(self.shape, self.strides))
+        return repeats and 0 not in self.shape
 
     def memory_order(self) -> list[int]:
         """The dimensions from the largest stride to the smallest."""

@@ -72,11 +72,28 @@ class OpNode(Node):
                 raise already_freed(self)
             else:
                 vjp, saved = entry
-                results.append(vjp(grad, *[each.restore(self) if type(each) is Saved else each for each in saved]))
+                results.append(vjp(grad, *_restored(saved, self)))
         return results
 
     def release(self) -> None:
         self.vjps = [None if entry is None or Saved in map(type, entry[1]) else entry for entry in self.vjps]
+
+
+class JointNode(Node):
+    vjp: Callable[..., Sequence[Tensor | None]]
+    saved: list[Any] | None
+
+    def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
+        if self.saved is None:
+            raise already_freed(self)
+        return self.vjp(grads[0], wanted, *_restored(self.saved, self))
+
+    def release(self) -> None:
+        self.saved = None
+
+
+def _restored(saved: list[Any], node: Node) -> list[Any]:
+    return [each.restore(node) if type(each) is Saved else each for each in saved]
 
 
 def history(tensor: Tensor) -> Edge | None:
@@ -109,6 +126,18 @@ def record_many(op: str, results: Sequence[Tensor], *rules: Rule) -> None:
             node.takes_list = True
             for index, result in enumerate(results):
                 result._edge = (node, index)
+
+
+def record_jointly(
+    op: str, result: Tensor, inputs: Sequence[object], vjp: Callable[..., Sequence[Tensor | None]], *saved: object
+) -> Tensor:
+    """For gradients that share work: `vjp(grad, wanted, *saved)` returns one for each of `inputs` that is wanted."""
+    if tracked(*inputs):
+        node = JointNode(op, [history(each) if isinstance(each, Tensor) else None for each in inputs], [result._spec()])
+        node.vjp = vjp
+        node.saved = [Saved.of(each) if isinstance(each, Tensor) else each for each in saved]
+        result._edge = (node, 0)
+    return result
 
 
 def _node(op: str, result: Tensor, specs: list[Spec], rules: Sequence[Rule]) -> OpNode | None:

@@ -30,7 +30,9 @@ fn exp_(x: f32) -> f32 {
     let k = round(bounded * (1.0 / LN2));
     let r = (bounded - k * 0.693359375) + k * 2.12194440e-4;  // ln 2 in two parts: the first product is exact
     let half = i32(k) >> 1u;
-    return nan_if(isnan_(x), (1.0 + expm1_near_zero(r)) * power_of_two(half) * power_of_two(i32(k) - half));
+    let finite = (1.0 + expm1_near_zero(r)) * power_of_two(half) * power_of_two(i32(k) - half);
+    // The compiler may move a caller's factor into that product, so overflow cannot be left to it.
+    return nan_if(isnan_(x), bitcast<f32>(select(bitcast<u32>(finite), INF, x > 88.72283)));
 }
 
 fn expm1_(x: f32) -> f32 {

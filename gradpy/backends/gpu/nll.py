@@ -14,17 +14,32 @@ from gradpy.core.layout import Layout
 
 
 def nll_loss(
-    gpu: Runtime, x: Array, target: Array, weight: Array | None, ignore: int, reduction: str, out: Array, total: Array
+    gpu: Runtime,
+    op: str,
+    x: Array,
+    target: Array,
+    weight: Array | None,
+    ignore: int,
+    reduction: str,
+    out: Array,
+    total: Array,
 ) -> None:
     arrays = [out, total, x, target] + ([weight] if weight else [])
     if not gpu.limits.int64:
         gpu.check_int64(ignore)
-    gpu.launch(_plan(gpu.limits, reduction, *(each.layout for each in arrays)), arrays, [ignore])
+    gpu.launch(_plan(gpu.limits, op, reduction, *(each.layout for each in arrays)), arrays, [ignore])
 
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, reduction: str, out: Layout, total: Layout, x: Layout, target: Layout, weight: Layout | None = None
+    limits: Limits,
+    op: str,
+    reduction: str,
+    out: Layout,
+    total: Layout,
+    x: Layout,
+    target: Layout,
+    weight: Layout | None = None,
 ) -> Plan:
     _, classes, pixels = x.shape
     lanes = lanes_for(limits, target.numel)
@@ -42,5 +57,5 @@ def _plan(
         constants={"reduction": reduction, "lanes": lanes},
         params={"count": target.numel, "classes": classes, "pixels": pixels},
         scalars={"ignore": element_type(limits, dtypes.int64)},
-        indices_of="nll_loss",
+        indices_of=op,
     )

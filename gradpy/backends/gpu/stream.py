@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from gradpy.backends.gpu.driver import Driver
 
 # An idle GPU gets a small batch, so that it works while Python records. Each batch after it is twice as long.
-_FIRST_BATCH = 4
+_FIRST_BATCH = 8
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
 

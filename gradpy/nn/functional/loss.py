@@ -44,7 +44,9 @@ def nll_loss(
 
     `weight` scales each class, and labels equal to `ignore_index` do not count.
     """
-    return nll.nll_loss(input, target, weight, ignore_index, chosen_reduction(size_average, reduce, reduction))
+    return nll.nll_loss(
+        "nll_loss", input, target, weight, ignore_index, chosen_reduction(size_average, reduce, reduction)
+    )
 
 
 @op
@@ -77,11 +79,7 @@ def cross_entropy(
             raise RuntimeError("cross_entropy: ignore_index is not supported for class probabilities")
         return _reduced(_soft_losses(scores, target, weight, smoothing, dim), reduction)
 
-    try:
-        losses = nll.nll_loss(scores, target, weight, ignore_index, "none" if smoothing else reduction)
-    except (RuntimeError, ValueError) as error:  # name the op that was called
-        error.args = (str(error).replace("nll_loss", "cross_entropy"),)
-        raise
+    losses = nll.nll_loss("cross_entropy", scores, target, weight, ignore_index, "none" if smoothing else reduction)
     if not smoothing:
         return losses
     labels = target.long().reshape(losses.shape)

@@ -11,11 +11,10 @@ from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.nn.functional._joint import record_jointly
 from gradpy.ops import placement
 from gradpy.ops.base import op, require_float
 from gradpy.ops.elementwise import Operand, apply, update
-from gradpy.ops.record import tracked
+from gradpy.ops.record import record_jointly, tracked
 
 __all__ = ["batch_norm"]
 
