@@ -46,7 +46,7 @@ def memory_growth(model: str) -> tuple[int, float]:
 
     step = workloads.training_step(gradpy, "gpu", model)
     gc.disable()
-    before, later = after(50), after(1000)
+    before, later = after(1000), after(1000)  # the first thousand fill Python's own free lists
     gc.enable()
     return later[0] - before[0], later[1] - before[1]
 
