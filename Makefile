@@ -8,7 +8,7 @@ train: .venv/plot.installed | system
 	$(BIN)/python examples/mnist/train.py $(ARGS)
 
 test: .venv/dev.installed | system
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
@@ -23,6 +23,7 @@ system:
 	@sh scripts/install-system-packages.sh mesa-vulkan-drivers dataset-fashion-mnist
 
 $(BIN)/pip:
+	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: pass PYTHON=...")'
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null || sh scripts/install-system-packages.sh python3-venv
 	$(PYTHON) -m venv .venv
 

@@ -11,5 +11,9 @@ done
 
 echo "Installing$missing"
 [ "$(id -u)" = 0 ] && sudo= || sudo=sudo
+if [ -n "$sudo" ] && ! command -v sudo >/dev/null; then
+    echo "There is no sudo here. As root, run: apt-get install$missing" >&2
+    exit 1
+fi
 $sudo apt-get update -qq
 $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq $missing

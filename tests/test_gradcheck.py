@@ -1,5 +1,6 @@
 import functools
 import itertools
+import types
 
 import pytest
 
@@ -87,9 +88,9 @@ def test_closures_and_modules_on_the_gpu(fast):
 
 
 def test_what_cannot_be_checked_gets_advice():
-    x, hidden = gradpy.randn(8, requires_grad=True), {"w": gradpy.randn(8, 2)}
+    x, hidden = gradpy.randn(8, requires_grad=True), types.SimpleNamespace(w=gradpy.randn(8, 2))
     with pytest.raises(RuntimeError, match="pass every tensor that it uses as an input"):
-        gradcheck(lambda a: a @ hidden["w"], x)
+        gradcheck(lambda a: a @ hidden.w, x)
     assert x.is_cuda
     with pytest.raises(ValueError, match="do not convert to float32"):
         gradcheck(lambda a: a.float() * 2, x)
@@ -99,3 +100,15 @@ def test_what_cannot_be_checked_gets_advice():
         gradcheck(gradpy.sin, x.detach())
     with pytest.raises(TypeError, match="returns Tensors"):
         gradcheck(lambda a: 1.0, x)
+
+
+def test_tensors_are_found_in_containers_attributes_and_nested_code():
+    layers = {"all": [gradpy.nn.Linear(3, 3), gradpy.nn.Identity()]}
+    layers["all"][1].matrix = gradpy.randn(3, 3)
+    scope = {"weight": gradpy.randn(3, 3)}
+    for function in (
+        lambda x: layers["all"][0](x) @ layers["all"][1].matrix,
+        eval("lambda x: sum(x @ weight for _ in range(2))", scope),
+        lambda x: x @ gradpy.eye(3) @ gradpy.tensor([1.0, 2.0, 3.0]),
+    ):
+        assert gradcheck(function, gradpy.randn(3, requires_grad=True))

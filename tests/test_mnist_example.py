@@ -55,3 +55,9 @@ def test_resume_without_a_checkpoint_names_the_file(data, tmp_path):
     result = train(data, tmp_path, "--resume")
     assert result.returncode == 1
     assert "fashion-cnn.safetensors" in result.stderr and "Traceback" not in result.stderr
+
+
+def test_a_fresh_run_keeps_the_last_checkpoint(data, tmp_path):
+    gradpy.save("earlier", tmp_path / "fashion-mlp.safetensors")
+    assert accuracies(train(data, tmp_path, "--model", "mlp", "--epochs", "1"))
+    assert gradpy.load(tmp_path / "fashion-mlp.previous") == "earlier"

@@ -96,16 +96,9 @@ def parse_arguments() -> argparse.Namespace:
     return args
 
 
-def main() -> None:
-    args = parse_arguments()
-    checkpoint = args.out / f"{args.dataset}-{args.model}.safetensors"
-    try:
-        args.out.mkdir(parents=True, exist_ok=True)
-        saved = gradpy.load(checkpoint) if args.resume else None
-        training_set, test_set, classes = load_data(args.dataset, args.data)
-    except (OSError, RuntimeError) as error:
-        sys.exit(f"error: {error}")
+def main(args: argparse.Namespace) -> None:
     print("adapter:", gradpy.accelerator.get_device_name() if gradpy.accelerator.is_available() else "none, using cpu")
+    training_set, test_set, classes = load_data(args.dataset, args.data)
 
     gradpy.manual_seed(args.seed)
     model = MODELS[args.model]()
@@ -113,12 +106,20 @@ def main() -> None:
     scheduler = optim.lr_scheduler.ExponentialLR(optimizer, gamma=model.decay)
     parts = {"model": model, "optimizer": optimizer, "scheduler": scheduler}
     losses, accuracies = [], []
-    if saved:
+
+    args.out.mkdir(parents=True, exist_ok=True)
+    checkpoint = args.out / f"{args.dataset}-{args.model}.safetensors"
+    if args.resume:
+        saved = gradpy.load(checkpoint)
+        if not (isinstance(saved, dict) and "accuracies" in saved):
+            raise RuntimeError(f"{checkpoint} is not a checkpoint of this script")
         for name, part in parts.items():
             part.load_state_dict(saved[name])
         gradpy.set_rng_state(saved["random"])
         losses, accuracies = saved["losses"].tolist(), saved["accuracies"]
         print(f"resuming after epoch {len(accuracies)}")
+    elif checkpoint.exists():
+        print("starting afresh; the last run is kept as", checkpoint.replace(checkpoint.with_suffix(".previous")))
 
     for epoch in range(len(accuracies) + 1, (args.epochs or model.epochs) + 1):
         losses += train(model, DataLoader(training_set, batch_size=64, shuffle=True), optimizer, epoch)
@@ -136,4 +137,7 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    try:
+        main(parse_arguments())
+    except (OSError, RuntimeError) as error:
+        sys.exit(f"error: {error}")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
+from types import CodeType
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import device
-from gradpy.ops.creation import empty_like
+from gradpy.ops.creation import default_float, empty_like
 
 ADVICE = (
     "Finite differences run the function in float64 on cpu: pass every tensor that it uses as an input, "
@@ -42,13 +43,21 @@ def held_by(value: Any, seen: set[int]) -> Iterator[Tensor]:
     elif isinstance(value, functools.partial):
         inner = [value.func, *value.args, *value.keywords.values()]
     elif inspect.isfunction(value):
-        variables = inspect.getclosurevars(value)
-        own = [each for each in variables.globals.values() if not _is_imported(each, value)]
-        inner = [*variables.nonlocals.values(), *own, *(value.__defaults__ or ())]
+        named = [value.__globals__.get(name) for name in _names(value.__code__)]
+        own = [each for each in named if not _is_imported(each, value)]
+        inner = [*inspect.getclosurevars(value).nonlocals.values(), *own, *(value.__defaults__ or ())]
+    elif isinstance(value, (list, tuple, dict)):
+        inner = list(value.values() if isinstance(value, dict) else value)
     elif all(hasattr(type(value), name) for name in ("parameters", "buffers")):  # nn is a layer above this one
-        inner = [*value.parameters(), *value.buffers()]
+        inner = list(vars(value).values())
     for each in inner:
         yield from held_by(each, seen)
+
+
+def _names(code: CodeType) -> list[str]:
+    """The global names in a function, and in the comprehensions and functions inside it."""
+    nested = [each for each in code.co_consts if isinstance(each, CodeType)]
+    return [*code.co_names, *(name for each in nested for name in _names(each))]
 
 
 def _is_imported(value: Any, user: Any) -> bool:
@@ -67,6 +76,7 @@ class Reference:
 
     def __call__(self) -> tuple[Any, ...]:
         originals = {each: each.data for each in self.copies}
+        outer = default_float.set(dtypes.float64)
         try:
             for tensor, copy in self.copies.items():
                 tensor.data = copy
@@ -77,6 +87,7 @@ class Reference:
             error.add_note(ADVICE)
             raise
         finally:
+            default_float.reset(outer)
             for tensor, original in originals.items():
                 tensor.data = original
 

@@ -13,13 +13,14 @@ if TYPE_CHECKING:
 class Storage:
     """A block of memory on one backend, shared by all the views of it."""
 
-    __slots__ = ("backend", "data", "exposed", "version")
+    __slots__ = ("backend", "data", "exposed", "meant_for", "version")
 
     def __init__(self, backend: Backend, data: Any) -> None:
         self.backend = backend
         self.data = data
         self.version = 0  # counts in-place writes, so that backward notices an overwritten tensor
         self.exposed = False  # set on a gradient that user code may hold, which a leaf must then copy
+        self.meant_for: Backend | None = None  # the GPU on which these float64 values were asked for
 
 
 class Array:

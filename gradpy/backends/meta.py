@@ -21,7 +21,9 @@ class MetaBackend:
         return self.empty(contiguous(dtypes.named(values.dtype.name), values.shape))
 
     def download(self, array: Array) -> np.ndarray:
-        raise NotImplementedError("Cannot read the values of a meta tensor: it has no data")
+        raise NotImplementedError(
+            "Cannot read the values of a meta tensor: it has no data. Modules leave by to_empty()."
+        )
 
     def _skip(self, *args: object, **kwargs: object) -> None:
         """The caller has already worked out the result's shape, and that is all there is."""

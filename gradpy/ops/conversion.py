@@ -62,9 +62,8 @@ def to(input: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tensor:
     something changes or `copy` is set. `non_blocking` is accepted: uploads never wait."""
     device, dtype = parse_to(*args, **kwargs)
     flags = [each for each in args if isinstance(each, bool)]
-    result = placement.convert(
-        input, backend_of(input) if device is None else backend_for(device), dtype or input.dtype
-    )
+    dtype = dtype or input.dtype
+    result = placement.cast(input, dtype) if device is None else placement.convert(input, backend_for(device), dtype)
     return clone(input) if result is input and (copy or flags[1:] == [True]) else result
 
 
@@ -86,7 +85,7 @@ def type_as(input: Tensor, other: Tensor) -> Tensor:
 
 def _converter(dtype: dtypes.dtype) -> Callable[[Tensor], Tensor]:
     def convert(input: Tensor) -> Tensor:
-        return placement.convert(input, backend_of(input), dtype)
+        return placement.cast(input, dtype)
 
     convert.__doc__ = f"Return this tensor as {dtype.name}."
     return convert

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from contextvars import ContextVar
 from typing import Any, TypedDict, Unpack
 
 from gradpy.backends.base import COPY, Backend
@@ -20,6 +21,10 @@ __all__ = [
     "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "ones", "ones_like", "zeros",
     "zeros_like",
 ]  # fmt: skip
+
+
+# A gradient check sets this to float64, for the constants that the checked function makes.
+default_float = ContextVar("default_float", default=dtypes.float32)
 
 
 class Options(TypedDict, total=False):
@@ -40,6 +45,8 @@ def resolve(
             raise TypeError(f"{name}() got an unexpected keyword argument {key!r}")
     if options.get("dtype") is not None:
         dtype = dtypes.checked(options["dtype"])
+    elif dtype is dtypes.float32:
+        dtype = default_float.get()
     if backend is None or options.get("device") is not None:
         backend = backend_for(options.get("device"))
     return placement.home(backend, dtype), dtype

@@ -114,7 +114,7 @@ def update(formula: Formula, targets: Sequence[Tensor], *operands: Operand) -> N
         ):
             raise RuntimeError(
                 f"{formula.name}: cannot update a tensor of shape {list(each.shape)} on {each.device} together "
-                f"with one of shape {list(layout.shape)} on {first.device}"
+                f"with one of shape {list(layout.shape)} on {first.device}. Was a model changed after its first step?"
             )
     for arg in args:
         if (

@@ -9,6 +9,7 @@ import numpy as np
 
 from gradpy.backends.cpu import CPU
 from gradpy.backends.meta import META
+from gradpy.backends.registry import backend_for
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.ops import creation, placement
@@ -31,7 +32,10 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
         for extreme in values.min(), values.max():
             dtypes.check_fits(extreme.item(), dtype)
     with np.errstate(all="ignore"):
-        return creation.finish(wrap(backend.upload(values.astype(dtype.name, copy=False))), options)
+        array = backend.upload(values.astype(dtype.name, copy=False))
+    if dtype is dtypes.float64 and (asked := backend_for(options.get("device"))) is not backend:
+        array.storage.meant_for = asked
+    return creation.finish(wrap(array), options)
 
 
 def _parse(data: Any) -> tuple[np.ndarray, str]:

@@ -72,20 +72,30 @@ def move(x: Tensor, backend: Backend) -> Tensor:
 
 def convert(x: Tensor, backend: Backend, dtype: dtypes.dtype) -> Tensor:
     """`x` on another backend or in another dtype. It is `x` itself if neither changes."""
-    array = x._array
-    backend = home(backend, dtype)
+    array, asked = x._array, backend
+    backend = home(asked, dtype)
     if backend is META and array.storage.backend is not META:
         array = META.empty(contiguous(dtype, array.layout.shape))
     if array.storage.backend is not backend:
         if array.layout.dtype is dtypes.float64:
-            array = _cast(array, dtype)
+            array = _converted(array, dtype)
         values = array.storage.backend.download(array)
         array = CPU.share(values) if backend is CPU else backend.upload(values)
-    array = _cast(array, dtype)
+    array = _converted(array, dtype)
+    if backend is not asked and array.storage.meant_for is not asked:
+        if array is x._array:  # a move makes a copy
+            array = CPU.upload(CPU.download(array))
+        array.storage.meant_for = asked
     return x if array is x._array else record("to", wrap(array), (x, unchanged))
 
 
-def _cast(array: Array, dtype: dtypes.dtype) -> Array:
+def cast(x: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """`x` in another dtype. float64 that was asked for on a GPU goes there once it can."""
+    storage = x._array.storage
+    return convert(x, storage.meant_for or storage.backend, dtype)
+
+
+def _converted(array: Array, dtype: dtypes.dtype) -> Array:
     if array.layout.dtype is dtype:
         return array
     backend = array.storage.backend

@@ -51,6 +51,8 @@ def _count_step(state: State) -> float:
 class Adam(FusedOptimizer):
     """Adam: steps along the running mean of each gradient, divided by its running root mean square."""
 
+    _trademark = "betas"
+
     def __init__(
         self,
         params: Params,

@@ -7,7 +7,7 @@ rate compiles nothing. Sums such as `1 - beta` are made on the host, where they 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ClassVar
 
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import enable_grad
@@ -16,6 +16,8 @@ from gradpy.optim.optimizer import Group, Optimizer
 
 class FusedOptimizer(Optimizer):
     """A subclass defines `_check` and `_update`. `foreach`, `fused` and `capturable` change nothing."""
+
+    _trademark: ClassVar[str]  # an option that other optimizers lack
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. `closure` recomputes the loss first, which is returned."""
@@ -26,6 +28,12 @@ class FusedOptimizer(Optimizer):
         for group in self.param_groups:
             self._update(group, [(param, param._grad) for param in group["params"] if param._grad is not None])
         return loss
+
+    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
+        for group in state_dict["param_groups"]:
+            if self._trademark not in group:
+                raise ValueError(f"this is not the state of {type(self).__name__}: it has no {self._trademark!r}")
+        super().load_state_dict(state_dict)
 
     def _complete(self, group: Group) -> None:
         super()._complete(group)

@@ -32,6 +32,8 @@ def _formula(maximize: bool, decays: bool, has_momentum: bool, nesterov: bool) -
 class SGD(FusedOptimizer):
     """Stochastic gradient descent, with optional momentum (plain or Nesterov's) and weight decay."""
 
+    _trademark = "dampening"
+
     def __init__(
         self,
         params: Params,

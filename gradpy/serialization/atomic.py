@@ -13,6 +13,9 @@ def write_atomically(path: Path, data: bytes) -> None:
         path.write_bytes(data)
         return
     path = path.resolve()  # write through a link instead of replacing it
+    # A rename would replace even a file that its owner has protected.
+    if not os.access(path.parent, os.W_OK) or (path.exists() and not os.access(path, os.W_OK)):
+        raise RuntimeError(f"Cannot write {path}: permission denied for it or its folder")
     # Not `tempfile`, whose files only their owner may read.
     temporary = path.with_name(f".gradpy-{secrets.token_hex(8)}.tmp")
     try:

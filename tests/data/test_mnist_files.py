@@ -102,8 +102,9 @@ def test_the_system_copy_comes_after_the_given_folder(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="belongs to MNIST"):
         assert np.array_equal(FashionMNIST(write(tmp_path / "digits", labels=MNIST_LABELS)).targets, FASHION_LABELS)
     (tmp_path / "own" / LABEL_FILE).unlink()
-    with pytest.raises(RuntimeError, match=f"own lacks {LABEL_FILE}"):
-        FashionMNIST(tmp_path / "own")
+    for download in False, True:
+        with pytest.raises(RuntimeError, match=f"own lacks {LABEL_FILE}"):
+            FashionMNIST(tmp_path / "own", download=download)
 
 
 @pytest.mark.parametrize(

@@ -125,3 +125,11 @@ def test_meta_allocates_and_launches_nothing(gpu):
 def test_meta_has_no_values(read, error):
     with pytest.raises(error, match="no data"):
         getattr(gradpy.ones(1).to("meta"), read)()
+
+
+@quiet_float64
+def test_float64_asked_for_on_the_gpu_goes_there_as_float32():
+    values = np.ones((2, 2))
+    asked = [gradpy.from_numpy(values).to("gpu"), gradpy.tensor(values).view(4), gradpy.ones(2).double()]
+    assert all(each.float().is_cuda and each.long().is_cuda for each in asked)
+    assert gradpy.from_numpy(values).float().is_cpu

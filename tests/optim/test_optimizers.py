@@ -278,3 +278,9 @@ def test_duplicate_parameters_warn():
 def test_differentiable_is_refused():
     with pytest.raises(NotImplementedError, match="differentiable"):
         AdamW([leaf()], differentiable=True)
+
+
+def test_another_optimizers_state_is_refused():
+    params = [gradpy.ones(2, requires_grad=True)]
+    with pytest.raises(ValueError, match="not the state of Adam"):
+        gradpy.optim.Adam(params).load_state_dict(gradpy.optim.SGD(params, lr=0.1).state_dict())

@@ -200,6 +200,10 @@ def test_a_failed_write_leaves_the_old_file_and_no_litter(path, monkeypatch, err
     assert list(path.parent.iterdir()) == [path]
 
 
+posix_only = pytest.mark.skipif(os.name != "posix", reason="needs file modes and named pipes")
+
+
+@posix_only
 def test_permissions_are_those_of_an_ordinary_write(path):
     ordinary = path.with_name("ordinary")
     ordinary.write_bytes(b"")
@@ -210,6 +214,15 @@ def test_permissions_are_those_of_an_ordinary_write(path):
     assert stat.S_IMODE(path.stat().st_mode) == 0o640
 
 
+def test_a_protected_file_is_not_replaced(path, monkeypatch):
+    gradpy.save("best", path)
+    monkeypatch.setattr(os, "access", lambda checked, mode: checked != path.resolve())  # root may write anything
+    with pytest.raises(RuntimeError, match=f"{path.name}: permission denied"):
+        gradpy.save("new", path)
+    assert gradpy.load(path) == "best"
+
+
+@posix_only
 def test_links_and_pipes_are_written_through(path):
     link, pipe = path.with_name("link"), path.with_name("pipe")
     link.symlink_to(path)

@@ -61,7 +61,7 @@ def load(root: Module, state_dict: Mapping[str, Any], strict: bool, assign: bool
 def _load_entry(module: Module, name: str, tensor: Tensor, key: str, value: object, assign: bool) -> str | None:
     """Returns the problem, if there is one."""
     if not isinstance(value, Tensor):
-        return f'expected a Tensor for "{key}", got {type(value).__name__}.'
+        return f'expected a gradpy Tensor for "{key}", got {type(value).__module__}.{type(value).__name__}.'
     if not tensor.ndim and value.shape == (1,):  # old checkpoints have no 0-dim tensors
         value = value[0]
     if value.shape != tensor.shape:

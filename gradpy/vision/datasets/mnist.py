@@ -116,11 +116,12 @@ class MNIST(Dataset[tuple[Any, Any]]):
                     break
                 except _OtherDataError as error:
                     passed_over += f" {error}"
-            elif not download and any(idx.find(folder, name) for name in _TRAIN + _TEST):
+            elif present := {name: path for name in _TRAIN + _TEST if (path := idx.find(folder, name))}:
                 # Going on could pair this folder's training set with another's test set.
-                raise RuntimeError(
-                    f"{folder} lacks {' and '.join(missing)}. Add what is missing, or pass download=True."
-                )
+                published = (_recognise(idx.read(path, 3 if "idx3" in name else 1)) for name, path in present.items())
+                if not download or not (folder == raw or all(published)):
+                    other = "move its files away" if download else "pass download=True"
+                    raise RuntimeError(f"{folder} lacks {' and '.join(missing)}. Add what is missing, or {other}.")
         else:
             if not download:
                 raise RuntimeError(
