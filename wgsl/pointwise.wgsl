@@ -1,5 +1,5 @@
 {# Any formula over any number of strided arrays. A thread handles `p.repeat` runs of `width` elements. #}
-{% from "lib/arrays.wgsl" import stored %}
+{% from "lib/arrays.wgsl" import stored, to_type %}
 {% from "lib/walk.wgsl" import walk %}
 {% set statements, results = body %}
 {% set inner = dict(spaces)["space"][0] - 1 %}
@@ -37,9 +37,9 @@ fn run(index: u32) {
         {% elif source == "position" %}
         T(i32(p.{{ name }}_offset + space_{{ name }} + {{ e }}u * p.space_{{ name }}{{ inner }})),
         {% elif source == "repeated" %}
-        T({{ name }}),
+        {{ to_type(type, arrays[name]) }}({{ name }}),
         {% else %}
-        T({{ name }}_{{ e - e % arrays[name].width }}[{{ e % arrays[name].width }}]),
+        {{ to_type(type, arrays[name]) }}({{ name }}_{{ e - e % arrays[name].width }}[{{ e % arrays[name].width }}]),
         {% endif %}
     {% endfor %}
     );

@@ -14,7 +14,7 @@ fn kernel(job: u32, thread: u32) {
     let first = p.start + job / p.rows * p.chunk;
     for (var i = first; i < min(first + p.chunk, p.length); i++) {
 {{ walk(spaces, "ordered", "i") }}
-{{ lookup(indices, wrap, ["apart", "ordered"]) }}
+{{ lookup(arrays, limits, indices, wrap, ["apart", "ordered"]) }}
         if (valid) {
             let address = apart_table + jump;
             let values = values_load(apart_values + ordered_values);

@@ -73,12 +73,15 @@ class _FunctionNode(Node):
         super().__init__(function.__name__, edges, specs)
         self.function, self.ctx = function, ctx
         self.shapes = [each.shape if isinstance(each, Tensor) else None for each in args]
+        self.aliases: list[Saved] = []  # outputs that share memory, whose history a write would outdate
         ctx._node = weakref.ref(self)
 
     def name(self) -> str:
         return f"{self.op}Backward"
 
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
+        for each in self.aliases:
+            each.restore(self)
         given = [self._given(grad, spec) for grad, spec in zip(grads, self.specs)]
         returned = self.function.backward(self.ctx, *given)
         results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
@@ -113,6 +116,7 @@ class _FunctionNode(Node):
         return allocate(backend, layout.dtype, layout.shape).zero_()
 
     def release(self) -> None:
+        self.aliases = []
         if self.ctx._saved:
             self.ctx._saved = None
 
@@ -153,11 +157,12 @@ class Function:
             cls.setup_context(ctx, args, returned)
         for each in ctx._dirty:
             aliasing.count_write(each)
-        if not mode.enabled or not any(edges):
-            return returned
         outputs = returned if isinstance(returned, tuple) else (returned,)
-        specs = [each._spec() if isinstance(each, Tensor) else None for each in outputs]
-        results = _link(_FunctionNode(cls, ctx, args, edges, specs), args, outputs)
+        if mode.enabled and any(edges):
+            specs = [each._spec() if isinstance(each, Tensor) else None for each in outputs]
+            results = _link(_FunctionNode(cls, ctx, args, edges, specs), args, outputs)
+        else:
+            results = [x.detach() if isinstance(x, Tensor) and not _among(x, ctx._dirty) else x for x in outputs]
         return tuple(results) if isinstance(returned, tuple) else results[0]
 
 
@@ -170,13 +175,13 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
     ctx = node.ctx
     if not all(_among(each, outputs) for each in ctx._dirty):
         raise RuntimeError(f"{node.op}: a tensor given to mark_dirty must be returned by forward")
-    storages = [each._array.storage for each in args if isinstance(each, Tensor)]
+    storages = [each._array.storage for each in (*args, *outputs) if isinstance(each, Tensor)]
     results, numbers = list(outputs), {}
     for index, output in enumerate(outputs):
         if not isinstance(output, Tensor):
             continue
         result = results[index] = wrap(output._array)
-        result._unlinked = output._array.storage in storages
+        result._unlinked = storages.count(output._array.storage) > 1
         if output.dtype.is_floating_point and not _among(output, ctx._constant):
             result._edge = (node, index)
             if not _among(output, args):
@@ -185,6 +190,8 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
             aliasing.check_writable(node.op, output, *args)
             aliasing.rebase(output, result)
             results[index], numbers[id(output)] = output, index
+        elif result._unlinked and result._edge:
+            node.aliases.append(Saved.of(result, index))
     ctx._saved = [None if each is None else Saved.of(each, numbers.get(id(each))) for each in ctx._to_save]
     ctx._to_save = ctx._dirty = ctx._constant = ()  # an output held here would make a reference cycle
     return results

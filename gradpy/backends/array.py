@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import Shape
 
 if TYPE_CHECKING:
     from gradpy.backends.base import Backend
@@ -29,6 +30,12 @@ class Array:
     def __init__(self, storage: Storage, layout: Layout) -> None:
         self.storage = storage
         self.layout = layout
+
+    def reshaped(self, shape: Shape) -> Array:
+        """A contiguous array in another shape."""
+        layout = self.layout.reshape(shape)
+        assert layout is not None
+        return Array(self.storage, layout)
 
     def overlaps(self, other: Array) -> bool:
         """Whether the two might share an element."""

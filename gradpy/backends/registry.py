@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import os
 import threading
 import warnings
 from functools import cache
+from typing import NoReturn
 
 from gradpy.backends.base import Backend
 from gradpy.backends.cpu import CPU
@@ -16,10 +18,47 @@ from gradpy.core import devices
 open_gpus: dict[int, GpuBackend] = {}
 _opening = threading.Lock()
 _chosen_default: devices.device | None = None
+_forbidden = ""  # why this process must not use a GPU
+
+
+class ForbiddenGpuError(RuntimeError):
+    """This process must not use the GPU."""
+
+
+class _Forbidden:
+    """Stands in for the parts of an open backend, and keeps them from being released."""
+
+    def __init__(self, reason: str, parts: object) -> None:
+        self._reason, self._parts = reason, parts
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise ForbiddenGpuError(self._reason)
+
+    def give_back(self, buffer: object) -> None:
+        """Tensors may still die."""
+
+
+def forbid_gpu(reason: str) -> None:
+    """Make every later use of a GPU in this process raise."""
+    global _forbidden
+    _forbidden = reason
+    for gpu in open_gpus.values():
+        vars(gpu).update(dict.fromkeys(("driver", "stream", "allocator"), _Forbidden(reason, dict(vars(gpu)))))
+
+
+def _after_fork() -> None:
+    if adapters.available.cache_info().currsize:  # the driver's threads did not survive, so waiting would hang
+        forbid_gpu("Cannot use the GPU in a forked process. Start it with the 'spawn' method, or stay on cpu.")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def gpu_backend(index: int | None = None) -> GpuBackend:
     """The backend of an adapter, which is opened the first time it is asked for."""
+    if _forbidden:
+        raise ForbiddenGpuError(_forbidden)
     index = adapters.current_index() if index is None else index
     if index not in open_gpus:
         with _opening:

@@ -8,6 +8,8 @@ import numpy as np
 
 Scalar = bool | int | float
 
+FLOAT32_OVERFLOW = 3.4028235677973366e38  # the smallest number that rounds to infinity
+
 _BOOLEAN, _INTEGRAL, _FLOATING = range(3)
 
 
@@ -130,7 +132,7 @@ def wrap_scalar(value: Scalar, to: dtype) -> Scalar:
 def check_fits(value: Scalar, to: dtype) -> None:
     """Refuse a fill value that a tensor of type `to` cannot hold."""
     if to is float32:
-        fits = not 3.4028235677973366e38 < abs(value) < float("inf")
+        fits = not FLOAT32_OVERFLOW <= abs(value) < float("inf")
     elif to._category == _INTEGRAL:
         size = 256**to.itemsize
         fits = -size // 2 <= value < size // 2 if to.is_signed else -size < value < size

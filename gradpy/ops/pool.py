@@ -7,7 +7,6 @@ from typing import Any
 
 from gradpy.backends.array import Array
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Dims, Shape
 from gradpy.core.window import Window
 from gradpy.ops import host
@@ -52,7 +51,7 @@ def max_pool2d(
     if input.dtype is dtypes.bool_:
         raise NotImplementedError("max_pool2d is not implemented for bool")
     backend = backend_of(input)
-    loop = math.prod(window.size) * math.prod(window.stride)
+    loop = math.prod(window.extent(axis) + window.stride[axis] - 1 for axis in (0, 1))  # the gradient's, at most
     if backend.fused and loop <= backend.fused.max_row:
         result = allocate(backend, input.dtype, shape)
         where = allocate(backend, dtypes.int64 if return_indices else dtypes.int32, shape)
@@ -65,8 +64,8 @@ def max_pool2d(
 
 
 def _planes(x: Tensor) -> Array:
-    dtype, shape, _, offset = x._array.layout
-    return Array(x._array.storage, contiguous(dtype, (math.prod(shape[:-2]), *shape[-2:]))._replace(offset=offset))
+    shape = x._array.layout.shape
+    return x._array.reshaped((math.prod(shape[:-2]), *shape[-2:]))
 
 
 def _pick(images: Tensor, where: Tensor) -> Tensor:

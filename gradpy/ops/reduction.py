@@ -111,9 +111,8 @@ def all(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor
 
 def around(array: Array, dim: int) -> Array:
     """A contiguous array as (outer, length, inner), where `length` is the size of `dim`."""
-    dtype, shape, _, offset = array.layout
-    layout = contiguous(dtype, (math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
-    return Array(array.storage, layout._replace(offset=offset) if offset else layout)
+    shape = array.layout.shape
+    return array.reshaped((math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
 
 
 @op

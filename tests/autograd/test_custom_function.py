@@ -178,3 +178,18 @@ def test_once_differentiable(x):
 def test_a_wrong_backward_is_named(x, backward, error, message):
     with pytest.raises(error, match=message):
         define(lambda ctx, x, n: x * n, backward)(x, 2).sum().backward()
+
+
+def test_a_write_to_memory_that_an_output_shares_is_noticed():
+    class Identity(gradpy.autograd.Function):
+        forward = staticmethod(lambda ctx, x: x)
+        backward = staticmethod(lambda ctx, grad: grad)
+
+    x = gradpy.ones(2, requires_grad=True)
+    hidden = x * 1
+    y = Identity.apply(hidden)
+    hidden.mul_(3)
+    with pytest.raises(RuntimeError, match="inplace"):
+        y.sum().backward()
+    with gradpy.no_grad():
+        assert not Identity.apply(x).requires_grad

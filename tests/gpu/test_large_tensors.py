@@ -33,3 +33,9 @@ def test_softmax_of_a_row_longer_than_a_loop():
     x = gradpy.full((70000,), -gradpy.inf)
     x[-1] = 0
     assert x.log_softmax(0)[-1].item() == 0
+
+
+def test_pooling_gradient_reaches_across_a_wide_dilation():
+    x = gradpy.arange(261.0 * 261).view(1, 1, 261, 261).requires_grad_()
+    gradpy.max_pool2d(x, 2, 1, 0, 260).sum().backward()
+    assert x.grad[0, 0, 260, 260].item() == 1

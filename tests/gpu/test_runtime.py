@@ -1,5 +1,10 @@
 """The stream, the buffer pool, the caches and `gradpy.accelerator`."""
 
+import gc
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -97,3 +102,61 @@ def test_accelerator_and_cuda_describe_the_gpu():
         accelerator.synchronize("cpu")
     with pytest.raises(RuntimeError, match="no gpu:99"):
         gradpy.zeros(1, device="gpu:99")
+
+
+def test_tensor_freed_by_the_cycle_collector_leaves_its_buffer_usable():
+    cycle = [gradpy.tensor([1.0] * 1234)]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert gradpy.tensor([3.0] * 1234).sum().item() == 3702
+
+
+def run_script(code):
+    result = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, timeout=120)
+    assert (result.returncode, result.stderr) == (0, "")
+    return result.stdout
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs interval timers")
+def test_ctrl_c_neither_hangs_nor_loses_work():
+    output = run_script("""
+import signal, gradpy
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+x, wrong = gradpy.zeros(4), 0
+x.add_(1).zero_().tolist()
+for trial in range(200):
+    done = 0
+    x.zero_()
+    try:
+        signal.setitimer(signal.ITIMER_REAL, 0.001 + trial * 1e-5)
+        while True:
+            x.add_(1)
+            done += 1
+            if trial % 2:
+                x.tolist()
+    except KeyboardInterrupt:
+        wrong += x.tolist()[0] not in (done, done + 1)
+print(wrong)
+""")
+    assert output.strip() == "0"
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs fork")
+def test_forked_child_raises_instead_of_hanging():
+    output = run_script("""
+import os, warnings, gradpy
+warnings.simplefilter("ignore")
+x = gradpy.ones(2)
+if not os.fork():
+    for use in x.tolist, x.exp, lambda: gradpy.ones(1):
+        try:
+            use()
+        except RuntimeError as error:
+            print(error, flush=True)
+    del x, use
+    os._exit(0)
+os.wait()
+print(x.tolist())
+""")
+    assert output.count("forked process") == 3 and "[1.0, 1.0]" in output

@@ -113,3 +113,7 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {%- else %}i32({{ value }} != {{ type }}(0))
 {%- endif %}
 {% endmacro %}
+
+
+{# The function that converts a value loaded from `array` to WGSL type `type`. #}
+{% macro to_type(type, array) %}{{ "widen" if type == "i64" and array.dtype == "int32" else type }}{% endmacro %}

@@ -30,6 +30,8 @@ fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
 // A 64-bit scalar travels as two words.
 {% if limits.int64 %}
 fn join(words: vec2<u32>) -> i64 { return bitcast<i64>(u64(words.x) | (u64(words.y) << 32u)); }
+// On Mesa 22.3, `i64(x) < 0` is false for every i32, so the sign is extended by hand.
+fn widen(x: i32) -> i64 { return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)) - 0x80000000li; }
 {% endif %}
 
 {% include template %}

@@ -28,6 +28,8 @@ class Allocator:
         # Heaps by size. Taking the oldest first gives every training step the same buffers, and so the
         # same cached bind groups.
         self._free: defaultdict[int, list[tuple[int, Buffer]]] = defaultdict(list)
+        # The cycle collector would release the handle of a buffer that only a dead tensor holds.
+        self._owned: set[Buffer] = set()
         self.allocated = self.peak = self.reserved = 0
 
     def take(self, nbytes: int) -> Buffer:
@@ -53,7 +55,8 @@ class Allocator:
 
     def empty(self) -> None:
         """Return the unused buffers to the driver."""
-        self._free = defaultdict(list)
+        unused, self._free = self._free, defaultdict(list)
+        self._owned -= {buffer for heap in list(unused.values()) for _, buffer in heap}
         self.reserved = self.allocated
         self._stream.forget_buffers()
 
@@ -68,4 +71,6 @@ class Allocator:
         if handle is None:
             raise RuntimeError(f"GPU out of memory: tried to allocate {size:,} bytes with {self.allocated:,} in use")
         self.reserved += size
-        return Buffer(handle, size, next(self._serials))
+        buffer = Buffer(handle, size, next(self._serials))
+        self._owned.add(buffer)
+        return buffer

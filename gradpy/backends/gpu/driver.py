@@ -26,12 +26,17 @@ class Driver:
     def __init__(self, adapter: Any) -> None:
         features = {"immediates", "subgroup", "shader-int64"} & adapter.features
         self._device = adapter.request_device_sync(required_features=sorted(features))
+        self._queue = self._device.queue._internal
         self._staging = self._device.create_buffer(size=_STAGING_BYTES + 256, usage=_READBACK)
-        self._map_status = 0
+        self._map_outcome: list[Any] = []
 
-        @ffi.callback("void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)")
+        # Ctrl-C during a wait is raised in this callback, where cffi would swallow it.
+        @ffi.callback(
+            "void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)",
+            onerror=lambda kind, error, traceback: self._map_outcome.append(error),
+        )
         def on_mapped(status: int, *unused: Any) -> None:
-            self._map_status = status
+            self._map_outcome.append(status)
 
         self._on_mapped = on_mapped  # cffi frees a callback that nobody holds
         self._map_request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": on_mapped}
@@ -76,11 +81,26 @@ class Driver:
 
     def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
         """Queue bytes. They land before every launch that has not been submitted yet."""
-        queue = self._device.queue._internal
-        checked.wgpuQueueWriteBuffer(queue, buffer.handle._internal, start, ffi.from_buffer(data), data.nbytes)
+        checked.wgpuQueueWriteBuffer(self._queue, buffer.handle._internal, start, ffi.from_buffer(data), data.nbytes)
 
-    def submit(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]] = ()) -> int:
-        """Run launches in order, then stage (buffer, start, size) ranges for `staged`. Returns a ticket."""
+    def submit(self, launches: list[Launch], copies: Sequence[tuple[Buffer, int, int]] = ()) -> int:
+        """Run launches in order, then stage (buffer, start, size) ranges for `staged`. Returns a ticket.
+
+        The list is emptied exactly when it has been submitted or refused, so Ctrl-C neither loses nor repeats work.
+        """
+        try:
+            commands = self._encode(launches, copies)
+        except Exception:
+            launches.clear()
+            raise
+        try:
+            ticket: int = lib.wgpuQueueSubmitForIndex(self._queue, 1, [commands])
+        finally:
+            launches.clear()
+        lib.wgpuCommandBufferRelease(commands)
+        return ticket
+
+    def _encode(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]]) -> Any:
         groups = [self.bind_group(each.kernel.writable, each.windows, each.buffers) for each in launches]
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device._internal, ffi.NULL)
         try:
@@ -100,25 +120,24 @@ class Driver:
                 lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, source, start, self._staging._internal, at, size)
                 at += size
             # Invalid commands raise here. Submitting them would abort the process.
-            commands = checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
+            return checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
         finally:
             lib.wgpuCommandEncoderRelease(encoder)
-        ticket: int = lib.wgpuQueueSubmitForIndex(self._device.queue._internal, 1, [commands])
-        lib.wgpuCommandBufferRelease(commands)
-        return ticket
 
     def wait(self, ticket: int) -> None:
         lib.wgpuDevicePoll(self._device._internal, True, ffi.new("WGPUSubmissionIndex *", ticket))
 
     def staged(self, size: int) -> bytes:
         """Wait for the last submit and return the ranges that it staged, joined."""
-        staging = self._staging._internal
-        self._map_status = 0
-        lib.wgpuBufferMapAsync(staging, lib.WGPUMapMode_Read, 0, size, self._map_request)
+        staging, outcome = self._staging._internal, self._map_outcome
+        outcome.clear()
         try:
-            while not self._map_status:
+            lib.wgpuBufferMapAsync(staging, lib.WGPUMapMode_Read, 0, size, self._map_request)
+            while not outcome:
                 lib.wgpuDevicePoll(self._device._internal, True, ffi.NULL)
-            if self._map_status != lib.WGPUMapAsyncStatus_Success:
+            if isinstance(outcome[-1], BaseException):
+                raise outcome.pop()
+            if outcome[-1] != lib.WGPUMapAsyncStatus_Success:
                 raise RuntimeError("Could not read from the GPU: the device may have been lost")
             return bytes(ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size))
         finally:

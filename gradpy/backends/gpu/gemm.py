@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import Operand, Plan, Space, ceil_div, make_plan
+from gradpy.backends.gpu.plan import Operand, Plan, Space, ceil_div, make_plan, run_width
 from gradpy.backends.gpu.reduce import reduce
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
@@ -79,9 +79,9 @@ def plan(
         a_block, b_block = ((1, 4) if side.along_k else (4, 1) for side in (a, b))
     result = c.layout if splits == 1 else contiguous(c.layout.dtype, (splits, c.layout.numel))
     operands = [
-        Operand("c", result, min(c.width, tile.columns, limits.widest), writable=True),
-        Operand("a", a.layout, min(a.width, a_block[a.along_k])),
-        Operand("b", b.layout, min(b.width, b_block[b.along_k])),
+        Operand("c", result, run_width(limits, result, c.width, tile.columns), writable=True),
+        Operand("a", a.layout, run_width(limits, a.layout, a.width, a_block[a.along_k])),
+        Operand("b", b.layout, run_width(limits, b.layout, b.width, b_block[b.along_k])),
     ]
     threads = tile.down * tile.across
     shared = {"tile": tile, "lanes": lanes, "a_along_k": a.along_k, "b_along_k": b.along_k}

@@ -85,7 +85,7 @@ def _scatter_plan(
     width = _width(limits, [apart, ordered], target, lookup, values)
     length = values.permute(indexed).numel
     rows = values.numel // max(length, 1) // width
-    if accumulate or length <= limits.loop:
+    if accumulate or length <= limits.loop or target.dtype.itemsize == 1:  # racing byte writes would mix
         chunk, chunks, starts = limits.loop, 1, range(0, length, limits.loop)
     else:  # which of several equal indices wins an assignment is left open, as in PyTorch
         chunk, chunks, starts = 16, ceil_div(length, 16), range(1)

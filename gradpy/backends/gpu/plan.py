@@ -60,10 +60,10 @@ class Space(NamedTuple):
         return run_width(limits, layout, self.shape[-1], *outer, *other_strides) if inner == 1 else 1
 
 
-def run_width(limits: Limits, layout: Layout, *multiples: int, most: int = 8) -> int:
+def run_width(limits: Limits, layout: Layout, *multiples: int) -> int:
     """The widest load that stays aligned when addresses move from the layout's offset by `multiples`."""
     for width in (8, 4, 2) if layout.dtype.itemsize > 1 else (8, 4):
-        if width <= min(most, limits.widest) and not any(n % width for n in (layout.offset, *multiples)):
+        if width <= limits.widest and not any(n % width for n in (layout.offset, *multiples)):
             return width
     return 1
 

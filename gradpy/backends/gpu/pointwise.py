@@ -42,7 +42,7 @@ def pointwise(
 
 def _in_range(value: dtypes.Scalar) -> dtypes.Scalar:
     """Past the range of float32 lies infinity. `struct` would raise instead."""
-    return math.inf * value if abs(value) >= 3.4028235677973366e38 else value
+    return math.inf * value if abs(value) >= dtypes.FLOAT32_OVERFLOW else value
 
 
 @lru_cache(maxsize=CACHE_SIZE)

@@ -102,9 +102,8 @@ class Stream:
         return data
 
     def _submit(self, copies: Sequence[tuple[Buffer, int, int]] = ()) -> None:
-        launches, self._pending = self._pending, []
+        self._in_flight.append(self.driver.submit(self._pending, copies))
         self._work = self._uploaded = 0
         self.batch += 1
-        self._in_flight.append(self.driver.submit(launches, copies))
         if len(self._in_flight) > _MAX_IN_FLIGHT:
             self.driver.wait(self._in_flight.popleft())
