@@ -59,10 +59,11 @@ fn run(index: u32) {
 
 fn kernel(job: u32, thread: u32) {
 {% if limits.software %}
-    // The lanes of a workgroup stay on neighbouring runs, so that the processor's caches see one stream.
-    let first = (job - thread) * p.repeat + thread;
-    let end = min(first + p.repeat * {{ threads }}u, p.runs);
-    for (var i = first; i < end; i += {{ threads }}u) {
+    // Subgroups run one after another. Their lanes take neighbouring runs, so that the caches see one stream.
+    let lane = job % {{ limits.subgroup }}u;
+    let first = (job - lane) * p.repeat + lane;
+    let end = min(first + p.repeat * {{ limits.subgroup }}u, p.runs);
+    for (var i = first; i < end; i += {{ limits.subgroup }}u) {
         run(i * {{ width }}u);
     }
 {% else %}

@@ -110,7 +110,8 @@ def _software_tile(lanes: int, m: int, n: int, k: int, b: Side) -> Tile:
     columns = min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1))
     if b.width == 1:
         columns = min(columns, 4)
-    return Tile(rows, columns, 4, 1, across)
+    depth = 8 if b.width > 1 and m * n * k >= 2**24 else 4  # a deeper turn is faster, but slower to compile
+    return Tile(rows, columns, depth, 1, across)
 
 
 def _hardware_tile(batch: int, m: int, n: int) -> Tile:
