@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from gradpy import accelerator, autograd, cuda, nn, ops, optim, testing, utils, vision
+from gradpy import accelerator, autograd, cuda, distributions, linalg, nn, ops, optim, testing, utils, vision
 from gradpy._tensor import Tensor, is_tensor
 from gradpy.backends.registry import get_default_device, set_default_device
 from gradpy.core.devices import device
@@ -11,14 +11,19 @@ from gradpy.core.dtypes import dtype, finfo, float32, float64, iinfo, int32, int
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from gradpy.ops.arithmetic import *
+from gradpy.ops.contraction import *
 from gradpy.ops.conv import *
 from gradpy.ops.conversion import *
+from gradpy.ops.counting import *
 from gradpy.ops.creation import *
 from gradpy.ops.gradients import *
 from gradpy.ops.host import *
 from gradpy.ops.indexing import *
 from gradpy.ops.joining import *
+from gradpy.ops.legacy import *
 from gradpy.ops.logic import *
+from gradpy.ops.matrices import *
+from gradpy.ops.norms import *
 from gradpy.ops.ordering import *
 from gradpy.ops.pointwise import *
 from gradpy.ops.pool import *
@@ -27,6 +32,8 @@ from gradpy.ops.products import *
 from gradpy.ops.random import *
 from gradpy.ops.rearrange import *
 from gradpy.ops.reduction import *
+from gradpy.ops.repeating import *
+from gradpy.ops.sampling import *
 from gradpy.ops.softmax import *
 from gradpy.ops.statistics import *
 from gradpy.ops.views import *
@@ -41,7 +48,7 @@ __all__ = [
     "finfo", "float", "float32", "float64", "get_default_device", "iinfo", "inf", "inference_mode", "int",
     "int32", "int64", "is_grad_enabled", "is_tensor", "long", "nan", "no_grad", "pi", "promote_types",
     "set_default_device", "set_grad_enabled", "uint8",
-    "load", "nn", "optim", "save", "testing", "utils", "vision",
+    "distributions", "linalg", "load", "nn", "optim", "save", "testing", "utils", "vision",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__
@@ -63,3 +70,10 @@ __all__ += ops.reduction.__all__
 __all__ += ops.softmax.__all__
 __all__ += ops.statistics.__all__
 __all__ += ops.views.__all__
+__all__ += ops.norms.__all__
+__all__ += ops.counting.__all__
+__all__ += ops.sampling.__all__
+__all__ += ops.matrices.__all__
+__all__ += ops.repeating.__all__
+__all__ += ops.contraction.__all__
+__all__ += ops.legacy.__all__

@@ -1,40 +1,45 @@
 """Layers, losses and the `Module` that holds them."""
 
-from gradpy.nn import functional, init, utils
-from gradpy.nn.modules.activation import (
-    ELU,
-    GELU,
-    SELU,
-    Hardsigmoid,
-    Hardswish,
-    Hardtanh,
-    LeakyReLU,
-    LogSigmoid,
-    LogSoftmax,
-    Mish,
-    ReLU,
-    ReLU6,
-    Sigmoid,
-    SiLU,
-    Softmax,
-    Softplus,
-    Tanh,
-)
-from gradpy.nn.modules.batchnorm import BatchNorm1d, BatchNorm2d
-from gradpy.nn.modules.container import Sequential
-from gradpy.nn.modules.conv import Conv2d
-from gradpy.nn.modules.dropout import Dropout
-from gradpy.nn.modules.flatten import Flatten
-from gradpy.nn.modules.linear import Identity, Linear
-from gradpy.nn.modules.loss import CrossEntropyLoss, MSELoss, NLLLoss
-from gradpy.nn.modules.module import Module
-from gradpy.nn.modules.pooling import MaxPool2d
-from gradpy.nn.parameter import Parameter
+from gradpy.nn import functional, init, modules, parameter, utils
+from gradpy.nn.modules.activation import *
+from gradpy.nn.modules.attention import *
+from gradpy.nn.modules.batchnorm import *
+from gradpy.nn.modules.container import *
+from gradpy.nn.modules.conv import *
+from gradpy.nn.modules.distance import *
+from gradpy.nn.modules.dropout import *
+from gradpy.nn.modules.embedding import *
+from gradpy.nn.modules.flatten import *
+from gradpy.nn.modules.linear import *
+from gradpy.nn.modules.loss import *
+from gradpy.nn.modules.module import *
+from gradpy.nn.modules.normalization import *
+from gradpy.nn.modules.padding import *
+from gradpy.nn.modules.pooling import *
+from gradpy.nn.modules.resampling import *
+from gradpy.nn.modules.rnn import *
+from gradpy.nn.modules.rnn_cells import *
+from gradpy.nn.modules.transformer import *
+from gradpy.nn.parameter import *
 
-__all__ = [
-    "BatchNorm1d", "BatchNorm2d", "Conv2d", "CrossEntropyLoss", "Dropout", "ELU", "Flatten", "GELU", "Hardsigmoid",
-    "Hardswish", "Hardtanh", "Identity", "LeakyReLU", "Linear", "LogSigmoid", "LogSoftmax", "MSELoss", "MaxPool2d",
-    "Mish", "Module", "NLLLoss", "Parameter", "ReLU", "ReLU6", "SELU", "Sequential", "SiLU", "Sigmoid", "Softmax",
-    "Softplus", "Tanh",
-    "functional", "init", "utils",
-]  # fmt: skip
+__all__ = ["functional", "init", "utils"]
+__all__ += parameter.__all__
+__all__ += modules.activation.__all__
+__all__ += modules.attention.__all__
+__all__ += modules.batchnorm.__all__
+__all__ += modules.container.__all__
+__all__ += modules.conv.__all__
+__all__ += modules.distance.__all__
+__all__ += modules.dropout.__all__
+__all__ += modules.embedding.__all__
+__all__ += modules.flatten.__all__
+__all__ += modules.linear.__all__
+__all__ += modules.loss.__all__
+__all__ += modules.module.__all__
+__all__ += modules.normalization.__all__
+__all__ += modules.padding.__all__
+__all__ += modules.pooling.__all__
+__all__ += modules.resampling.__all__
+__all__ += modules.rnn.__all__
+__all__ += modules.rnn_cells.__all__
+__all__ += modules.transformer.__all__

@@ -1,39 +1,40 @@
 """The layers and losses as plain functions, one file a family."""
 
-from gradpy.nn.functional.activation import (
-    elu,
-    elu_,
-    gelu,
-    hardsigmoid,
-    hardswish,
-    hardtanh,
-    hardtanh_,
-    leaky_relu,
-    leaky_relu_,
-    log_softmax,
-    logsigmoid,
-    mish,
-    relu,
-    relu6,
-    relu_,
-    selu,
-    selu_,
-    sigmoid,
-    silu,
-    softmax,
-    softplus,
-    tanh,
+from gradpy.nn.functional import (
+    activation,
+    attention,
+    convolution,
+    distance,
+    dropouts,
+    embeddings,
+    loss,
+    normalization,
+    padding,
+    pooling,
+    resampling,
 )
-from gradpy.nn.functional.dropouts import dropout
-from gradpy.nn.functional.loss import cross_entropy, mse_loss, nll_loss
-from gradpy.nn.functional.normalization import batch_norm
-from gradpy.ops.conv import conv2d
-from gradpy.ops.pool import max_pool2d
+from gradpy.nn.functional.activation import *
+from gradpy.nn.functional.attention import *
+from gradpy.nn.functional.convolution import *
+from gradpy.nn.functional.distance import *
+from gradpy.nn.functional.dropouts import *
+from gradpy.nn.functional.embeddings import *
+from gradpy.nn.functional.loss import *
+from gradpy.nn.functional.normalization import *
+from gradpy.nn.functional.padding import *
+from gradpy.nn.functional.pooling import *
+from gradpy.nn.functional.resampling import *
 from gradpy.ops.products import linear
 
-__all__ = [
-    "batch_norm", "conv2d", "cross_entropy", "dropout", "elu", "elu_", "gelu", "hardsigmoid", "hardswish",
-    "hardtanh", "hardtanh_", "leaky_relu", "leaky_relu_", "linear", "log_softmax", "logsigmoid", "max_pool2d", "mish",
-    "mse_loss", "nll_loss", "relu", "relu6", "relu_", "selu", "selu_", "sigmoid", "silu", "softmax", "softplus",
-    "tanh",
-]  # fmt: skip
+__all__ = ["linear"]
+__all__ += activation.__all__
+__all__ += attention.__all__
+__all__ += convolution.__all__
+__all__ += distance.__all__
+__all__ += dropouts.__all__
+__all__ += embeddings.__all__
+__all__ += loss.__all__
+__all__ += normalization.__all__
+__all__ += padding.__all__
+__all__ += pooling.__all__
+__all__ += resampling.__all__

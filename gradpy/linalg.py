@@ -1,0 +1,3 @@
+"""Norms."""
+
+__all__: list[str] = []

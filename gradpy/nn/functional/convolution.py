@@ -1,0 +1,5 @@
+"""Convolutions."""
+
+from gradpy.ops.conv import conv2d
+
+__all__ = ["conv2d"]

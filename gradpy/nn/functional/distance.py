@@ -1,0 +1,3 @@
+"""distance"""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""embeddings"""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""rnn_cells"""
+
+__all__: list[str] = []

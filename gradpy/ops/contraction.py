@@ -1,0 +1,7 @@
+"""Products written as sums over indices."""
+
+__all__: list[str] = []
+
+
+class Methods:
+    pass

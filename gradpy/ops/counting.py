@@ -1,0 +1,7 @@
+"""Counting and searching values."""
+
+__all__: list[str] = []
+
+
+class Methods:
+    pass

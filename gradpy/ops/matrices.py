@@ -1,0 +1,7 @@
+"""Diagonals and triangles."""
+
+__all__: list[str] = []
+
+
+class Methods:
+    pass

@@ -1,0 +1,7 @@
+"""Norms and distances."""
+
+__all__: list[str] = []
+
+
+class Methods:
+    pass

@@ -1,0 +1,7 @@
+"""Repeating elements and tensors."""
+
+__all__: list[str] = []
+
+
+class Methods:
+    pass

@@ -1,0 +1,7 @@
+"""Drawing from distributions that tensors describe."""
+
+__all__: list[str] = []
+
+
+class Methods:
+    pass
