@@ -1,20 +1,12 @@
 {# Any formula over any number of strided arrays. A thread handles `p.repeat` runs of `width` elements. #}
 {% from "lib/arrays.wgsl" import stored, to_type %}
 {% from "lib/walk.wgsl" import walk %}
-{% set statements, results = body %}
+{% set results = body[1] %}
 {% set inner = dict(spaces)["space"][0] - 1 %}
-alias T = {{ type }};
 {% include "lib/divide.wgsl" %}
 
-{% include "lib/float.wgsl" if type == "f32" else "lib/integer.wgsl" %}
+{% include "lib/formula.wgsl" %}
 
-
-fn formula({% for _ in sources %}in{{ loop.index0 }}: T, {% endfor %}) -> array<T, {{ results | length }}> {
-{% for statement in statements %}
-    {{ statement }}
-{% endfor %}
-    return array({{ results | join(", ") }});
-}
 
 fn run(index: u32) {
 {{ walk(spaces, "space", "index") }}

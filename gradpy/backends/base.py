@@ -21,6 +21,8 @@ Reduction = Literal["sum", "mean", "prod", "max", "min"]
 Distribution = Literal["uniform", "normal", "bits"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
 
+PointwiseCall = tuple[Sequence[Array], Sequence[Array | dtypes.Scalar]]  # outputs and arguments
+
 COPY = Formula("copy", lambda a: a, 1)
 
 
@@ -98,6 +100,9 @@ class Fused(Protocol):
 
     @property
     def max_row(self) -> int: ...
+
+    def pointwise_each(self, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
+        """`pointwise` in the dtype of its first output for each call, in any order. No two share memory."""
 
     def softmax(self, log: bool, x: Array, out: Array) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""

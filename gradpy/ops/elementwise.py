@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from gradpy.backends.array import Array, Storage
-from gradpy.backends.base import COPY, Backend
+from gradpy.backends.base import COPY, Backend, PointwiseCall
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.engine.grad_mode import mode
@@ -103,29 +103,44 @@ def assign(op: str, target: Tensor, source: Operand) -> Tensor:
 def update(formula: Formula, targets: Sequence[Tensor], *operands: Operand) -> None:
     """Write a formula's results into `targets` with one kernel, recording nothing. It computes in the dtype
     of the first target, and all the targets have one shape. This is how optimizers update their state."""
+    backend_of(targets[0]).pointwise(formula, targets[0].dtype, *_prepared(formula.name, targets, operands))
+
+
+def update_each(formula: Formula, calls: Sequence[tuple[Sequence[Tensor], Sequence[Operand]]]) -> None:
+    """`update` for each pair of targets and operands. Small tensors share launches."""
+    backends = {backend_of(targets[0]) for targets, _ in calls}
+    fused = backends.pop().fused if len(backends) == 1 else None
+    written = [each._array.storage for targets, _ in calls for each in targets]
+    if fused and len(set(written)) == len(written):
+        fused.pointwise_each(formula, [_prepared(formula.name, *call) for call in calls])
+    else:
+        for targets, operands in calls:
+            update(formula, targets, *operands)
+
+
+def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand]) -> PointwiseCall:
+    """The arrays of an update that is about to run."""
     first = targets[0]
-    args = _arguments([_beside(first, each) for each in _plain(formula.name, operands)], first.dtype)
-    backend, layout = backend_of(first), first._array.layout
+    backend, (dtype, shape, _, _) = backend_of(first), first._array.layout
+    args: list[Array | dtypes.Scalar] = []
+    for each in operands:
+        if type(each) is float and dtype.is_floating_point:
+            args.append(each)
+        elif not isinstance(each, Tensor):
+            args.append(dtypes.wrap_scalar(number(name, each), dtype))
+        elif each._array.layout.shape == shape or shapes.expands_to(each._array.layout.shape, shape):
+            args += _arguments([_beside(first, each)], dtype)
+        else:
+            raise RuntimeError(f"{name}: shape {list(each.shape)} does not match {list(shape)}")
     for each in targets:
-        if (
-            backend_of(each) is not backend
-            or each._array.layout.shape != layout.shape
-            or each._array.layout.is_broadcast
-        ):
+        layout = each._array.layout
+        if backend_of(each) is not backend or layout.shape != shape or layout.is_broadcast:
             raise RuntimeError(
-                f"{formula.name}: cannot update a tensor of shape {list(each.shape)} on {each.device} together "
-                f"with one of shape {list(layout.shape)} on {first.device}. Was a model changed after its first step?"
+                f"{name}: cannot update a tensor of shape {list(each.shape)} on {each.device} together with one "
+                f"of shape {list(shape)} on {first.device}. Was a model changed after its first step?"
             )
-    for arg in args:
-        if (
-            isinstance(arg, Array)
-            and arg.layout.shape != layout.shape
-            and not shapes.expands_to(arg.layout.shape, layout.shape)
-        ):
-            raise RuntimeError(f"{formula.name}: shape {list(arg.layout.shape)} does not match {list(layout.shape)}")
-    backend.pointwise(formula, layout.dtype, [each._array for each in targets], args)
-    for each in targets:
         aliasing.count_write(each)
+    return [each._array for each in targets], args
 
 
 def positions(backend: Backend, shape: shapes.Shape, strides: shapes.Shape, start: int = 0) -> Tensor:

@@ -5,6 +5,8 @@ import pytest
 
 import gradpy
 import gradpy.nn.functional as F
+from gradpy.formula.formula import Formula
+from gradpy.ops.elementwise import update_each
 
 # What each adapter below lacks sends a small input down a path that otherwise needs a huge one.
 ADAPTERS = {
@@ -149,3 +151,15 @@ def test_int64_that_does_not_fit_32_bits_is_refused(limited):
         with pytest.raises(RuntimeError, match="32 bits"):
             gradpy.tensor([1]) + 2**40
         assert (gradpy.tensor([-5]) * 3).tolist() == [-15]
+
+
+@pytest.mark.parametrize("changes", [*ADAPTERS.values(), {"bindings": 8}], ids=[*ADAPTERS, "few bindings"])
+def test_small_tensors_share_an_update(gpu, limited, changes):
+    swap = Formula("swap", lambda a, b, scale: (b * scale, a + b), 3)
+    pairs = [[gradpy.tensor(floats(2, n)[i]) for i in (0, 1)] for n in (0, 1, 3, 10, 64, 100, 300, 301, 500, 2000)]
+    want = [[(b * 2).tolist(), (a + b).tolist()] for a, b in pairs]
+    before = gpu.stream.launches
+    with limited(**changes):
+        update_each(swap, [(pair, (*pair, 2.0)) for pair in pairs])
+    assert changes or gpu.stream.launches - before <= 3
+    assert [[each.tolist() for each in pair] for pair in pairs] == want

@@ -32,7 +32,7 @@ var<storage, {{ "read_write" if array.writable else "read" }}> {{ name }}_page{{
 {% endfor %}
 
 fn {{ name }}_load(address: u32) -> array<{{ type }}, {{ width }}> {
-    let at = p.{{ name }}_offset + address;
+    let at = {{ "p.%s_offset + " % name if array.has_offset }}address;
 {% for u in range(units) %}
     var unit{{ u }}: {{ "u32" if bytewise else unit }};
     {% call(place) on_page(array, "at / %du + %du" % (count, u), limits.binding_bytes // bytes) %}
@@ -58,7 +58,7 @@ fn {{ name }}_get(address: u32) -> {{ type }} { return {{ name }}_load(address)[
 
 {% if array.writable %}
 fn {{ name }}_store(address: u32, v: array<{{ type }}, {{ width }}>) {
-    let at = p.{{ name }}_offset + address;
+    let at = {{ "p.%s_offset + " % name if array.has_offset }}address;
 {% for u in range(units) %}
     {% call(place) on_page(array, "at / %du + %du" % (count, u), limits.binding_bytes // bytes) %}
     {% if bytewise %}

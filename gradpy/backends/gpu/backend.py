@@ -8,13 +8,27 @@ import numpy as np
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Fused
-from gradpy.backends.gpu import conv, index, matmul, nll, pointwise, pool, random, reduce, scan, softmax, sort
+from gradpy.backends.gpu import (
+    conv,
+    index,
+    matmul,
+    nll,
+    pointwise,
+    pointwise_each,
+    pool,
+    random,
+    reduce,
+    scan,
+    softmax,
+    sort,
+)
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import contiguous
 
 
 class GpuBackend(Runtime):
     pointwise = pointwise.pointwise
+    pointwise_each = pointwise_each.pointwise_each
     reduce = reduce.reduce
     scan = scan.scan
     argsort = sort.argsort

@@ -107,11 +107,13 @@ def make_plan(
     work: int | None = None,
     name: str | None = None,
     indices_of: str | None = None,
+    offsets: bool = True,
 ) -> Plan:
     """Plan `jobs` invocations of a template, in workgroups of `threads`.
 
     `constants` specialise the kernel. `params` are integers that it reads from `p`, as are the `scalars`,
-    whose values come with each launch. `indices_of` names the op to blame for a bad index.
+    whose values come with each launch. `indices_of` names the op to blame for a bad index. If every operand
+    starts its buffer, leaving out the `offsets` saves room among the parameters.
     """
     name, scalars = name or template, scalars or {}
     threads = threads or threads_for(limits, jobs)
@@ -127,9 +129,10 @@ def make_plan(
     bindings, windows = [], []
     for slot, (operand, layout, width, writable) in enumerate(operands):
         start, count = pages(limits, layout)
-        values[f"{operand}_offset"] = layout.offset - start // layout.dtype.itemsize
+        if offsets:
+            values[f"{operand}_offset"] = layout.offset - start // layout.dtype.itemsize
         type = shaders.element_type(limits, layout.dtype)
-        bindings.append(shaders.Binding(operand, layout.dtype.name, type, width, writable, count))
+        bindings.append(shaders.Binding(operand, layout.dtype.name, type, width, writable, count, offsets))
         windows += [(slot, start + page * limits.binding_bytes, limits.binding_bytes) for page in range(count)]
 
     packer = struct.Struct("<" + "".join(_SCALARS[type][0] for type in scalars.values()))

@@ -33,14 +33,14 @@ def pointwise(
                 arrays.append(arg)
         else:
             layouts.append(None)
-            scalars.append(_in_range(arg))
+            scalars.append(in_range(arg))
     if dtype is dtypes.int64 and not gpu.limits.int64:
         gpu.check_int64(*scalars)
     for plan in _plans(gpu.limits, formula, dtype, tuple(layouts)):
         gpu.launch(plan, arrays, scalars)
 
 
-def _in_range(value: dtypes.Scalar) -> dtypes.Scalar:
+def in_range(value: dtypes.Scalar) -> dtypes.Scalar:
     """Past the range of float32 lies infinity. `struct` would raise instead."""
     return math.inf * value if abs(value) >= dtypes.FLOAT32_OVERFLOW else value
 
@@ -103,7 +103,7 @@ def _plan(limits: Limits, formula: Formula, dtype: dtypes.dtype, arrays: dict[st
         name=formula.name,
         jobs=ceil_div(runs, repeat),
         threads=64 if limits.software else 256,
-        constants={"type": type, "width": width, "sources": sources, "body": _body(formula, type)},
+        constants=formula_constants(formula, type) | {"width": width, "sources": sources},
         params={"runs": runs, "repeat": repeat} | {f"{name}_offset": each.offset for name, each in positions.items()},
         spaces=[space],
         scalars={f"in{i}": type for i, each in enumerate(sources) if each == "scalar"},
@@ -111,8 +111,8 @@ def _plan(limits: Limits, formula: Formula, dtype: dtypes.dtype, arrays: dict[st
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _body(formula: Formula, type: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """The formula as WGSL statements, and the names of its results."""
+def formula_constants(formula: Formula, type: str) -> dict[str, object]:
+    """What `wgsl/lib/formula.wgsl` needs: the formula as WGSL statements, and the names of its results."""
     statements: list[str] = []
 
     def constant(value: float) -> str:
@@ -128,4 +128,4 @@ def _body(formula: Formula, type: str) -> tuple[tuple[str, ...], tuple[str, ...]
         return f"v{len(statements) - 1}"
 
     results = evaluate(formula.outputs, [f"in{i}" for i in range(len(formula.inputs))], constant, call)
-    return tuple(statements), tuple(results)
+    return {"type": type, "arity": len(formula.inputs), "body": (tuple(statements), tuple(results))}

@@ -24,6 +24,7 @@ class Binding(NamedTuple):
     width: int
     writable: bool
     pages: int
+    has_offset: bool
 
 
 def element_type(limits: Limits, dtype: dtypes.dtype) -> str:
