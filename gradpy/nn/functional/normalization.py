@@ -1,44 +1,85 @@
-"""Batch normalisation."""
+"""Normalisation over the batch, a layer, groups of channels or single channels."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
+from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core.shapes import Shape
-from gradpy.engine.grad_mode import no_grad
+from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
+from gradpy.nn.functional.standardize import Grouping, by_given_moments, by_own_moments
 from gradpy.ops import placement
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import op, require_float
-from gradpy.ops.elementwise import Operand, apply, update
-from gradpy.ops.record import record_jointly, tracked
+from gradpy.ops.elementwise import apply, update
+from gradpy.ops.joining import cat
+from gradpy.ops.record import tracked
 
-__all__ = ["batch_norm"]
-
-
-def _standard(x: Expr, mean: Expr, var: Expr, eps: Expr) -> Expr:
-    return (x - mean) * s.rsqrt(var + eps)
+__all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
 
 
-def _input_grad(
-    g: Expr, x: Expr, mean: Expr, var: Expr, eps: Expr, weight: Expr, d_weight: Expr, d_bias: Expr, share: Expr
-) -> Expr:
-    """What is left of `g` once the parts that would only move the mean and the variance are taken out."""
-    return (g - share * (d_bias + d_weight * _standard(x, mean, var, eps))) * (weight * s.rsqrt(var + eps))
+@op
+def layer_norm(
+    input: Tensor,
+    normalized_shape: Sequence[int],
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Standardise over the last dimensions, which have `normalized_shape`, then scale by `weight` and add `bias`."""
+    return _over_last("layer_norm", input, normalized_shape, weight, bias, eps, centred=True)
 
 
-def _blend(old_mean: Expr, old_var: Expr, mean: Expr, var: Expr, rate: Expr, unbias: Expr) -> tuple[Expr, Expr]:
-    return (1 - rate) * old_mean + rate * mean, (1 - rate) * old_var + rate * (var * unbias)
+@op
+def rms_norm(
+    input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
+) -> Tensor:
+    """Divide by the root mean square of the last dimensions, then scale by `weight`. `eps` defaults to the dtype's."""
+    require_float("rms_norm", input)
+    if input.ndim < len(normalized_shape):
+        raise ValueError(f"rms_norm: input of shape {list(input.shape)} has fewer dimensions than {normalized_shape}")
+    eps = dtypes.finfo(input.dtype).eps if eps is None else eps
+    return _over_last("rms_norm", input, normalized_shape, weight, None, eps, centred=False)
 
 
-_SQUARED_GAP = Formula("batch_norm_variance", lambda x, mean: (gap := x - mean) * gap, 2)
-_NORMALIZE = Formula("batch_norm", lambda x, mean, var, eps, w, b: _standard(x, mean, var, eps) * w + b, 6)
-_WEIGHT_TERMS = Formula("batch_norm_backward", lambda g, x, mean, var, eps: g * _standard(x, mean, var, eps), 5)
-_INPUT_GRAD = Formula("batch_norm_backward", _input_grad, 9)
-_RUNNING = Formula("batch_norm_running", _blend, 6)
+def _over_last(
+    name: str, x: Tensor, sizes: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float, centred: bool
+) -> Tensor:
+    require_float(name, x)
+    if not isinstance(sizes, Sequence):
+        raise TypeError(f"{name}: normalized_shape must be a tuple of ints, got {type(sizes).__name__}")
+    sizes = tuple(sizes)
+    if not sizes or x.shape[-len(sizes) :] != sizes:
+        raise RuntimeError(f"{name}: normalized_shape {list(sizes)} is not the end of the input's {list(x.shape)}")
+    for label, each in ("weight", weight), ("bias", bias):
+        if each is not None and each.shape != sizes:
+            raise RuntimeError(f"{name}: {label} of shape {list(each.shape)} must have normalized_shape {list(sizes)}")
+    x, weight, bias = placement.together(name, x, weight, bias)
+    grouping = Grouping(varying=tuple(range(x.ndim - len(sizes), x.ndim)), centred=centred)
+    return by_own_moments(name, x, grouping, eps, weight, bias)[0]
+
+
+@op
+def group_norm(
+    input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
+) -> Tensor:
+    """Standardise each sample of a (batch, channels, ...) input over each of `num_groups` groups of channels,
+    then scale each channel by `weight` and add `bias`."""
+    _check_channels("group_norm", input, weight=weight, bias=bias)
+    shape = list(input.shape)
+    if shape[1] % num_groups or num_groups < 0:
+        raise RuntimeError(f"group_norm: {num_groups} groups do not divide the channels of an input of shape {shape}")
+    if input.numel() == num_groups:
+        raise ValueError(f"group_norm: Expected more than 1 value per group, got input size {shape}")
+    x, weight, bias = placement.together("group_norm", input, weight, bias)
+    groups = (num_groups, shape[1] // num_groups)
+    x = x.unflatten(1, groups)
+    weight, bias = _columns(x, groups, weight, bias)
+    result, _, _ = by_own_moments("group_norm", x, Grouping(tuple(range(3, x.ndim)), (2,)), eps, weight, bias)
+    return standalone(result.reshape(shape))
 
 
 @op
@@ -59,76 +100,119 @@ def batch_norm(
     """
     if input.shape == (0,):  # no samples of no channels
         return batch_norm(input.view(0, 0), running_mean, running_var, weight, bias, training, momentum, eps).view(0)
-    _check(input, training, eps, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
-    x, weight, bias, old_mean, old_var = placement.together(
-        "batch_norm", input, weight, bias, running_mean, running_var
-    )
-    column = (1, x.shape[1], *[1] * (x.ndim - 2))
-    scale = 1.0 if weight is None else weight.reshape(column)
-    shift = 0.0 if bias is None else bias.reshape(column)
-    if not training:
-        if tracked(x, scale):  # a training pass may move the statistics before `backward` reads them
-            old_mean, old_var = old_mean.clone(), old_var.clone()
-        return apply(_NORMALIZE, x, old_mean.reshape(column), old_var.reshape(column), eps, scale, shift)
-
-    count = _per_channel(x)
-    with no_grad():
-        mean, var = _moments(x)
-        result = apply(_NORMALIZE, x, mean, var, eps, scale, shift)
-        if running_mean is not None and running_var is not None and count and not x.is_meta:
-            running, shape = [running_mean, running_var], running_mean.shape
-            update(_RUNNING, running, *running, mean.view(shape), var.view(shape), momentum, count / (count - 1))
-    return record_jointly("batch_norm", result, (x, scale, shift), _grads, x, mean, var, eps, scale)
-
-
-def _across_batch(x: Tensor) -> Shape:
-    return (0, *range(2, x.ndim))
-
-
-def _per_channel(x: Tensor) -> int:
-    return x.shape[0] * math.prod(x.shape[2:])
-
-
-def _moments(x: Tensor) -> tuple[Tensor, Tensor]:
-    """Each channel's mean and biased variance. It takes two passes: the mean of squares would cancel."""
-    dims = _across_batch(x)
-    mean = x.mean(dims, True)
-    return mean, apply(_SQUARED_GAP, x, mean).mean(dims, True)
-
-
-def _grads(
-    grad: Tensor, wanted: Sequence[bool], x: Tensor, mean: Tensor, var: Tensor, eps: float, weight: Operand
-) -> tuple[Tensor | None, Tensor, Tensor]:
-    """The two sums that the input's gradient needs are the gradients of the weight and the bias."""
-    if tracked(x):  # a second derivative must see how the statistics depend on x
-        mean, var = _moments(x)
-    dims = _across_batch(x)
-    d_weight, d_bias = apply(_WEIGHT_TERMS, grad, x, mean, var, eps).sum(dims, True), grad.sum(dims, True)
-    if not wanted[0]:
-        return None, d_weight, d_bias
-    share = 1 / max(_per_channel(x), 1)
-    return apply(_INPUT_GRAD, grad, x, mean, var, eps, weight, d_weight, d_bias, share), d_weight, d_bias
-
-
-def _check(input: Tensor, training: bool, eps: float, **per_channel: Tensor | None) -> None:
-    shape, running = list(input.shape), (per_channel["running_mean"], per_channel["running_var"])
-    require_float("batch_norm", input)
-    if len(shape) < 2:
-        raise RuntimeError(f"batch_norm: expected an input of shape (batch, channels, ...), got {shape}")
-    if training and _per_channel(input) == 1:
-        raise ValueError(f"batch_norm: Expected more than 1 value per channel when training, got input size {shape}")
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm: eps must be {'positive in training' if training else 'non-negative'}, got {eps}")
-    for name, each in per_channel.items():
+    grouping = Grouping((0, *range(2, input.ndim))) if training else None
+    return _by_channel("batch_norm", input, grouping, running_mean, running_var, weight, bias, momentum, eps)
+
+
+@op
+def instance_norm(
+    input: Tensor,
+    running_mean: Tensor | None = None,
+    running_var: Tensor | None = None,
+    weight: Tensor | None = None,
+    bias: Tensor | None = None,
+    use_input_stats: bool = True,
+    momentum: float = 0.1,
+    eps: float = 1e-5,
+) -> Tensor:
+    """Like `batch_norm`, but each sample has its own mean and variance. The running ones follow their averages."""
+    grouping = Grouping(tuple(range(2, input.ndim))) if use_input_stats else None
+    return _by_channel("instance_norm", input, grouping, running_mean, running_var, weight, bias, momentum, eps)
+
+
+def _blend(old_mean: Expr, old_var: Expr, mean: Expr, var: Expr, rate: Expr, unbias: Expr) -> tuple[Expr, Expr]:
+    return (1 - rate) * old_mean + rate * mean, (1 - rate) * old_var + rate * (var * unbias)
+
+
+_RUNNING = Formula("running_statistics", _blend, 6)
+
+
+def _by_channel(
+    name: str,
+    input: Tensor,
+    grouping: Grouping | None,
+    running_mean: Tensor | None,
+    running_var: Tensor | None,
+    weight: Tensor | None,
+    bias: Tensor | None,
+    momentum: float | Tensor,
+    eps: float,
+) -> Tensor:
+    """With no `grouping`, the running statistics are used. With one, they are updated."""
+    _check_channels(name, input, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
+    _check_running(name, running_mean, running_var, needed=grouping is None)
+    x, weight, bias, old_mean, old_var = placement.together(name, input, weight, bias, running_mean, running_var)
+    channels = x.shape[1:2]
+    weight, bias = _columns(x, channels, weight, bias)
+    if grouping is None:
+        if tracked(x, weight):  # a training pass may move the statistics before `backward` reads them
+            old_mean, old_var = old_mean.clone(), old_var.clone()
+        old_mean, old_var = _columns(x, channels, old_mean, old_var)
+        return by_given_moments(x, old_mean, old_var, eps, weight, bias)
+
+    count = grouping.count(x)
+    if count == 1:
+        raise ValueError(
+            f"{name}: Expected more than 1 value per channel when training, got input size {list(x.shape)}"
+        )
+    result, *moments = by_own_moments(name, x, grouping, eps, weight, bias)
+    if running_mean is not None and running_var is not None and x.numel() and not x.is_meta:
+        running = [running_mean, running_var]
+        mean, var = (_across_samples(each).view(running_mean.shape) for each in moments)
+        update(_RUNNING, running, *running, mean, var, momentum, count / (count - 1))
+    return result
+
+
+def _across_samples(moment: Any) -> Tensor:
+    return moment if len(moment) == 1 else moment.mean(0)
+
+
+def _columns(x: Tensor, channels: Sequence[int], *vectors: Tensor | None) -> list[Any]:
+    """Values for each channel, shaped to broadcast over `x`, whose channels have the shape `channels`."""
+    column = (1, *channels, *[1] * (x.ndim - 1 - len(channels)))
+    return [None if each is None else each.reshape(column) for each in vectors]
+
+
+def _check_channels(name: str, input: Tensor, **per_channel: Tensor | None) -> None:
+    shape = list(input.shape)
+    require_float(name, input)
+    if len(shape) < 2:
+        raise RuntimeError(f"{name}: expected an input of shape (batch, channels, ...), got {shape}")
+    for label, each in per_channel.items():
         if each is not None and each.numel() != shape[1]:
             raise RuntimeError(
-                f"batch_norm: {name} of shape {list(each.shape)} does not match the {shape[1]} channels of "
+                f"{name}: {label} of shape {list(each.shape)} does not match the {shape[1]} channels of "
                 f"an input of shape {shape}"
             )
-    missing = sum(each is None for each in running)
-    if missing and not training:
-        raise RuntimeError("batch_norm: running_mean and running_var must be defined in evaluation mode")
+
+
+def _check_running(name: str, mean: Tensor | None, var: Tensor | None, needed: bool) -> None:
+    missing = (mean is None) + (var is None)
+    if missing and needed:
+        raise RuntimeError(f"{name}: running_mean and running_var must be defined in evaluation mode")
     if missing == 1:
-        raise ValueError("batch_norm: give both running_mean and running_var, or neither")
-    if tracked(*running):
-        raise RuntimeError("batch_norm is not differentiable with respect to the running statistics: detach() them")
+        raise ValueError(f"{name}: give both running_mean and running_var, or neither")
+    if tracked(mean, var):
+        raise RuntimeError(f"{name} is not differentiable with respect to the running statistics: detach() them")
+
+
+_DAMPED = Formula("local_response_norm", lambda x, power, alpha, beta, k: x / s.pow(k + alpha * power, beta), 5)
+
+
+@op
+def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
+    """Divide by `(k + alpha * power) ** beta`, where `power` is the mean square of `size` neighbouring channels."""
+    if input.ndim < 3:
+        raise ValueError(f"local_response_norm: expected at least 3 dimensions, got shape {list(input.shape)}")
+    if size < 1:
+        raise RuntimeError(f"local_response_norm: size must be positive, got {size}")
+    require_float("local_response_norm", input)
+    if not input.numel():
+        return input
+    zeros = input.new_zeros(()).expand(input.shape[0], size // 2, *input.shape[2:])
+    squares = cat([zeros, input.square(), zeros[:, : (size - 1) // 2]], 1)
+    # Shifted slices, as the gradient of overlapping windows would be a scatter.
+    first, *others = (squares.narrow(1, start, input.shape[1]) for start in range(size))
+    return apply(_DAMPED, input, sum(others, first), alpha / size, beta, k)

@@ -1,7 +1,8 @@
-"""Batch normalisation layers."""
+"""Normalisation layers that can keep running statistics."""
 
 from __future__ import annotations
 
+import warnings
 from typing import ClassVar
 
 from gradpy._tensor import Tensor
@@ -9,15 +10,15 @@ from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn import init
-from gradpy.nn.modules.module import Module
-from gradpy.nn.parameter import Parameter
+from gradpy.nn.modules.normalization import Rescaled
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.creation import empty
 
-__all__ = ["BatchNorm1d", "BatchNorm2d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d"]
 
 
-class _BatchNorm(Module):
-    _ranks: ClassVar[tuple[int, ...]]  # how many dimensions an input may have
+class _NormBase(Rescaled):
+    _ranks: ClassVar[tuple[int, ...]] = ()  # how many dimensions an input may have, if that is limited
     _optional_state = ("num_batches_tracked",)  # many published checkpoints are older than it
 
     def __init__(
@@ -32,19 +33,12 @@ class _BatchNorm(Module):
         *,
         bias: bool = True,
     ) -> None:
-        super().__init__()
+        super().__init__((num_features,), affine, bias, device, dtype)
         self.num_features, self.eps, self.momentum = num_features, eps, momentum
         self.affine, self.track_running_stats = affine, track_running_stats
-
-        def per_channel() -> Tensor:
-            return empty(num_features, device=device, dtype=dtype)
-
-        self.register_parameter("weight", Parameter(per_channel()) if affine else None)
-        self.register_parameter("bias", Parameter(per_channel()) if affine and bias else None)
-        self.register_buffer("running_mean", per_channel() if track_running_stats else None)
-        self.register_buffer("running_var", per_channel() if track_running_stats else None)
-        count = empty((), device=device, dtype=dtypes.int64) if track_running_stats else None
-        self.register_buffer("num_batches_tracked", count)
+        running = [("running_mean", (num_features,), dtype), ("running_var", (num_features,), dtype)]
+        for name, shape, kind in *running, ("num_batches_tracked", (), dtypes.int64):
+            self.register_buffer(name, empty(shape, device=device, dtype=kind) if track_running_stats else None)
         self.reset_parameters()
 
     def reset_running_stats(self) -> None:
@@ -57,15 +51,25 @@ class _BatchNorm(Module):
     def reset_parameters(self) -> None:
         """Forget the batches seen so far, and the learned scale and shift."""
         self.reset_running_stats()
-        if self.weight is not None:
-            init.ones_(self.weight)
-        if self.bias is not None:
-            init.zeros_(self.bias)
+        super().reset_parameters()
 
-    def forward(self, input: Tensor) -> Tensor:
-        if input.ndim not in self._ranks:
+    def _check_input_dim(self, input: Tensor) -> None:
+        if self._ranks and input.ndim not in self._ranks:
             ranks = " or ".join(f"{rank}D" for rank in self._ranks)
             raise ValueError(f"{type(self).__name__}: expected {ranks} input, got shape {list(input.shape)}")
+
+    def extra_repr(self) -> str:
+        return (
+            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
+            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
+        )
+
+
+class _BatchNorm(_NormBase):
+    """The base of the batch norms. Scripts find them by this name."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
         mean, var, count = self.running_mean, self.running_var, self.num_batches_tracked
         momentum: float | Tensor = self.momentum or 0.0
         if self.training and not self.track_running_stats:
@@ -75,12 +79,6 @@ class _BatchNorm(Module):
             if self.momentum is None and mean is not None:
                 momentum = count.to(mean).reciprocal()  # a tensor, so that nothing waits for the GPU
         return F.batch_norm(input, mean, var, self.weight, self.bias, self.training or mean is None, momentum, self.eps)
-
-    def extra_repr(self) -> str:
-        return (
-            f"{self.num_features}, eps={self.eps}, momentum={self.momentum}, affine={self.affine}, "
-            f"bias={self.bias is not None}, track_running_stats={self.track_running_stats}"
-        )
 
 
 class BatchNorm1d(_BatchNorm):
@@ -93,3 +91,57 @@ class BatchNorm2d(_BatchNorm):
     """`batch_norm` of (batch, channels, height, width) inputs. With `momentum=None`, all batches count equally."""
 
     _ranks = (4,)
+
+
+class BatchNorm3d(_BatchNorm):
+    """`batch_norm` of (batch, channels, depth, height, width) inputs."""
+
+    _ranks = (5,)
+
+
+class _InstanceNorm(_NormBase):
+    """The base of the instance norms. An input of the lower rank is one sample."""
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = False,
+        track_running_stats: bool = False,
+        device: DeviceLike | None = None,
+        dtype: dtypes.dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+
+    def forward(self, input: Tensor) -> Tensor:
+        self._check_input_dim(input)
+        x = input.unsqueeze(0) if input.ndim == self._ranks[0] else input
+        if x.shape[1] != self.num_features:
+            problem = f"{type(self).__name__}: expected {self.num_features} channels, got shape {list(input.shape)}"
+            if self.affine:
+                raise ValueError(problem)
+            warnings.warn(problem, stacklevel=3)
+        own, momentum = self.training or not self.track_running_stats, self.momentum or 0.0
+        y = F.instance_norm(x, self.running_mean, self.running_var, self.weight, self.bias, own, momentum, self.eps)
+        return y if x is input else standalone(y.squeeze(0))
+
+
+class InstanceNorm1d(_InstanceNorm):
+    """`instance_norm` of ([batch,] channels, length) inputs."""
+
+    _ranks = (2, 3)
+
+
+class InstanceNorm2d(_InstanceNorm):
+    """`instance_norm` of ([batch,] channels, height, width) inputs."""
+
+    _ranks = (3, 4)
+
+
+class InstanceNorm3d(_InstanceNorm):
+    """`instance_norm` of ([batch,] channels, depth, height, width) inputs."""
+
+    _ranks = (4, 5)

@@ -327,12 +327,18 @@ class Module:
         """Return the settings that `repr` shows between the parentheses."""
         return ", ".join(f"{name}={getattr(self, name)}" for name in self._shown)
 
+    def _get_name(self) -> str:
+        return type(self).__name__
+
+    def _child_lines(self) -> list[str]:
+        return [f"({name}): {child!r}" for name, child in self._modules.items()]
+
     def __repr__(self) -> str:
-        lines = self.extra_repr().splitlines() + [f"({name}): {child!r}" for name, child in self._modules.items()]
+        lines = self.extra_repr().splitlines() + self._child_lines()
         body = "\n".join(lines)
         if self._modules or len(lines) > 1:
             body = f"\n{textwrap.indent(body, '  ')}\n"
-        return f"{type(self).__name__}({body})"
+        return f"{self._get_name()}({body})"
 
 
 def _join(path: str, name: str) -> str:
