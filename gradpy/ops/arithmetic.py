@@ -14,8 +14,8 @@ from gradpy.ops.elementwise import Operand, apply, apply_, as_element, check_int
 from gradpy.ops.rows import binary, operator
 
 __all__ = [
-    "add", "addcdiv", "addcmul", "clamp", "div", "floor_divide", "fmod", "lerp", "maximum", "minimum", "mul",
-    "pow", "remainder", "square", "sub",
+    "add", "addcdiv", "addcmul", "clamp", "clamp_max", "clamp_min", "div", "floor_divide", "fmod", "lerp",
+    "maximum", "minimum", "mul", "pow", "remainder", "square", "sub",
 ]  # fmt: skip
 
 # A private function below picks the formula and operands for a public function and its in-place form.
@@ -267,6 +267,28 @@ def clamp_(input: Tensor, min: Operand | None = None, max: Operand | None = None
     return apply_(*_clamp(input, min, max))
 
 
+@op
+def clamp_min(input: Tensor, min: Operand) -> Tensor:
+    """Raise each element to at least `min`."""
+    return apply(*_clamp(input, min, None))
+
+
+def clamp_min_(input: Tensor, min: Operand) -> Tensor:
+    """In-place `clamp_min`."""
+    return apply_(*_clamp(input, min, None))
+
+
+@op
+def clamp_max(input: Tensor, max: Operand) -> Tensor:
+    """Lower each element to at most `max`."""
+    return apply(*_clamp(input, None, max))
+
+
+def clamp_max_(input: Tensor, max: Operand) -> Tensor:
+    """In-place `clamp_max`."""
+    return apply_(*_clamp(input, None, max))
+
+
 class Methods:
     add, add_ = add, add_
     sub, sub_ = sub, sub_
@@ -281,6 +303,8 @@ class Methods:
     addcdiv, addcdiv_ = addcdiv, addcdiv_
     lerp, lerp_ = lerp, lerp_
     clamp, clamp_ = clamp, clamp_
+    clamp_min, clamp_min_ = clamp_min, clamp_min_
+    clamp_max, clamp_max_ = clamp_max, clamp_max_
     maximum, minimum = maximum, minimum
 
     __add__, __radd__, __iadd__ = operator(add), operator(add, True), operator(add_)

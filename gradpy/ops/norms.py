@@ -1,7 +1,111 @@
 """Norms and distances."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import math
+
+from gradpy.core import dtypes
+from gradpy.core.shapes import Dims, Shape, integers
+from gradpy.formula import scalar as s
+from gradpy.formula.formula import Formula
+from gradpy.ops.base import Tensor, number, op
+from gradpy.ops.elementwise import apply
+from gradpy.ops.record import RESULT, record
+from gradpy.ops.reduction import reduced_dims, spread
+from gradpy.ops.statistics import ROOT
+
+__all__ = ["cdist", "dist", "norm"]
+
+_POWER = Formula("norm", lambda a, p: s.pow(s.abs(a), p), 2)
+# A norm has a corner at zero, where its gradient is taken to be zero.
+_EUCLIDEAN_GRAD = Formula("norm_backward", lambda g, a, norm: g * s.where(s.eq(norm, 0), 0, a / norm), 3)
+_POWER_GRAD = Formula(
+    "norm_backward",
+    lambda g, a, norm, p: s.where(s.eq(a, 0) | s.eq(norm, 0), 0, g * s.sign(a) * s.pow(s.abs(a) / norm, p - 1)),
+    4,
+)
+
+
+def measurable(name: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    """`input` in the dtype in which its norm is taken."""
+    for each in input.dtype, dtypes.checked(dtype or input.dtype):
+        if not each.is_floating_point:
+            raise RuntimeError(f"{name}: expected a floating point dtype, got {each}")
+    return input if dtype is None else input.to(dtype)
+
+
+def p_norm(input: Tensor, p: float, dim: Dims | None, keepdim: bool = False) -> Tensor:
+    """The norm of the vectors that span `dim`."""
+    p, dims = number("norm", p), reduced_dims(input, dim)
+    if (p < 0 or p == math.inf) and any(input.shape[d] == 0 for d in dims):
+        raise RuntimeError(f"the norm of order {p} is undefined over an empty dimension of shape {list(input.shape)}")
+    if p == 0:
+        return input.abs().sign().masked_fill(input.isnan(), 1).sum(dims, keepdim)
+    if p == 1:
+        return input.abs().sum(dims, keepdim)
+    if math.isinf(p):
+        return input.abs().amax(dims, keepdim) if p > 0 else input.abs().amin(dims, keepdim)
+    values = input.detach()
+    powers = values.square() if p == 2 else apply(_POWER, values, p)
+    return record("norm", powers.sum(dims, keepdim) ** (1 / p), (input, _norm_grad, input, RESULT, p, dims))
+
+
+def _norm_grad(grad: Tensor, input: Tensor, result: Tensor, p: float, dims: Shape) -> Tensor:
+    operands = spread(grad, input.shape, dims), input, spread(result, input.shape, dims)
+    return apply(_EUCLIDEAN_GRAD, *operands) if p == 2 else apply(_POWER_GRAD, *operands, p)
+
+
+@op
+def norm(
+    input: Tensor,
+    p: float | str | None = "fro",
+    dim: Dims | None = None,
+    keepdim: bool = False,
+    *,
+    dtype: dtypes.dtype | None = None,
+) -> Tensor:
+    """Return the `p`-norm over `dim`, or over all elements. "fro" is the 2-norm."""
+    if p == "nuc":
+        raise NotImplementedError("norm: the nuclear norm needs singular values, which gradpy does not compute")
+    if isinstance(p, str) and (p != "fro" or (dim is not None and len(integers((dim,))) > 2)):
+        raise RuntimeError(f"norm: p must be a number, or 'fro' over at most 2 dimensions, got {p!r} and dim={dim}")
+    return p_norm(measurable("norm", input, dtype), 2 if p is None or isinstance(p, str) else p, dim, keepdim)
+
+
+@op
+def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
+    """Return the `p`-norm of `input - other`."""
+    return p_norm(measurable("dist", input - other, None), p, None)
+
+
+# The number of rows past which each mode uses a matrix product.
+_BY_PRODUCT = {
+    "use_mm_for_euclid_dist_if_necessary": 25,
+    "use_mm_for_euclid_dist": 0,
+    "donot_use_mm_for_euclid_dist": math.inf,
+}
+_SQUARED_DISTANCE = Formula("cdist", lambda aa, bb, ab: s.relu(aa + bb - 2 * ab), 3)
+
+
+@op
+def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
+    """Return the distance from each row of `x1` to each row of `x2`.
+
+    Past 25 rows, Euclidean distances come from a matrix product, which is faster but less exact for close
+    points. `compute_mode` can force either way.
+    """
+    if compute_mode not in _BY_PRODUCT:
+        raise ValueError(f"cdist: compute_mode must be one of {list(_BY_PRODUCT)}, got {compute_mode!r}")
+    if x1.ndim < 2 or x2.ndim < 2 or x1.shape[-1] != x2.shape[-1]:
+        raise RuntimeError(f"cdist needs matrices with equally many columns, got {list(x1.shape)} and {list(x2.shape)}")
+    if p < 0:
+        raise RuntimeError(f"cdist only supports non-negative p, got {p}")
+    x1, x2 = measurable("cdist", x1, None), measurable("cdist", x2, None)
+    if p == 2 and max(x1.shape[-2], x2.shape[-2]) > _BY_PRODUCT[compute_mode]:
+        squares = x1.square().sum(-1, True), x2.square().sum(-1).unsqueeze(-2)
+        return apply(ROOT, apply(_SQUARED_DISTANCE, *squares, x1 @ x2.mT))
+    return p_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p if x1.shape[-1] else 1, -1)
 
 
 class Methods:
-    pass
+    norm, dist = norm, dist

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any, Literal, NamedTuple, overload
 
 from gradpy.core import dtypes
@@ -9,12 +10,13 @@ from gradpy.core.shapes import Dims, Shape, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops import arithmetic
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, allocate, backend_of, op
 from gradpy.ops.elementwise import apply, positions
 from gradpy.ops.record import RESULT, record
 from gradpy.ops.reduction import reduce, reduced_dims, reduced_shape, spread
 
-__all__ = ["amax", "amin", "argmax", "argmin", "argsort", "max", "min", "sort"]
+__all__ = ["amax", "amin", "aminmax", "argmax", "argmin", "argsort", "cummax", "cummin", "max", "min", "sort", "topk"]
 
 Extreme = Literal["max", "min"]
 
@@ -24,6 +26,13 @@ class ValuesAndIndices(NamedTuple):
 
     values: Tensor
     indices: Tensor
+
+
+class MinAndMax(NamedTuple):
+    """The smallest and the largest elements."""
+
+    min: Tensor
+    max: Tensor
 
 
 def _dims(name: str, input: Tensor, dim: Dims | None) -> Shape:
@@ -40,10 +49,10 @@ _WINS = Formula("max_backward", lambda a, best: s.eq(a, best) | (s.isnan(a) & s.
 def _extreme(kind: Extreme, name: str, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
     dims = _dims(name, input, dim)
     result = reduce(kind, input, dims, keepdim, input.dtype)
-    return record(name, result, (input, _share, input, RESULT, dims, name == kind))
+    return record(name, result, (input, share, input, RESULT, dims, name == kind))
 
 
-def _share(grad: Tensor, input: Tensor, best: Tensor, dims: Shape, nan_wins: bool) -> Tensor:
+def share(grad: Tensor, input: Tensor, best: Tensor, dims: Shape, nan_wins: bool) -> Tensor:
     """Equal winners share the gradient. Unless `nan_wins`, a NaN leaves no winner, and NaN gradients."""
     best = spread(best, input.shape, dims)
     wins = apply(_WINS, input, best) if nan_wins else input == best
@@ -57,9 +66,13 @@ def _locate(kind: Extreme, name: str, input: Tensor, dim: int | None, keepdim: b
     return ValuesAndIndices(reduce(kind, input, dims, keepdim, input.dtype, indices), indices)
 
 
+def _places(like: Tensor, shape: Shape, dim: int) -> Tensor:
+    """An operand that holds each element's index along `dim`."""
+    return positions(backend_of(like), shape, tuple(int(d == dim) for d in range(len(shape))))
+
+
 def _to_winner(grad: Tensor, indices: Tensor, shape: Shape, dim: int) -> Tensor:
-    places = positions(backend_of(grad), shape, tuple(int(d == dim) for d in range(len(shape))))
-    return spread(grad, shape, (dim,)).where(spread(indices, shape, (dim,)) == places, 0)
+    return spread(grad, shape, (dim,)).where(spread(indices, shape, (dim,)) == _places(grad, shape, dim), 0)
 
 
 def _either(kind: Extreme, input: Tensor, dim: int | Tensor | None, keepdim: bool, other: Tensor | None) -> Any:
@@ -107,6 +120,12 @@ def amin(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tenso
     return _extreme("min", "amin", input, dim, keepdim)
 
 
+@op
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    """Return both `amin` and `amax`."""
+    return MinAndMax(_extreme("min", "aminmax", input, dim, keepdim), _extreme("max", "aminmax", input, dim, keepdim))
+
+
 def _position(kind: Extreme, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if input.dtype is dtypes.bool_:
         raise RuntimeError(f"arg{kind}() does not support bool input")
@@ -143,6 +162,50 @@ def sort(input: Tensor, dim: int = -1, descending: bool = False, *, stable: bool
     return ValuesAndIndices(input.gather(dim, indices), indices)
 
 
+@op
+def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: bool = True) -> ValuesAndIndices:
+    """Return the `k` largest or smallest elements along `dim`, and their indices. They are always sorted."""
+    dim = wrap_dim(dim, input.ndim)
+    size = input.shape[dim] if input.ndim else 1
+    if not 0 <= k <= size:
+        raise RuntimeError(f"topk: selected index k out of range: {k} of {size} elements")
+    if k == 1 and largest:  # no need to sort. `min` would let NaN win, which here is the largest value.
+        return max(input, dim, True)
+    indices = argsort(input, dim, largest)
+    if input.ndim:
+        indices = standalone(indices.narrow(dim, 0, k).contiguous())
+    return ValuesAndIndices(input.gather(dim, indices), indices)
+
+
+def _running_(pick: Callable[[Tensor, Tensor], Tensor], values: Tensor, dim: int) -> Tensor:
+    """Overwrite each element with the best so far along `dim`, looking back twice as far in each pass."""
+    line, span = values.movedim(dim, 0), 1
+    while values.ndim and span < len(line):
+        line[span:] = pick(line[span:], line[:-span])
+        span *= 2
+    return values
+
+
+def _cumulative(pick: Callable[[Tensor, Tensor], Tensor], input: Tensor, dim: int) -> ValuesAndIndices:
+    dim, values = wrap_dim(dim, input.ndim), input.detach()
+    leads = apply(_WINS, values, _running_(pick, values.clone(), dim))
+    indices = _running_(arithmetic.maximum, leads * _places(input, input.shape, dim), dim)
+    return ValuesAndIndices(input.gather(dim, indices), indices)
+
+
+@op
+def cummax(input: Tensor, dim: int) -> ValuesAndIndices:
+    """Return the largest element so far along `dim`, and the last index at which it was seen."""
+    return _cumulative(arithmetic.maximum, input, dim)
+
+
+@op
+def cummin(input: Tensor, dim: int) -> ValuesAndIndices:
+    """Return the smallest element so far along `dim`, and the last index at which it was seen."""
+    return _cumulative(arithmetic.minimum, input, dim)
+
+
 class Methods:
     max, min, amax, amin, argmax, argmin = max, min, amax, amin, argmax, argmin
     sort, argsort = sort, argsort
+    aminmax, topk, cummax, cummin = aminmax, topk, cummax, cummin

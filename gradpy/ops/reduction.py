@@ -4,18 +4,26 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from typing import Literal
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Reduction
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Dims, Shape, wrap_dim, wrap_dims
+from gradpy.formula import scalar as s
+from gradpy.formula.formula import Formula
 from gradpy.ops import placement
 from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import Tensor, allocate, backend_of, op, wrap
-from gradpy.ops.record import record
+from gradpy.ops.base import Tensor, allocate, backend_of, op, require_float, wrap
+from gradpy.ops.elementwise import apply
+from gradpy.ops.joining import cat
+from gradpy.ops.record import RESULT, record
 
-__all__ = ["all", "any", "cumsum", "mean", "sum"]
+__all__ = [
+    "all", "any", "count_nonzero", "cumprod", "cumsum", "diff", "logsumexp", "mean", "nanmean", "nansum", "prod",
+    "sum",
+]  # fmt: skip
 
 
 def reduced_dims(input: Tensor, dim: Dims | None) -> Shape:
@@ -78,6 +86,77 @@ def mean(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype
     )
 
 
+_SKIP_NAN = Formula("nansum", lambda a: s.where(s.isnan(a), 0, a), 1)
+
+
+@op
+def nansum(
+    input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """Like `sum`, but NaN counts as zero."""
+    return sum(apply(_SKIP_NAN, input), dim, keepdim, dtype=dtype)
+
+
+@op
+def nanmean(
+    input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
+) -> Tensor:
+    """Like `mean`, but NaN is left out."""
+    require_float("nanmean", input)
+    return nansum(input, dim, keepdim, dtype=dtype) / sum(input == input, dim, keepdim)
+
+
+@op
+def count_nonzero(input: Tensor, dim: Dims | None = None) -> Tensor:
+    """Return how many elements are not zero, over `dim` or over all elements."""
+    return sum(input.bool(), dim)
+
+
+_SHIFTED_EXP = Formula("logsumexp", lambda a, top: s.exp(a - s.where(s.isinf(top), 0, top)), 2)
+_SHIFTED_LOG = Formula("logsumexp", lambda total, top: s.log(total) + s.where(s.isinf(top), 0, top), 2)
+_LOGSUMEXP_GRAD = Formula("logsumexp_backward", lambda g, a, result: g * s.exp(a - result), 3)
+
+
+@op
+def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
+    """Return `log(sum(exp(input)))` over `dim`, without overflow."""
+    input = input if input.dtype.is_floating_point else input.float()
+    dims, values = reduced_dims(input, dim), input.detach()
+    if values.numel():
+        top = reduce("max", values, dims, keepdim, input.dtype)
+        result = apply(
+            _SHIFTED_LOG, sum(apply(_SHIFTED_EXP, values, spread(top, input.shape, dims)), dims, keepdim), top
+        )
+    else:
+        result = sum(values, dims, keepdim).log()
+    return record("logsumexp", result, (input, _logsumexp_grad, input, RESULT, dims))
+
+
+def _logsumexp_grad(grad: Tensor, input: Tensor, result: Tensor, dims: Shape) -> Tensor:
+    return apply(_LOGSUMEXP_GRAD, spread(grad, input.shape, dims), input, spread(result, input.shape, dims))
+
+
+@op
+def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """Return the product along `dim`, or of all elements."""
+    input, dtype = accumulated(input, dtype)
+    dims = reduced_dims(input, None if dim is None else wrap_dim(dim, input.ndim))
+    return record("prod", reduce("prod", input, dims, keepdim, dtype), (input, _prod_grad, input, dims))
+
+
+def _prod_grad(grad: Tensor, input: Tensor, dims: Shape) -> Tensor:
+    """Multiplies the other elements out, as dividing the result would fail at a zero."""
+    rows, dim = (input, dims[0]) if len(dims) == 1 else (input.reshape(-1), 0)
+    others = _product_before(rows, dim) * _product_before(rows.flip(dim), dim).flip(dim)
+    return spread(grad, input.shape, dims) * others.reshape(input.shape)
+
+
+def _product_before(input: Tensor, dim: int) -> Tensor:
+    """For each element, the product of the earlier ones along `dim`."""
+    ones = input.new_ones(reduced_shape(input.shape, (dim,), True))
+    return cumprod(cat([ones, input], dim).narrow(dim, 0, input.shape[dim]), dim)
+
+
 def sum_to_size(input: Tensor, *size: Dims) -> Tensor:
     """Sum over the dimensions that broadcasting would repeat to turn `size` into this tensor's shape."""
     shape, old = shapes.integers(size), input._array.layout.shape
@@ -115,15 +194,70 @@ def around(array: Array, dim: int) -> Array:
     return array.reshaped((math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
 
 
+def _scan(kind: Literal["sum", "prod"], input: Tensor, dim: int, dtype: dtypes.dtype) -> Tensor:
+    backend = backend_of(input)
+    result = backend.empty(contiguous(dtype, input._array.layout.shape))
+    backend.scan(kind, around(input.contiguous()._array, dim), around(result, dim))
+    return wrap(result)
+
+
 @op
 def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """Return the running sum along a dimension."""
     input, dtype = accumulated(input, dtype)
-    dim, backend = wrap_dim(dim, input.ndim), backend_of(input)
-    result = backend.empty(contiguous(dtype, input._array.layout.shape))
-    backend.scan("sum", around(input.contiguous()._array, dim), around(result, dim))
-    return record("cumsum", wrap(result), (input, lambda g: g.flip(dim).cumsum(dim).flip(dim)))
+    dim = wrap_dim(dim, input.ndim)
+    return record("cumsum", _scan("sum", input, dim, dtype), (input, lambda g: g.flip(dim).cumsum(dim).flip(dim)))
+
+
+@op
+def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
+    """Return the running product along a dimension."""
+    input, dtype = accumulated(input, dtype)
+    dim = wrap_dim(dim, input.ndim)
+    return record("cumprod", _scan("prod", input, dim, dtype), (input, _cumprod_grad, input, dim))
+
+
+def _cumprod_grad(grad: Tensor, input: Tensor, dim: int) -> Tensor:
+    """Solves `total[i] = grad[i] + input[i + 1] * total[i + 1]` over spans that double. Nothing is divided, so
+    zeros are no special case."""
+    if input.numel() <= 1:
+        return grad
+    total, factor, span = grad.movedim(dim, 0), input.movedim(dim, 0)[1:], 1
+    while span < len(total):
+        total = cat([total[:-span].addcmul(factor, total[span:]), total[-span:]])
+        factor, span = factor[:-span] * factor[span:], 2 * span
+    return total.movedim(0, dim) * _product_before(input, dim)
+
+
+def cumsum_(input: Tensor, dim: int) -> Tensor:
+    """In-place `cumsum`."""
+    return input.copy_(cumsum(input, dim))
+
+
+def cumprod_(input: Tensor, dim: int) -> Tensor:
+    """In-place `cumprod`."""
+    return input.copy_(cumprod(input.clone(), dim))
+
+
+@op
+def diff(
+    input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
+) -> Tensor:
+    """Return the differences between neighbours along `dim`, taken `n` times, after joining on the given ends."""
+    if not input.ndim or n < 0:
+        raise RuntimeError(f"diff needs a dimension and n >= 0, got shape {list(input.shape)} and n={n}")
+    dim = wrap_dim(dim, input.ndim)
+    if n == 0:
+        return input.clone()
+    if prepend is not None or append is not None:
+        input = cat([each for each in (prepend, input, append) if each is not None], dim)
+    for _ in range(min(n, input.shape[dim])):
+        later, earlier = (input.narrow(dim, start, input.shape[dim] - 1) for start in (1, 0))
+        input = later != earlier if input.dtype is dtypes.bool_ else later - earlier
+    return input
 
 
 class Methods:
     sum, mean, sum_to_size, any, all, cumsum = sum, mean, sum_to_size, any, all, cumsum
+    prod, nansum, nanmean, count_nonzero, logsumexp = prod, nansum, nanmean, count_nonzero, logsumexp
+    cumsum_, cumprod, cumprod_, diff = cumsum_, cumprod, cumprod_, diff
