@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from gradpy.backends.array import Array
@@ -26,6 +27,11 @@ def alias(x: Tensor, layout: Layout) -> Tensor:
     if not x._counts_writes:
         view._counts_writes = False
     return view
+
+
+def root(x: Tensor) -> Tensor:
+    """The tensor that `x` is a view of, or else `x`."""
+    return x if x._base is None else x._base
 
 
 def standalone(view: Tensor) -> Tensor:
@@ -59,16 +65,34 @@ def relayout(x: Tensor, source: Layout, target: Layout) -> Tensor:
     if overlaps or written.numel < memory.layout.numel:
         backend.pointwise(COPY, dtype, [memory], [dtypes.wrap_scalar(0, dtype)])
     if overlaps:
-        addresses = backend.empty(contiguous(dtypes.int64, written.shape))
-        positions = Array(memory.storage, written._replace(dtype=dtypes.position))
-        backend.pointwise(COPY, dtypes.int64, [addresses], [positions])
-        everywhere = Layout(dtype, written.shape, (0,) * len(written.shape))
-        backend.scatter(
-            memory, Lookup("view", everywhere, ((memory.layout.numel, 1),), False), [addresses], x._array, True
-        )
+        _add_into(memory, written, x._array)
     else:
         backend.pointwise(COPY, dtype, [Array(memory.storage, written)], [x._array])
     return record("as_strided", wrap(Array(memory.storage, read)), (x, relayout, target, source))
+
+
+def _add_into(memory: Array, layout: Layout, values: Array) -> None:
+    """Add `values` to flat memory through a layout that overlaps itself. A scatter walks the dimensions
+    that its index spans in order, so the index spans only those along which elements can meet."""
+    backend, meeting = memory.storage.backend, _meeting_dims(layout)
+    shape = tuple(size if dim in meeting else 1 for dim, size in enumerate(layout.shape))
+    apart = tuple(0 if dim in meeting else stride for dim, stride in enumerate(layout.strides))
+    addresses = backend.empty(contiguous(dtypes.int32, shape))
+    positions = Array(memory.storage, layout._replace(dtype=dtypes.position, shape=shape))
+    backend.pointwise(COPY, dtypes.int32, [addresses], [positions])
+    lookup = Lookup("view", Layout(layout.dtype, layout.shape, apart), ((memory.layout.numel, 1),), False)
+    backend.scatter(memory, lookup, [Array(addresses.storage, addresses.layout.expand(layout.shape))], values, True)
+
+
+def _meeting_dims(layout: Layout) -> list[int]:
+    """The dimensions in which two elements with one address may differ."""
+    strides, reach = layout.strides, [(size - 1) * stride for size, stride in zip(layout.shape, layout.strides)]
+    dims = [dim for dim in layout.memory_order() if layout.shape[dim] > 1]
+    while strides[dims[0]] > sum(reach[dim] for dim in dims[1:]):  # one step clears all the others
+        del dims[0]
+    while 0 < reach[dims[-1]] < math.gcd(*(strides[dim] for dim in dims[:-1])):  # it fits between their steps
+        del dims[-1]
+    return dims
 
 
 def follow_base(view: Tensor) -> None:
@@ -91,17 +115,33 @@ def check_writable(op: str, target: Tensor, *sources: object) -> None:
         )
     if not mode.enabled or not (target._hides_history or tracked(target, *sources)):
         return
-    base = target if target._base is None else target._base
-    if base._edge and isinstance(base._edge[0], Leaf):
-        which = "a leaf Variable" if base is target else "a view of a leaf Variable"
-        raise RuntimeError(f"{op}: {which} that requires grad is being used in an in-place operation.")
+    _check_no_leaf(op, target)
     if target._unlinked:
         raise RuntimeError(
             f"{op}: a view that was made under no_grad or by a custom Function cannot be written in place "
             "while gradients are recorded. clone() it first."
         )
-    if base._array.layout.may_overlap:
+    if root(target)._array.layout.may_overlap:
         raise RuntimeError(f"{op}: cannot differentiate a write to memory that overlaps itself. clone() it first.")
+
+
+def _check_no_leaf(op: str, target: Tensor) -> None:
+    base = root(target)
+    if base._edge and isinstance(base._edge[0], Leaf):
+        which = "a leaf Variable" if base is target else "a view of a leaf Variable"
+        raise RuntimeError(f"{op}: {which} that requires grad is being used in an in-place operation.")
+
+
+def become(op: str, target: Tensor, view: Callable[[Tensor], Tensor]) -> Tensor:
+    """Turn `target` into `view(target)`, another arrangement of all its elements."""
+    if mode.enabled:
+        _check_no_leaf(op, target)
+    with enable_grad():  # even under no_grad, a history must lead from the new shape to the old
+        result = view(target)
+    if target.grad_fn:
+        _set_history(target, result._edge)
+    target.data = result
+    return target
 
 
 def count_write(target: Tensor) -> None:

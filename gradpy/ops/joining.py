@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import itertools
+import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import reduce
 
+import numpy as np
+
 from gradpy.backends.array import Array
-from gradpy.backends.base import COPY
+from gradpy.backends.base import COPY, Lookup
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Dims, Shape, wrap_dim
@@ -16,9 +19,14 @@ from gradpy.ops import placement
 from gradpy.ops.aliasing import alias
 from gradpy.ops.base import Tensor, op, wrap
 from gradpy.ops.record import record, record_many
-from gradpy.ops.views import narrow, real_dim, select
+from gradpy.ops.views import at_least, narrow, real_dim, select
 
-__all__ = ["cat", "chunk", "split", "stack", "unbind"]
+__all__ = [
+    "cat", "chunk", "column_stack", "concat", "concatenate", "dstack", "hstack", "split", "stack", "tensor_split",
+    "unbind", "vstack",
+]  # fmt: skip
+
+_WORTH_A_GATHER = 4  # parts whose launches cost more than an upload of their offsets and one launch
 
 
 def tensor_list(name: str, tensors: Sequence[Tensor]) -> list[Tensor]:
@@ -32,14 +40,40 @@ def tensor_list(name: str, tensors: Sequence[Tensor]) -> list[Tensor]:
     return list(tensors)
 
 
-def _assemble(name: str, tensors: list[Tensor], whole: Layout, places: Sequence[Layout]) -> Tensor:
-    """A new tensor with each of `tensors` copied to its place in it."""
+def _assemble(name: str, tensors: list[Tensor], dim: int, whole: Layout, places: Iterable[Layout]) -> Tensor:
+    """A new tensor with each of `tensors` copied to its place along `dim`."""
+    if len(tensors) >= _WORTH_A_GATHER and tensors[0].is_cuda and _are_slices(tensors, whole.dtype):
+        return wrap(_gather_slices(name, [each._array for each in tensors], dim).reshaped(whole.shape))
     backend = placement.meeting_place(name, tensors, whole.dtype)
     result = backend.empty(whole)
     for each, place in zip(tensors, places):
         array = placement.move(each, backend)._array
         backend.pointwise(COPY, array.layout.dtype, [Array(result.storage, place)], [array])
     return wrap(result)
+
+
+def _are_slices(tensors: list[Tensor], dtype: dtypes.dtype) -> bool:
+    """Whether the tensors differ only in where they start in one storage, as a data set's samples do."""
+    storage, first = tensors[0]._array.storage, tensors[0]._array.layout
+    alike = (dtype, first.shape, first.strides)
+    return first.numel > 0 and all(x._array.storage is storage and x._array.layout[:3] == alike for x in tensors)
+
+
+def _gather_slices(name: str, slices: list[Array], dim: int) -> Array:
+    """Stack such slices with one launch."""
+    storage, (dtype, shape, strides, _) = slices[0].storage, slices[0].layout
+    offsets = [each.layout.offset for each in slices]
+    start, last = min(offsets), max(offsets)
+    step = math.gcd(*(each - start for each in offsets)) or 1  # shows the kernel how wide its loads may be
+    index = storage.backend.upload(((np.array(offsets) - start) // step).astype(np.int32))
+    result = storage.backend.empty(contiguous(dtype, (*shape[:dim], len(slices), *shape[dim:])))
+    stacked = result.layout.shape
+    memory = Layout(dtype, (Layout(dtype, shape, strides, last).end - start,), (1,), start)
+    walk = Layout(dtype, stacked, (*strides[:dim], 0, *strides[dim:]), start)
+    along_dim = Layout(dtypes.int32, stacked, tuple(int(d == dim) for d in range(len(stacked))))
+    lookup = Lookup(name, walk, (((last - start) // step + 1, step),), False)
+    storage.backend.gather(Array(storage, memory), lookup, [Array(index.storage, along_dim)], result)
+    return result
 
 
 def _common_dtype(tensors: list[Tensor]) -> dtypes.dtype:
@@ -66,7 +100,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     sizes = [each.shape[dim] for each in parts]
     spans = list(zip(itertools.accumulate(sizes, initial=0), sizes))
     whole = contiguous(_common_dtype(given), shapes.replaced(tuple(shape), dim, sum(sizes)))
-    result = _assemble("cat", parts, whole, [whole.slice(dim, *span) for span in spans])
+    result = _assemble("cat", parts, dim, whole, (whole.slice(dim, *span) for span in spans))
     rules = [(each, narrow, dim, *span) for each, span in zip(parts, spans)]
     skipped = [(each, lambda g: g.new_zeros(0)) for each in given if each.shape == (0,) != shape]
     return record("cat", result, *rules, *skipped)
@@ -85,8 +119,36 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
                 f"{list(each.shape)} at entry {i}"
             )
     whole = contiguous(_common_dtype(parts), (*shape[:dim], len(parts), *shape[dim:]))
-    result = _assemble("stack", parts, whole, [whole.select(dim, i) for i in range(len(parts))])
+    result = _assemble("stack", parts, dim, whole, (whole.select(dim, i) for i in range(len(parts))))
     return record("stack", result, *((each, select, dim, i) for i, each in enumerate(parts)))
+
+
+concat = concatenate = cat
+
+
+@op
+def hstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their second dimension, or vectors end to end."""
+    parts = [at_least(each, 1) for each in tensor_list("hstack", tensors)]
+    return cat(parts, 0 if parts[0].ndim == 1 else 1)
+
+
+@op
+def vstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their first dimension. A vector counts as a row."""
+    return cat([at_least(each, 2) for each in tensor_list("vstack", tensors)])
+
+
+@op
+def dstack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their third dimension, which `atleast_3d` gives them."""
+    return cat([at_least(each, 3) for each in tensor_list("dstack", tensors)], 2)
+
+
+@op
+def column_stack(tensors: Sequence[Tensor]) -> Tensor:
+    """Join tensors along their second dimension. A vector counts as a column."""
+    return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in tensor_list("column_stack", tensors)], 1)
 
 
 def _with_zeros(grads: list[Tensor | None], sizes: Sequence[Shape]) -> list[Tensor]:
@@ -127,6 +189,25 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 @op
+def tensor_split(input: Tensor, indices_or_sections: Dims | Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut a dimension into a number of views whose sizes differ by at most 1, or before each listed index."""
+    if not input.ndim:
+        raise RuntimeError("tensor_split expects at least a 1-dimensional tensor")
+    cuts, dim = indices_or_sections, wrap_dim(dim, input.ndim)
+    if isinstance(cuts, Tensor):
+        if cuts.dtype is not dtypes.int64 or cuts.ndim > 1:
+            raise RuntimeError(f"tensor_split: expected an int64 number or vector, got {cuts.dtype} {list(cuts.shape)}")
+        return tensor_split(input, cuts.tolist(), dim)
+    if isinstance(cuts, Sequence):
+        bounds = itertools.pairwise((0, *shapes.integers(cuts), None))
+        return tuple(input[(*[slice(None)] * dim, slice(*each))] for each in bounds)
+    if cuts <= 0:
+        raise RuntimeError(f"tensor_split: the number of sections must be larger than 0, got {cuts}")
+    size, longer = divmod(input.shape[dim], cuts)
+    return split(input, [size + (i < longer) for i in range(cuts)], dim)
+
+
+@op
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Return a view of each slice of a dimension, without that dimension."""
     layout, dim = input._array.layout, real_dim("unbind", input, dim)
@@ -142,4 +223,4 @@ def _split(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 class Methods:
-    split, chunk, unbind = _split, chunk, unbind
+    split, chunk, tensor_split, unbind = _split, chunk, tensor_split, unbind

@@ -1,7 +1,110 @@
 """Repeating elements and tensors."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import math
+import operator
+from collections.abc import Sequence
+
+from gradpy.core import dtypes, shapes
+from gradpy.core.shapes import Dims, Shape
+from gradpy.ops.aliasing import standalone
+from gradpy.ops.base import Tensor, op
+from gradpy.ops.creation import arange, sized
+from gradpy.ops.joining import stack, tensor_list
+from gradpy.ops.views import real_dim
+
+__all__ = ["cartesian_prod", "meshgrid", "repeat_interleave", "tile"]
+
+
+def _copied(expanded: Tensor, shape: Shape) -> Tensor:
+    """A contiguous copy in another shape, even if the expansion has repeated nothing."""
+    copy = expanded.clone() if expanded.is_contiguous() else expanded.contiguous()
+    return standalone(copy.view(shape))
+
+
+def repeat(input: Tensor, *args: Dims, repeats: Dims | None = None) -> Tensor:
+    """Return copies of the whole tensor side by side, so many along each dimension. Extra ones go in front."""
+    counts = shapes.new_shape(sized(args, repeats))
+    if len(counts) < input.ndim:
+        raise RuntimeError(f"repeat: shape {list(input.shape)} needs a count for each dimension, got {list(counts)}")
+    pairs = list(zip(counts, (1,) * (len(counts) - input.ndim) + input._array.layout.shape))
+    spaced = input.view([n for _, size in pairs for n in (1, size)])
+    return _copied(spaced.expand([n for pair in pairs for n in pair]), tuple(map(math.prod, pairs)))
+
+
+@op
+def tile(input: Tensor, *args: Dims, dims: Dims | None = None) -> Tensor:
+    """Like `Tensor.repeat`, but the first dimensions need no counts."""
+    counts = shapes.integers(sized(args, dims))
+    return repeat(input, (1,) * (input.ndim - len(counts)) + counts)
+
+
+@op
+def repeat_interleave(
+    input: Tensor, repeats: Tensor | int | None = None, dim: int | None = None, *, output_size: int | None = None
+) -> Tensor:
+    """Repeat each slice of `dim`, or each element, a number of times, or as often as a vector says.
+
+    Such a vector alone repeats its own indices. It has to be read, unless `output_size` gives its sum.
+    """
+    if repeats is None:
+        input, repeats = arange(input.numel(), dtype=input.dtype, device=input.device), input
+    input, dim = (input.flatten(), 0) if dim is None else (input, real_dim("repeat_interleave", input, dim))
+    shape = input._array.layout.shape
+    if isinstance(repeats, Tensor):
+        return input.index_select(dim, _sources(repeats, shape[dim], output_size))
+    count = operator.index(repeats)
+    if count < 0:
+        raise RuntimeError(f"repeat_interleave: repeats cannot be negative, got {count}")
+    if output_size not in (None, shape[dim] * count):
+        raise RuntimeError(f"repeat_interleave: output_size must be {shape[dim] * count}, got {output_size}")
+    expanded = input.unsqueeze(dim + 1).expand(shapes.replaced(shape, dim, shape[dim], count))
+    return _copied(expanded, shapes.replaced(shape, dim, shape[dim] * count))
+
+
+def _sources(repeats: Tensor, length: int, total: int | None) -> Tensor:
+    """For each slice of the result, the one of `length` slices that it copies. A wrong `total`, or a negative
+    count that was not read, ends as an index out of bounds."""
+    if repeats.dtype not in (dtypes.int64, dtypes.int32):
+        raise NotImplementedError(f"repeat_interleave: repeats must be int64 or int32, got {repeats.dtype}")
+    if not shapes.expands_to(repeats.shape, (length,)):
+        raise RuntimeError(f"repeat_interleave: expected 1 or {length} repeats, got shape {list(repeats.shape)}")
+    repeats = repeats.expand(length)
+    if total is None:
+        counts = repeats.tolist()
+        if min(counts, default=0) < 0:
+            raise RuntimeError(f"repeat_interleave: repeats cannot be negative, got {min(counts)}")
+        total = sum(counts)
+    ends = repeats.cumsum(0).masked_fill_(repeats < 0, -1)
+    return ends.new_zeros(total + 1).scatter_(0, ends, 1, reduce="add")[:total].cumsum(0)
+
+
+@op
+def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -> tuple[Tensor, ...]:
+    """Expand each vector along its own dimension of one grid. `indexing="xy"` swaps the first two dimensions."""
+    listed = len(tensors) == 1 and not isinstance(tensors[0], Tensor)
+    vectors = tensor_list("meshgrid", tensors[0] if listed else tensors)  # type: ignore[arg-type]
+    if indexing not in (None, "ij", "xy"):
+        raise RuntimeError(f"meshgrid: indexing must be 'xy' or 'ij', got {indexing!r}")
+    for each in vectors:
+        if each.ndim > 1 or each.dtype is not vectors[0].dtype:
+            raise RuntimeError(f"meshgrid: expected vectors of {vectors[0].dtype}, got {each.dtype} {list(each.shape)}")
+    dims = list(range(len(vectors)))
+    if indexing == "xy":
+        dims[:2] = reversed(dims[:2])
+    shape = [vectors[dim].numel() for dim in dims]
+    return tuple(x.view(x.numel(), *[1] * (len(dims) - 1 - dim)).expand(shape) for x, dim in zip(vectors, dims))
+
+
+@op
+def cartesian_prod(*tensors: Tensor) -> Tensor:
+    """Return a row for each way to take one element from each vector, in the order of `itertools.product`."""
+    for each in tensors:
+        if each.ndim != 1:
+            raise RuntimeError(f"cartesian_prod: expected vectors, got shape {list(each.shape)}")
+    return tensors[0] if len(tensors) == 1 else standalone(stack(meshgrid(tensors), -1).flatten(0, -2))
 
 
 class Methods:
-    pass
+    repeat, tile, repeat_interleave = repeat, tile, repeat_interleave

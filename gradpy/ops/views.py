@@ -4,19 +4,22 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from gradpy.core import shapes
 from gradpy.core.layout import Layout
-from gradpy.core.shapes import Dims, Shape, wrap_dim, wrap_dims
-from gradpy.ops.aliasing import alias, standalone, view_by
+from gradpy.core.shapes import Dims, Shape, Size, wrap_dim, wrap_dims
+from gradpy.ops.aliasing import alias, become, standalone, view_by
 from gradpy.ops.base import Tensor, op
 from gradpy.ops.creation import sized
 from gradpy.ops.record import record, unchanged
+from gradpy.ops.strides import as_strided, resize_, resize_as_, unfold
 
 __all__ = [
-    "broadcast_tensors", "broadcast_to", "flatten", "movedim", "narrow", "permute", "reshape", "select",
-    "squeeze", "t", "transpose", "unflatten", "unsqueeze",
+    "as_strided", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shapes", "broadcast_tensors", "broadcast_to",
+    "flatten", "moveaxis", "movedim", "narrow", "permute", "ravel", "reshape", "select", "squeeze", "swapaxes",
+    "swapdims", "t", "transpose", "unflatten", "unsqueeze",
 ]  # fmt: skip
 
 
@@ -84,6 +87,13 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
 
 
 @op
+def ravel(input: Tensor) -> Tensor:
+    """Return the elements as a contiguous vector: a view if they are contiguous already."""
+    flat = _reshape(input.contiguous(), (input.numel(),))
+    return flat if input.is_contiguous() else standalone(flat)
+
+
+@op
 def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     """Split one dimension into several of the given sizes."""
     shape = input._array.layout.shape
@@ -107,6 +117,48 @@ def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """Insert a dimension of size 1."""
     layout = input._array.layout
     return _reshaped(input, layout.unsqueeze(wrap_dim(dim, len(layout.shape) + 1)))
+
+
+def squeeze_(input: Tensor, dim: Dims | None = None, *more: int) -> Tensor:
+    """In-place `squeeze`."""
+    return become("squeeze_", input, lambda x: squeeze(x, dim, *more))
+
+
+def unsqueeze_(input: Tensor, dim: int) -> Tensor:
+    """In-place `unsqueeze`."""
+    return become("unsqueeze_", input, lambda x: unsqueeze(x, dim))
+
+
+def _each(view: Callable[[Tensor], Tensor], tensors: tuple[Any, ...]) -> Any:
+    """The view of a lone tensor, or a tuple with the views of several, which may come as a list."""
+    if len(tensors) != 1:
+        return tuple(map(view, tensors))
+    return tuple(map(view, tensors[0])) if isinstance(tensors[0], (list, tuple)) else view(tensors[0])
+
+
+def at_least(x: Tensor, rank: int) -> Tensor:
+    """`x` with dimensions of size 1 added until it has `rank`: two in front, and a third behind."""
+    while x.ndim < rank:
+        x = unsqueeze(x, 2 if x.ndim == 2 else 0)
+    return x
+
+
+@op
+def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """Return each tensor with one dimension or more."""
+    return _each(lambda x: at_least(x, 1), tensors)
+
+
+@op
+def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """Return each tensor with two dimensions or more. A vector becomes a row."""
+    return _each(lambda x: at_least(x, 2), tensors)
+
+
+@op
+def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
+    """Return each tensor with three dimensions or more. Shape (n) becomes (1, n, 1), and (m, n) (m, n, 1)."""
+    return _each(lambda x: at_least(x, 3), tensors)
 
 
 def _permute(input: Tensor, order: Sequence[int]) -> Tensor:
@@ -145,6 +197,22 @@ def t(input: Tensor) -> Tensor:
 
 
 @op
+def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """The same as `transpose`."""
+    return transpose(input, axis0, axis1)
+
+
+def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
+    """In-place `transpose`."""
+    return become("transpose_", input, lambda x: transpose(x, dim0, dim1))
+
+
+def t_(input: Tensor) -> Tensor:
+    """In-place `t`."""
+    return become("t_", input, t)
+
+
+@op
 def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
     """Move dimensions to new places, keeping the others in order."""
     moved, places = wrap_dims(source, input.ndim), wrap_dims(destination, input.ndim)
@@ -154,6 +222,9 @@ def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
     for place, dim in sorted(zip(places, moved)):
         order.insert(place, dim)
     return _permute(input, order[: input.ndim])
+
+
+moveaxis, swapdims = movedim, transpose
 
 
 def expand(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
@@ -183,6 +254,11 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """Expand tensors to their common shape."""
     shape = shapes.broadcast("broadcast_tensors", *(each.shape for each in tensors))
     return tuple(expand(each, shape) for each in tensors)
+
+
+def broadcast_shapes(*sizes: Dims) -> Size:
+    """Return the shape that tensors of these shapes broadcast to."""
+    return Size(shapes.broadcast("broadcast_shapes", *(shapes.new_shape((each,)) for each in sizes)))
 
 
 def real_dim(name: str, input: Tensor, dim: int) -> int:
@@ -224,4 +300,7 @@ class Methods:
     flatten, unflatten, squeeze, unsqueeze = flatten, unflatten, squeeze, unsqueeze
     permute, transpose, t, movedim = permute, transpose, t, movedim
     expand, expand_as, broadcast_to = expand, expand_as, broadcast_to
-    select, narrow = select, narrow
+    select, narrow, unfold, as_strided = select, narrow, unfold, as_strided
+    ravel, moveaxis, swapaxes, swapdims = ravel, moveaxis, swapaxes, swapdims
+    squeeze_, unsqueeze_, transpose_, t_ = squeeze_, unsqueeze_, transpose_, t_
+    resize_, resize_as_ = resize_, resize_as_

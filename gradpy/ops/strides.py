@@ -1,0 +1,89 @@
+"""Ops that set a tensor's strides directly: sliding windows, arbitrary views and resizing."""
+
+from __future__ import annotations
+
+import operator
+from collections.abc import Sequence
+
+from gradpy.backends.array import Array
+from gradpy.core import shapes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import Dims, wrap_dim
+from gradpy.ops.aliasing import alias, relayout, root, view_by
+from gradpy.ops.base import Tensor, op, wrap
+from gradpy.ops.creation import sized
+from gradpy.ops.record import record
+
+
+@op
+def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
+    """Return a view of the windows of `size` elements, `step` apart, along a dimension. The windows take
+    that dimension's place, and their elements form a new last one."""
+    dim, size, step = wrap_dim(dimension, input.ndim), operator.index(size), operator.index(step)
+    length = input.shape[dim] if input.ndim else 1
+    if not 0 <= size <= length or step <= 0:
+        raise RuntimeError(
+            f"unfold: cannot take windows of size {size} in steps of {step} from dimension {dim} of shape "
+            f"{list(input.shape)}"
+        )
+
+    def windows(layout: Layout) -> Layout:
+        if not layout.shape:
+            return layout._replace(shape=(size,), strides=(1,))
+        starts = layout.slice(dim, 0, (length - size) // step + 1, step)
+        return starts._replace(shape=(*starts.shape, size), strides=(*starts.strides, layout.strides[dim]))
+
+    return view_by("unfold", input, windows)
+
+
+def _known_end(input: Tensor) -> int:
+    """How far the memory of `input` is known to go. A storage does not record its size."""
+    own, base = input._array, root(input)._array
+    return max((x.layout.end for x in (own, base) if x.storage is own.storage and x.layout.numel), default=0)
+
+
+@op
+def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
+    """Return a view whose element `i` lies at `storage_offset + sum(i * stride)` in the memory of `input`."""
+    old = input._array.layout
+    offset = old.offset if storage_offset is None else operator.index(storage_offset)
+    new = Layout(old.dtype, shapes.integers((size,)), shapes.integers((stride,)), offset)
+    if len(new.shape) != len(new.strides) or min((*new.shape, *new.strides, offset)) < 0:
+        raise RuntimeError(
+            f"as_strided: size {list(new.shape)} and stride {list(new.strides)} must be equally long, and neither "
+            f"they nor the offset {offset} may be negative"
+        )
+    if new.numel and new.end > _known_end(input):
+        raise RuntimeError(f"as_strided: the view needs {new.end} elements of memory, but has {_known_end(input)}")
+    return record("as_strided", alias(input, new), (input, _unstride, new, old))
+
+
+def _unstride(grad: Tensor, new: Layout, old: Layout) -> Tensor:
+    total = relayout(grad, new, old)
+    # Input elements with one address share its gradient.
+    return total / relayout(grad.new_ones(old.shape), old, old) if old.may_overlap else total
+
+
+def resize_(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
+    """Give this tensor another size. Its memory is read afresh in row-major order, and is replaced if it is
+    too small. New elements are arbitrary."""
+    storage, old = input._array.storage, input._array.layout
+    shape = shapes.new_shape(sized(args, size))
+    if input.requires_grad:
+        raise RuntimeError("cannot resize variables that require grad")
+    if shape == old.shape:
+        return input
+    new, held = contiguous(old.dtype, shape), max(_known_end(input) - old.offset, 0)
+    if new.numel <= held:
+        input.data = wrap(Array(storage, new._replace(offset=old.offset)))
+    else:
+        grown = input.new_empty(new.numel)
+        grown[:held] = wrap(Array(storage, Layout(old.dtype, (held,), (1,), old.offset)))
+        input.data = grown.view(shape)
+    return input
+
+
+@op
+def resize_as_(input: Tensor, the_template: Tensor) -> Tensor:
+    """Resize to the shape of `the_template`."""
+    return resize_(input, the_template.shape)
