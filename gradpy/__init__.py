@@ -2,12 +2,43 @@
 
 from math import e, inf, nan, pi
 
-from gradpy import accelerator, autograd, cuda, distributions, linalg, nn, ops, optim, testing, utils, vision
+from gradpy import (
+    accelerator,
+    amp,
+    autograd,
+    backends,
+    cuda,
+    distributions,
+    linalg,
+    mps,
+    nn,
+    ops,
+    optim,
+    random,
+    settings,
+    testing,
+    utils,
+    vision,
+)
 from gradpy._tensor import Tensor, is_tensor
+from gradpy.amp import GradScaler, autocast
 from gradpy.backends.registry import get_default_device, set_default_device
 from gradpy.core.devices import device
+from gradpy.core.dtypes import (
+    bfloat16,
+    dtype,
+    finfo,
+    float16,
+    float32,
+    float64,
+    iinfo,
+    int32,
+    int64,
+    promote_types,
+    uint8,
+)
 from gradpy.core.dtypes import bool_ as bool
-from gradpy.core.dtypes import dtype, finfo, float32, float64, iinfo, int32, int64, promote_types, uint8
+from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
 from gradpy.ops.arithmetic import *
@@ -38,16 +69,20 @@ from gradpy.ops.softmax import *
 from gradpy.ops.statistics import *
 from gradpy.ops.views import *
 from gradpy.serialization import load, save
+from gradpy.settings import *
 
 __version__ = "0.1.0"
 
-float, double, int, long = float32, float64, int32, int64
+half, float, double, int, long = float16, float32, float64, int32, int64
+newaxis = None
 
 __all__ = [
     "Size", "Tensor", "accelerator", "autograd", "bool", "cuda", "device", "double", "dtype", "e", "enable_grad",
     "finfo", "float", "float32", "float64", "get_default_device", "iinfo", "inf", "inference_mode", "int",
     "int32", "int64", "is_grad_enabled", "is_tensor", "long", "nan", "no_grad", "pi", "promote_types",
     "set_default_device", "set_grad_enabled", "uint8",
+    "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
+    "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
     "distributions", "linalg", "load", "nn", "optim", "save", "testing", "utils", "vision",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
@@ -77,3 +112,4 @@ __all__ += ops.matrices.__all__
 __all__ += ops.repeating.__all__
 __all__ += ops.contraction.__all__
 __all__ += ops.legacy.__all__
+__all__ += settings.__all__

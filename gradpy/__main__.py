@@ -1,4 +1,4 @@
-"""The command line: `python -m gradpy devices`."""
+"""The command line: `gradpy devices` and `gradpy run`."""
 
 from __future__ import annotations
 
@@ -7,10 +7,10 @@ import sys
 
 from gradpy.backends.gpu import adapters
 from gradpy.backends.gpu.runtime import limits_of
+from gradpy.compat.runner import run_script
 
 
 def list_devices() -> None:
-    """List the adapters, their limits, and which is in use."""
     current = adapters.current_index()
     hidden = adapters.requested() == "cpu"
     for index, adapter in enumerate(adapters.available()):
@@ -25,10 +25,16 @@ def list_devices() -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="python -m gradpy")
+    parser = argparse.ArgumentParser(prog="gradpy")
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("devices", help=list_devices.__doc__)
-    parser.parse_args()
+    commands.add_parser("devices", help="list the adapters, their limits, and which is in use")
+    run = commands.add_parser("run", help="run a PyTorch script on gradpy")
+    run.add_argument("script")
+    run.add_argument("arguments", nargs="*", help="passed to the script")
+    args = parser.parse_args(sys.argv[1:3])  # the rest belongs to the script, even `--help` and `--`
+    if args.command == "run":
+        run_script(args.script, sys.argv[3:])
+        return
     try:
         list_devices()
     except RuntimeError as error:

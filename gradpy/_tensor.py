@@ -6,7 +6,8 @@ import copy
 from collections.abc import Iterator
 from typing import Any, overload
 
-from gradpy.core import dtypes
+from gradpy.core import dtypes, formats
+from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Shape, Size
 from gradpy.ops import (
     arithmetic,
@@ -72,11 +73,8 @@ class Tensor(
     `Tensor(data)` makes a float32 tensor of those values, and `Tensor(2, 3)` an unfilled one of that size.
     """
 
-    def __init__(self, *args: Any) -> None:
-        if len(args) == 1 and not isinstance(args[0], (int, Size)):
-            self._array = host.tensor(args[0], dtype=dtypes.float32)._array
-        else:
-            self._array = creation.empty(*args or (0,))._array
+    def __init__(self, *args: Any, device: DeviceLike | None = None) -> None:
+        self._array = legacy.construct(args, dtypes.float32, device)._array
 
     __hash__ = object.__hash__
 
@@ -113,9 +111,39 @@ class Tensor(
         """Return the bytes in one element."""
         return self.dtype.itemsize
 
-    def is_contiguous(self) -> bool:
-        """Return whether the elements lie in memory in row-major order, without gaps."""
-        return self._array.layout.is_contiguous
+    ndimension, nelement = dim, numel
+
+    def data_ptr(self) -> int:
+        """Return a number that is equal for tensors that start at the same element. It is no address."""
+        return id(self._array.storage) * 2**36 + self.storage_offset() * self.itemsize
+
+    def is_contiguous(self, memory_format: formats.memory_format = formats.contiguous_format) -> bool:
+        """Return whether the elements lie in memory in that order, row-major by default, without gaps."""
+        return formats.is_arranged(self._array.layout, memory_format)
+
+    def is_complex(self) -> bool:
+        """Return False: gradpy has no complex dtypes."""
+        return self.dtype.is_complex
+
+    def get_device(self) -> int:
+        """Return the number of the tensor's GPU, or -1."""
+        return -1 if self.device.index is None else self.device.index
+
+    def pin_memory(self) -> Tensor:
+        """Return this tensor. Uploads need no pinned memory."""
+        return self
+
+    layout, is_sparse = formats.strided, False
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all the elements."""
+        return self.numel() * self.itemsize
 
     def is_floating_point(self) -> bool:
         """Return whether the dtype is float32 or float64."""

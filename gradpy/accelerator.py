@@ -13,7 +13,7 @@ from gradpy.core.devices import DeviceLike
 __all__ = [
     "current_accelerator", "current_device_index", "device_count", "empty_cache", "get_device_name",
     "is_available", "max_memory_allocated", "memory_allocated", "memory_reserved", "reset_peak_memory_stats",
-    "synchronize",
+    "set_device_index", "synchronize",
 ]  # fmt: skip
 
 
@@ -30,7 +30,7 @@ def _gpu(device: DeviceLike | None) -> GpuBackend:
 
 def device_count() -> int:
     """Return the number of adapters."""
-    return 0 if adapters.requested() == "cpu" else len(adapters.available())
+    return adapters.usable_count()
 
 
 def is_available() -> bool:
@@ -46,6 +46,11 @@ def current_accelerator(check_available: bool = False) -> devices.device | None:
 def current_device_index() -> int:
     """Return the number of the adapter that a bare "gpu" means."""
     return adapters.current_index()
+
+
+def set_device_index(device: DeviceLike) -> None:
+    """Choose the adapter that a bare "gpu" means from now on."""
+    adapters.choose(_index(device))
 
 
 def get_device_name(device: DeviceLike | None = None) -> str:

@@ -3,10 +3,11 @@
 from gradpy.autograd.function import Function
 from gradpy.autograd.gradcheck import GradcheckError, gradcheck, gradgradcheck
 from gradpy.autograd.gradients import grad
+from gradpy.autograd.variable import Variable
 from gradpy.engine.grad_mode import enable_grad, inference_mode, no_grad, set_grad_enabled
 from gradpy.ops.gradients import backward
 
 __all__ = [
-    "Function", "GradcheckError", "backward", "enable_grad", "grad", "gradcheck", "gradgradcheck",
+    "Function", "GradcheckError", "Variable", "backward", "enable_grad", "grad", "gradcheck", "gradgradcheck",
     "inference_mode", "no_grad", "set_grad_enabled",
 ]  # fmt: skip

@@ -95,4 +95,5 @@ def _best_device() -> devices.device:
     if not adapters.requested() and not adapters.available():
         warnings.warn(f"{adapters.NO_ADAPTER} Until then, tensors live on cpu.", stacklevel=2)
         return CPU.device
-    return devices.device("gpu", adapters.current_index())
+    adapters.current_index()  # refuses a bad GRADPY_DEVICE
+    return devices.device("gpu")

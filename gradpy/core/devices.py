@@ -6,7 +6,21 @@ import operator
 import re
 from contextvars import ContextVar
 
-_TYPES = {"gpu": "gpu", "cuda": "gpu", "mps": "gpu", "cpu": "cpu", "meta": "meta"}
+
+class _GpuType(str):
+    """The string "gpu", which also equals "cuda": scripts ask `device.type == "cuda"` to learn if they have a GPU."""
+
+    def __eq__(self, other: object) -> bool:
+        return other in ("gpu", "cuda") if type(other) is str else isinstance(other, _GpuType)
+
+    def __ne__(self, other: object) -> bool:
+        return not self == other
+
+    __hash__ = str.__hash__
+
+
+_GPU = _GpuType("gpu")
+_TYPES = {"gpu": _GPU, "cuda": _GPU, "mps": _GPU, "cpu": "cpu", "meta": "meta"}
 
 # The adapter that a bare "gpu" means. The GPU backend sets it once it has chosen.
 current_gpu = 0
@@ -29,7 +43,7 @@ class device:
         if isinstance(type, device):
             name, number = type.type, type.index
         elif isinstance(type, int) and not isinstance(type, bool):
-            name, number = "gpu", type
+            name, number = _GPU, type
         elif isinstance(type, str):
             match = re.fullmatch(r"([a-z]+)(?::([0-9]+))?", type)
             if match is None or match[1] not in _TYPES:
@@ -57,7 +71,7 @@ class device:
         return hash(self.type)
 
     def __str__(self) -> str:
-        return self.type if self.index is None else f"{self.type}:{self.index}"
+        return str(self.type) if self.index is None else f"{self.type}:{self.index}"
 
     def __repr__(self) -> str:
         index = "" if self.index is None else f", index={self.index}"

@@ -18,6 +18,8 @@ class dtype:
 
     __slots__ = ("_category", "_rank", "is_floating_point", "is_signed", "itemsize", "name")
 
+    is_complex = False
+
     def __init__(self, name: str, itemsize: int, category: int, signed: bool = True) -> None:
         self.name = name
         self.itemsize = itemsize
@@ -29,8 +31,8 @@ class dtype:
     def __repr__(self) -> str:
         return f"gradpy.{self.name}"
 
-    def __reduce__(self) -> tuple[object, tuple[str]]:
-        return named, (self.name,)  # dtypes compare by identity, so a copy must be the original
+    def __reduce__(self) -> str:
+        return "bool_" if self is bool_ else self.name  # dtypes compare by identity, so a copy must be the original
 
 
 bool_ = dtype("bool", 1, _BOOLEAN, signed=False)
@@ -39,6 +41,10 @@ int32 = dtype("int32", 4, _INTEGRAL)
 int64 = dtype("int64", 8, _INTEGRAL)
 float32 = dtype("float32", 4, _FLOATING)
 float64 = dtype("float64", 8, _FLOATING)
+
+# These exist only as names, for `autocast` and for scripts' tables of options. No tensor has them.
+float16 = dtype("float16", 2, _FLOATING)
+bfloat16 = dtype("bfloat16", 2, _FLOATING)
 
 # Internal. An array of this type has no memory: each element is its own address.
 position = dtype("position", 8, _INTEGRAL)
@@ -57,6 +63,8 @@ def named(name: str) -> dtype:
 def checked(value: object) -> dtype:
     """`value` as a dtype. As in PyTorch, Python's `float`, `int` and `bool` are accepted too."""
     if isinstance(value, dtype):
+        if value in (float16, bfloat16):
+            raise NotImplementedError(f"gradpy has no {value.name} tensors: use float32")
         return value
     if isinstance(value, type) and value in OF_SCALAR:
         return float64 if value is float else OF_SCALAR[value]

@@ -1,6 +1,6 @@
 """Layers, losses and the `Module` that holds them."""
 
-from gradpy.nn import functional, init, modules, parameter, utils
+from gradpy.nn import functional, init, modules, parallel, parameter, utils
 from gradpy.nn.modules.activation import *
 from gradpy.nn.modules.attention import *
 from gradpy.nn.modules.batchnorm import *
@@ -20,9 +20,10 @@ from gradpy.nn.modules.resampling import *
 from gradpy.nn.modules.rnn import *
 from gradpy.nn.modules.rnn_cells import *
 from gradpy.nn.modules.transformer import *
+from gradpy.nn.parallel import DataParallel
 from gradpy.nn.parameter import *
 
-__all__ = ["functional", "init", "utils"]
+__all__ = ["DataParallel", "functional", "init", "parallel", "utils"]
 __all__ += parameter.__all__
 __all__ += modules.activation.__all__
 __all__ += modules.attention.__all__

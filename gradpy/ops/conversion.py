@@ -7,10 +7,8 @@ from typing import Any
 
 from gradpy.backends.base import COPY
 from gradpy.backends.registry import backend_for
-from gradpy.core import devices, dtypes
-from gradpy.core import layout as layouts
+from gradpy.core import devices, dtypes, formats
 from gradpy.core.devices import DeviceLike
-from gradpy.core.layout import Layout
 from gradpy.ops import placement
 from gradpy.ops.base import Tensor, backend_of, op, wrap
 from gradpy.ops.elementwise import Operand, assign
@@ -19,23 +17,20 @@ from gradpy.ops.record import record, unchanged
 __all__ = ["clone"]
 
 
-def _copy(input: Tensor, layout: Layout) -> Tensor:
-    backend = backend_of(input)
-    result = backend.empty(layout)
+@op
+def clone(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return a copy with its own memory. Gradients flow through it."""
+    backend, layout = backend_of(input), input._array.layout
+    result = backend.empty(formats.arranged(layout, layout.dtype, memory_format))
     backend.pointwise(COPY, layout.dtype, [result], [input._array])
     return record("clone", wrap(result), (input, unchanged))
 
 
-@op
-def clone(input: Tensor) -> Tensor:
-    """Return a copy with its own memory. Gradients flow through it."""
-    return _copy(input, input._array.layout.fresh(input.dtype))
-
-
-def contiguous(input: Tensor) -> Tensor:
-    """Return this tensor if its elements lie in row-major order, or else a copy whose elements do."""
-    layout = input._array.layout
-    return input if layout.is_contiguous else _copy(input, layouts.contiguous(layout.dtype, layout.shape))
+def contiguous(input: Tensor, *, memory_format: formats.memory_format = formats.contiguous_format) -> Tensor:
+    """Return this tensor if its elements lie in that order, or else a copy whose elements do."""
+    return (
+        input if formats.is_arranged(input._array.layout, memory_format) else clone(input, memory_format=memory_format)
+    )
 
 
 def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
@@ -44,7 +39,11 @@ def copy_(input: Tensor, src: Operand, non_blocking: bool = False) -> Tensor:
 
 
 def parse_to(
-    *args: Any, device: DeviceLike | None = None, dtype: dtypes.dtype | None = None, non_blocking: bool = False
+    *args: Any,
+    device: DeviceLike | None = None,
+    dtype: dtypes.dtype | None = None,
+    non_blocking: bool = False,
+    memory_format: formats.memory_format | None = None,
 ) -> tuple[devices.device | None, dtypes.dtype | None]:
     """The device and dtype that the arguments of a `to` call name."""
     for arg in args:
@@ -64,6 +63,8 @@ def to(input: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tensor:
     flags = [each for each in args if isinstance(each, bool)]
     dtype = dtype or input.dtype
     result = placement.cast(input, dtype) if device is None else placement.convert(input, backend_for(device), dtype)
+    if kwargs.get("memory_format") not in (None, formats.preserve_format):
+        result = contiguous(result, memory_format=kwargs["memory_format"])
     return clone(input) if result is input and (copy or flags[1:] == [True]) else result
 
 
@@ -85,9 +86,9 @@ def type_as(input: Tensor, other: Tensor) -> Tensor:
 
 def _converter(dtype: dtypes.dtype) -> Callable[[Tensor], Tensor]:
     def convert(input: Tensor) -> Tensor:
-        return placement.cast(input, dtype)
+        return placement.cast(input, dtypes.checked(dtype))
 
-    convert.__doc__ = f"Return this tensor as {dtype.name}."
+    convert.__doc__ = f"Return this tensor as {dtype.name}." if dtype.name in dtypes.ALL else "Not supported: raises."
     return convert
 
 
@@ -96,4 +97,5 @@ class Methods:
     to, cpu, cuda, type_as = to, cpu, cuda, type_as
     bool, byte = _converter(dtypes.bool_), _converter(dtypes.uint8)
     int, long = _converter(dtypes.int32), _converter(dtypes.int64)
+    half, bfloat16 = _converter(dtypes.float16), _converter(dtypes.bfloat16)
     float, double = _converter(dtypes.float32), _converter(dtypes.float64)

@@ -8,7 +8,7 @@ from typing import Any, TypedDict, Unpack
 
 from gradpy.backends.base import COPY, Backend
 from gradpy.backends.registry import backend_for
-from gradpy.core import dtypes, shapes
+from gradpy.core import dtypes, formats, shapes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Dims
 from gradpy.formula import scalar as s
@@ -18,7 +18,7 @@ from gradpy.ops.base import Tensor, allocate, backend_of, number, op, wrap
 from gradpy.ops.elementwise import Operand, assign, positions
 
 __all__ = [
-    "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "ones", "ones_like", "zeros",
+    "arange", "empty", "empty_like", "eye", "full", "full_like", "linspace", "logspace", "ones", "ones_like", "zeros",
     "zeros_like",
 ]  # fmt: skip
 
@@ -33,7 +33,12 @@ class Options(TypedDict, total=False):
     dtype: dtypes.dtype | None
     device: DeviceLike | None
     requires_grad: bool
-    pin_memory: bool  # cannot change a result
+    layout: formats.layout | None  # these two cannot change a result
+    pin_memory: bool
+
+
+class LikeOptions(Options, total=False):
+    memory_format: formats.memory_format | None
 
 
 def resolve(
@@ -59,9 +64,10 @@ def blank(
     return allocate(*resolve(name, options, dtype, backend), shapes.new_shape(size))
 
 
-def blank_like(name: str, input: Tensor, options: Options) -> Tensor:
+def blank_like(name: str, input: Tensor, options: LikeOptions) -> Tensor:
+    order = options.pop("memory_format", None)
     backend, dtype = resolve(name, options, input.dtype, backend_of(input))
-    return wrap(backend.empty(input._array.layout.fresh(dtype)))
+    return wrap(backend.empty(formats.arranged(input._array.layout, dtype, order)))
 
 
 def finish(tensor: Tensor, options: Options) -> Tensor:
@@ -110,25 +116,25 @@ def full(size: Dims, fill_value: Operand, **options: Unpack[Options]) -> Tensor:
 
 
 @op
-def empty_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def empty_like(input: Tensor, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `empty`, with the shape, dtype and device of `input`."""
     return finish(blank_like("empty_like", input, options), options)
 
 
 @op
-def zeros_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def zeros_like(input: Tensor, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `zeros`, with the shape, dtype and device of `input`."""
     return _filled(blank_like("zeros_like", input, options), 0, options)
 
 
 @op
-def ones_like(input: Tensor, **options: Unpack[Options]) -> Tensor:
+def ones_like(input: Tensor, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `ones`, with the shape, dtype and device of `input`."""
     return _filled(blank_like("ones_like", input, options), 1, options)
 
 
 @op
-def full_like(input: Tensor, fill_value: Operand, **options: Unpack[Options]) -> Tensor:
+def full_like(input: Tensor, fill_value: Operand, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `full`, with the shape, dtype and device of `input`."""
     return _filled(blank_like("full_like", input, options), number("full_like", fill_value), options)
 
@@ -199,6 +205,14 @@ def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options
     dtype = dtypes.promote_types(tensor.dtype, dtypes.float32)
     _from_positions(tensor, _LINSPACE, dtype, first, last, (last - first) / max(steps - 1, 1), steps - 1)
     return finish(tensor, options)
+
+
+@op
+def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **options: Unpack[Options]) -> Tensor:
+    """Return `base` to the power of each number in `linspace(start, end, steps)`."""
+    backend, dtype = resolve("logspace", options, dtypes.float32)
+    exponents = linspace(start, end, steps, dtype=dtypes.promote_types(dtype, dtypes.float32), device=backend.device)
+    return finish((base**exponents).to(dtype), options)
 
 
 @op

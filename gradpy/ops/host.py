@@ -16,7 +16,7 @@ from gradpy.ops import creation, placement
 from gradpy.ops.base import Tensor, backend_of, wrap
 from gradpy.ops.creation import Options
 
-__all__ = ["as_tensor", "from_numpy", "tensor"]
+__all__ = ["as_tensor", "from_numpy", "frombuffer", "tensor"]
 
 
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
@@ -90,6 +90,11 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
     return wrap(CPU.share(ndarray) if ndarray.flags.writeable else CPU.upload(ndarray))
 
 
+def frombuffer(buffer: Any, *, dtype: dtypes.dtype, count: int = -1, offset: int = 0) -> Tensor:
+    """Return a cpu vector of the elements in a buffer, whose memory it shares if that is writable."""
+    return from_numpy(np.frombuffer(buffer, dtypes.checked(dtype).name, count, offset))
+
+
 def as_tensor(data: Any, dtype: dtypes.dtype | None = None, device: DeviceLike | None = None) -> Tensor:
     """Like `tensor`, but keeps a tensor's history, and shares memory where it can."""
     if isinstance(data, Tensor):
@@ -152,6 +157,10 @@ class Methods:
 
     def __array__(self: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(numpy(self), dtype, copy=copy) if copy else np.asarray(numpy(self), dtype)
+
+    def __array_wrap__(self: Any, array: np.ndarray, context: object = None, return_scalar: bool = False) -> Tensor:
+        """A NumPy function of a tensor gives a tensor, on cpu, where it was computed."""
+        return as_tensor(array, device="cpu")
 
     def __bool__(self: Any) -> bool:
         if self.numel() != 1:

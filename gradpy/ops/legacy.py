@@ -1,7 +1,79 @@
-"""Older spellings that scripts still use."""
+"""The older ways to make and convert tensors: `FloatTensor` and its kin, `type()` and `new()`."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import operator
+from typing import Any
+
+from gradpy.core import dtypes
+from gradpy.core.devices import DeviceLike
+from gradpy.core.shapes import Size
+from gradpy.ops import creation, host
+from gradpy.ops.base import Tensor
+
+__all__ = ["BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor"]
+
+
+def construct(args: tuple[Any, ...], dtype: dtypes.dtype, device: DeviceLike | None) -> Tensor:
+    """One sequence holds the values. Integers, or a `Size`, are the shape of an unfilled tensor."""
+    if len(args) != 1 or isinstance(args[0], Size):
+        return creation.empty(*args or (0,), dtype=dtype, device=device)
+    (data,) = args
+    if hasattr(data, "__len__"):
+        return host.tensor(data, dtype=dtype, device=device)
+    if isinstance(data, float):
+        raise TypeError(f"expected a sequence of values or a size, got {data}. Use tensor({data}) for one number.")
+    return creation.empty(operator.index(data), dtype=dtype, device=device)
+
+
+class TensorType:
+    """Makes tensors of one dtype when called. It also serves `isinstance` and `Tensor.type`."""
+
+    def __init__(self, name: str, dtype: dtypes.dtype, is_cuda: bool) -> None:
+        self.name, self.dtype, self.is_cuda = f"torch.{'cuda.' * is_cuda}{name}Tensor", dtype, is_cuda
+
+    def __call__(self, *args: Any, device: DeviceLike | None = None) -> Tensor:
+        return construct(args, self.dtype, "gpu" if self.is_cuda and device is None else device)
+
+    def __instancecheck__(self, value: object) -> bool:
+        return isinstance(value, Tensor) and value.dtype is self.dtype and (value.is_cuda or not self.is_cuda)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+_DTYPES = {
+    "Bool": dtypes.bool_, "Byte": dtypes.uint8, "Int": dtypes.int32, "Long": dtypes.int64, "Float": dtypes.float32,
+    "Double": dtypes.float64,
+}  # fmt: skip
+ANYWHERE, ON_GPU = ([TensorType(name, dtype, gpu) for name, dtype in _DTYPES.items()] for gpu in (False, True))
+BoolTensor, ByteTensor, IntTensor, LongTensor, FloatTensor, DoubleTensor = ANYWHERE
+
+
+def tensor_type(value: TensorType | str) -> TensorType:
+    """A tensor type, or the one with that name."""
+    for each in (*ANYWHERE, *ON_GPU):
+        if value in (each, each.name):
+            return each
+    raise ValueError(f"invalid type: {value!r}")
+
+
+def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
+    """Convert to a dtype, or to a type such as `FloatTensor`. With no argument, return the type's name."""
+    if dtype is None:
+        return next(each.name for each in (ON_GPU if input.is_cuda else ANYWHERE) if each.dtype is input.dtype)
+    if dtype is Tensor._concrete:
+        dtype = FloatTensor
+    if not isinstance(dtype, (str, TensorType)):
+        return input.to(dtypes.checked(dtype))
+    chosen = tensor_type(dtype)
+    return input.to("gpu" if chosen.is_cuda and not input.is_cuda else None, chosen.dtype)
+
+
+def new(input: Tensor, *args: Any, device: DeviceLike | None = None) -> Tensor:
+    """Like `Tensor(...)`, with this tensor's dtype and device."""
+    return construct(args, input.dtype, input.device if device is None else device)
 
 
 class Methods:
-    pass
+    type, new = type_, new

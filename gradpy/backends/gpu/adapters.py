@@ -53,6 +53,10 @@ def requested() -> str:
     return os.environ.get("GRADPY_DEVICE", "").strip().lower()
 
 
+def usable_count() -> int:
+    return 0 if requested() == "cpu" else len(available())
+
+
 def at(index: int) -> Any:
     if not available():
         raise RuntimeError(NO_ADAPTER)
@@ -61,13 +65,24 @@ def at(index: int) -> Any:
     return available()[index]
 
 
-@cache
 def current_index() -> int:
     """The adapter that a bare "gpu" means."""
+    _choose_first()
+    return devices.current_gpu
+
+
+def choose(index: int) -> None:
+    _choose_first()
+    at(index)
+    devices.current_gpu = index
+
+
+@cache
+def _choose_first() -> None:
     at(0)
     wanted = requested()
     if wanted in ("", "cpu", "gpu", "cuda", "mps"):
-        return 0
+        return
     if number := re.fullmatch(r"(?:gpu:|cuda:)?([0-9]+)", wanted):
         matches = [index for index in range(len(available())) if index == int(number[1])]
     else:
@@ -75,7 +90,6 @@ def current_index() -> int:
     if not matches:
         raise RuntimeError(f"GRADPY_DEVICE={wanted!r} matches no adapter. {_choices()}")
     devices.current_gpu = matches[0]
-    return matches[0]
 
 
 def _choices() -> str:

@@ -1,0 +1,1 @@
+"""Runs scripts written for PyTorch, with `torch` and `torchvision` standing for gradpy."""

@@ -1,0 +1,51 @@
+"""The orders in which a tensor's elements may lie in memory, by PyTorch's names."""
+
+from __future__ import annotations
+
+from enum import Enum
+
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
+
+
+class memory_format(Enum):
+    """An order of dimensions in memory. Every op takes any order, and convolution prefers the contiguous one."""
+
+    contiguous_format = "contiguous_format"
+    channels_last = "channels_last"
+    preserve_format = "preserve_format"
+
+    def __repr__(self) -> str:
+        return f"gradpy.{self.name}"
+
+
+class layout(Enum):
+    """How a tensor is stored. There is one way: gradpy has no sparse tensors."""
+
+    strided = "strided"
+
+    def __repr__(self) -> str:
+        return f"gradpy.{self.name}"
+
+
+contiguous_format, channels_last, preserve_format = memory_format
+strided = layout.strided
+
+
+def arranged(model: Layout, dtype: dtypes.dtype, order: memory_format | None) -> Layout:
+    """The layout for a copy of `model` in that order."""
+    if order is None or order is preserve_format:
+        return model.fresh(dtype)
+    if order is contiguous_format:
+        return contiguous(dtype, model.shape)
+    if order is not channels_last:
+        raise TypeError(f"expected a gradpy.memory_format, got {order!r}")
+    if len(model.shape) != 4:
+        raise RuntimeError(f"channels_last needs a tensor of rank 4, got shape {list(model.shape)}")
+    return contiguous(dtype, model.permute((0, 2, 3, 1)).shape).permute((0, 3, 1, 2))
+
+
+def is_arranged(model: Layout, order: memory_format) -> bool:
+    if order is channels_last:
+        return len(model.shape) == 4 and model.permute((0, 2, 3, 1)).is_contiguous
+    return model.is_contiguous

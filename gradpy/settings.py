@@ -1,0 +1,73 @@
+"""PyTorch's global settings. Those that cannot change a result are remembered, and have no other effect."""
+
+from __future__ import annotations
+
+import os
+from typing import Any
+
+from gradpy.backends.registry import set_default_device
+from gradpy.core import dtypes
+from gradpy.ops.legacy import tensor_type
+
+__all__ = [
+    "are_deterministic_algorithms_enabled", "get_default_dtype", "get_float32_matmul_precision", "get_num_threads",
+    "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision", "set_num_interop_threads",
+    "set_num_threads", "use_deterministic_algorithms",
+]  # fmt: skip
+
+_remembered: dict[str, Any] = {"threads": os.cpu_count() or 1, "precision": "highest", "deterministic": False}
+
+
+def set_num_threads(threads: int) -> None:
+    """Accept a thread count. The driver chooses its own."""
+    if threads < 1:
+        raise RuntimeError(f"set_num_threads expects a positive integer, got {threads}")
+    _remembered["threads"] = threads
+
+
+def get_num_threads() -> int:
+    """Return the last count that was set, or else the number of processors."""
+    return _remembered["threads"]
+
+
+def set_num_interop_threads(threads: int) -> None:
+    """Accept a thread count. Ops are queued by the thread that calls them."""
+
+
+def set_float32_matmul_precision(precision: str) -> None:
+    """Accept leave to be less precise. Products always use the whole of float32."""
+    _remembered["precision"] = precision
+
+
+def get_float32_matmul_precision() -> str:
+    """Return the last precision that was set."""
+    return _remembered["precision"]
+
+
+def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
+    """Accept the request. gradpy always uses the same, repeatable kernels."""
+    _remembered["deterministic"] = mode
+
+
+def are_deterministic_algorithms_enabled() -> bool:
+    """Return the last mode that was set."""
+    return _remembered["deterministic"]
+
+
+def get_default_dtype() -> dtypes.dtype:
+    """Return float32."""
+    return dtypes.float32
+
+
+def set_default_dtype(d: dtypes.dtype) -> None:
+    """Accept float32, the only float type that every GPU has."""
+    if d is not dtypes.float32:
+        raise NotImplementedError(f"the default dtype is always float32, and cannot be set to {d}")
+
+
+def set_default_tensor_type(t: Any) -> None:
+    """Accept `FloatTensor`. `cuda.FloatTensor` also makes the GPU the default device."""
+    chosen = tensor_type(t)
+    set_default_dtype(chosen.dtype)
+    if chosen.is_cuda:
+        set_default_device("gpu")
