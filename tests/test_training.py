@@ -55,7 +55,7 @@ def test_twenty_adam_steps_follow_pytorch(limited, batches, name, software):
     assert got[-1] < 0.9 * got[0]
 
 
-@pytest.mark.parametrize(("name", "most"), [("mlp", 26), ("cnn", 35)])
+@pytest.mark.parametrize(("name", "most"), [("mlp", 23), ("cnn", 32)])
 def test_step_launches_few_kernels_and_reads_nothing(gpu, monkeypatch, batches, name, most):
     run = steps(gradpy, network(gradpy, name), batches)
     next(run)

@@ -1,8 +1,16 @@
 """Optimizers, and schedules for their learning rates."""
 
 from gradpy.optim import lr_scheduler
+from gradpy.optim.adadelta import Adadelta
+from gradpy.optim.adagrad import Adagrad
 from gradpy.optim.adam import Adam, AdamW
+from gradpy.optim.adamax import Adamax
+from gradpy.optim.nadam import NAdam
 from gradpy.optim.optimizer import Optimizer
+from gradpy.optim.radam import RAdam
+from gradpy.optim.rmsprop import RMSprop
 from gradpy.optim.sgd import SGD
 
-__all__ = ["SGD", "Adam", "AdamW", "Optimizer", "lr_scheduler"]
+__all__ = [
+    "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam", "Optimizer", "RAdam", "RMSprop", "lr_scheduler",
+]  # fmt: skip

@@ -9,25 +9,17 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.ops import host
-from gradpy.ops.creation import zeros_like
-from gradpy.ops.elementwise import update
-from gradpy.optim.fused import FusedOptimizer, require_non_negative
-from gradpy.optim.optimizer import Group, Params, State
+from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
+from gradpy.optim.optimizer import Group, Params
 
 _MOMENTS = "exp_avg", "exp_avg_sq", "max_exp_avg_sq"  # only AMSGrad has the last
 
 
 @cache
-def _formula(maximize: bool, decays: bool, decoupled: bool, amsgrad: bool) -> Formula:
+def _formula(objective: Objective, amsgrad: bool) -> Formula:
     def adam(*operands: Expr) -> tuple[Expr, ...]:
         grad, param, mean, square, *peak, beta1, gain1, beta2, gain2, eps, decay, step_size, correction = operands
-        if maximize:
-            grad = -grad
-        if decays and decoupled:
-            param = param * decay
-        elif decays:
-            grad = grad + decay * param
+        grad, param = objective.apply(grad, param, decay)
         mean = beta1 * mean + gain1 * grad
         square = beta2 * square + gain2 * grad * grad
         if amsgrad:
@@ -36,16 +28,6 @@ def _formula(maximize: bool, decays: bool, decoupled: bool, amsgrad: bool) -> Fo
         return param - step_size * (mean / spread), mean, square, *peak
 
     return Formula("adam", adam, 13 if amsgrad else 12)
-
-
-def _count_step(state: State) -> float:
-    """Add one to a parameter's step count and return it. The count stays on cpu, so reading it never waits."""
-    step = state.get("step", 0)
-    if not (isinstance(step, Tensor) and step.is_cpu):
-        step = state["step"] = host.tensor(float(step), device="cpu")
-    memory = host.values_of(step)
-    memory[()] = count = memory.item() + 1
-    return count
 
 
 class Adam(FusedOptimizer):
@@ -78,22 +60,17 @@ class Adam(FusedOptimizer):
 
     def _check(self, group: Group) -> None:
         require_non_negative(group, "lr", "eps", "weight_decay")
-        if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
-            raise ValueError(f"Invalid betas: {group['betas']}. They must be two numbers, at least 0 and below 1.")
+        require_betas(group)
 
-    def _update(self, group: Group, pairs: list[tuple[Tensor, Tensor]]) -> None:
-        lr, decay, decoupled = float(group["lr"]), float(group["weight_decay"]), group["decoupled_weight_decay"]
-        beta1, beta2 = map(float, group["betas"])
-        formula = _formula(group["maximize"], decay != 0, decoupled, group["amsgrad"])
-        options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], 1 - lr * decay if decoupled else decay
-        names = _MOMENTS if group["amsgrad"] else _MOMENTS[:2]
+    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+        objective, decay = Objective.of(group)
+        lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
+        options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], decay
+        calls: list[Call] = []
         for param, grad in pairs:
-            state = self.state[param]
-            step = _count_step(state)
-            if "exp_avg" not in state:
-                state.update({name: zeros_like(param) for name in names})
-            targets = [param, *[state[name] for name in names]]
-            update(formula, targets, grad, *targets, *options, lr / (1 - beta1**step), math.sqrt(1 - beta2**step))
+            step, targets = self._advance(param, _MOMENTS if group["amsgrad"] else _MOMENTS[:2])
+            calls.append((targets, (grad, *targets, *options, lr / (1 - beta1**step), math.sqrt(1 - beta2**step))))
+        return _formula(objective, group["amsgrad"]), calls
 
 
 class AdamW(Adam):

@@ -6,18 +6,51 @@ rate compiles nothing. Sums such as `1 - beta` are made on the host, where they 
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, ClassVar
+from collections.abc import Callable, Sequence
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import enable_grad
-from gradpy.optim.optimizer import Group, Optimizer
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.ops import host
+from gradpy.ops.creation import full_like
+from gradpy.ops.elementwise import Operand, update_each
+from gradpy.optim.optimizer import Group, Optimizer, State
+
+Pairs = list[tuple[Tensor, Tensor]]  # parameters, each with its gradient
+Call = tuple[Sequence[Tensor], Sequence[Operand]]  # what a formula writes, and what it reads
+
+
+class Objective(NamedTuple):
+    """The options that say what is minimized, which every optimizer treats alike."""
+
+    maximize: bool
+    decays: bool
+    decoupled: bool  # the decay shrinks the parameter, instead of adding to its gradient
+
+    @staticmethod
+    def of(group: Group) -> tuple[Objective, float]:
+        """A group's objective, and the value of its `decay` operand."""
+        decay, decoupled = float(group["weight_decay"]), group.get("decoupled_weight_decay", False)
+        objective = Objective(group["maximize"], decay != 0, decoupled)
+        return objective, 1 - float(group["lr"]) * decay if decoupled else decay
+
+    def apply(self, grad: Expr, param: Expr, decay: Expr) -> tuple[Expr, Expr]:
+        """The gradient to descend, and the parameter to start from."""
+        if self.maximize:
+            grad = -grad
+        if not self.decays:
+            return grad, param
+        return (grad, param * decay) if self.decoupled else (grad + decay * param, param)
 
 
 class FusedOptimizer(Optimizer):
-    """A subclass defines `_check` and `_update`. `foreach`, `fused` and `capturable` change nothing."""
+    """A subclass defines `_check` and `_plan`. `foreach`, `fused` and `capturable` change nothing."""
 
-    _trademark: ClassVar[str]  # an option that other optimizers lack
+    _trademark: ClassVar[str]  # an option that unrelated optimizers lack
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. `closure` recomputes the loss first, which is returned."""
@@ -26,7 +59,8 @@ class FusedOptimizer(Optimizer):
             with enable_grad():
                 loss = closure()
         for group in self.param_groups:
-            self._update(group, [(param, param._grad) for param in group["params"] if param._grad is not None])
+            pairs = [(param, param._grad) for param in group["params"] if param._grad is not None]
+            update_each(*self._plan(group, pairs))
         return loss
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -45,12 +79,34 @@ class FusedOptimizer(Optimizer):
         """Raise `ValueError` for a bad option."""
         raise NotImplementedError
 
-    def _update(self, group: Group, pairs: list[tuple[Tensor, Tensor]]) -> None:
-        """Take one step for these parameters of `group`, each given with its gradient."""
+    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+        """The formula of one step for `group`, and a call of it for each parameter."""
         raise NotImplementedError
+
+    def _advance(self, param: Tensor, names: Sequence[str], start: float = 0) -> tuple[float, list[Tensor]]:
+        """Count a step. Return its number and its targets: `param`, then the named state, first full of `start`."""
+        state = self.state[param]
+        count = host_number(state, "step", 0)
+        count[()] = step = count.item() + 1
+        if names[0] not in state:
+            state.update({name: full_like(param, start) for name in names})
+        return step, [param, *[state[name] for name in names]]
+
+
+def host_number(state: State, name: str, start: float) -> np.ndarray:
+    """The memory of a number in a parameter's state. It stays on cpu, so reading it never waits."""
+    value = state.get(name, start)
+    if not (isinstance(value, Tensor) and value.is_cpu):
+        value = state[name] = host.tensor(float(value), device="cpu")
+    return host.values_of(value)
 
 
 def require_non_negative(group: Group, *names: str) -> None:
     for name in names:
         if not group[name] >= 0:
             raise ValueError(f"Invalid {name} value: {group[name]}. It must be 0 or more.")
+
+
+def require_betas(group: Group) -> None:
+    if len(group["betas"]) != 2 or not all(0 <= beta < 1 for beta in group["betas"]):
+        raise ValueError(f"Invalid betas: {group['betas']}. They must be two numbers, at least 0 and below 1.")

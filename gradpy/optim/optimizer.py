@@ -129,7 +129,7 @@ def _parameters(given: Any) -> tuple[list[Tensor], list[str]]:
 def _copy_for(param: Tensor, value: Any, name: str | None = None) -> Any:
     """A copy of saved state that suits `param`."""
     if isinstance(value, Tensor):
-        if name == "step":  # the host reads it at every step
+        if name in ("step", "mu_product"):  # the host reads these at every step
             return value.detach().to("cpu", copy=True)
         return value.detach().to(param.device, param.dtype if value.is_floating_point() else None, copy=True)
     if isinstance(value, dict):

@@ -8,18 +8,14 @@ from gradpy._tensor import Tensor
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import zeros_like
-from gradpy.ops.elementwise import update
-from gradpy.optim.fused import FusedOptimizer, require_non_negative
+from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_non_negative
 from gradpy.optim.optimizer import Group, Params
 
 
 @cache
-def _formula(maximize: bool, decays: bool, has_momentum: bool, nesterov: bool) -> Formula:
+def _formula(objective: Objective, has_momentum: bool, nesterov: bool) -> Formula:
     def sgd(param: Expr, grad: Expr, lr: Expr, decay: Expr, *rest: Expr) -> tuple[Expr, ...]:
-        if maximize:
-            grad = -grad
-        if decays:
-            grad = grad + decay * param
+        grad, param = objective.apply(grad, param, decay)
         if not has_momentum:
             return (param - lr * grad,)
         velocity, momentum, gain = rest
@@ -60,15 +56,17 @@ class SGD(FusedOptimizer):
     def _check(self, group: Group) -> None:
         require_non_negative(group, "lr", "momentum", "weight_decay")
 
-    def _update(self, group: Group, pairs: list[tuple[Tensor, Tensor]]) -> None:
-        lr, decay, momentum = float(group["lr"]), float(group["weight_decay"]), float(group["momentum"])
-        formula = _formula(group["maximize"], decay != 0, momentum != 0, group["nesterov"])
+    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+        objective, decay = Objective.of(group)
+        lr, momentum = float(group["lr"]), float(group["momentum"])
+        calls: list[Call] = []
         for param, grad in pairs:
             if not momentum:
-                update(formula, [param], param, grad, lr, decay)
+                calls.append(([param], (param, grad, lr, decay)))
                 continue
             state, gain = self.state[param], 1.0 - group["dampening"]
             if state.get("momentum_buffer") is None:  # the first gradient is taken whole
                 state["momentum_buffer"], gain = zeros_like(param), 1.0
             velocity = state["momentum_buffer"]
-            update(formula, [param, velocity], param, grad, lr, decay, velocity, momentum, gain)
+            calls.append(([param, velocity], (param, grad, lr, decay, velocity, momentum, gain)))
+        return _formula(objective, momentum != 0, group["nesterov"]), calls

@@ -1,0 +1,61 @@
+"""Adagrad."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from gradpy._tensor import Tensor
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_non_negative
+from gradpy.optim.optimizer import Group, Params
+
+
+@cache
+def _formula(objective: Objective) -> Formula:
+    def adagrad(grad: Expr, param: Expr, total: Expr, eps: Expr, decay: Expr, lr: Expr) -> tuple[Expr, ...]:
+        grad, param = objective.apply(grad, param, decay)
+        total = total + grad * grad
+        return param - lr * (grad / (s.sqrt(total) + eps)), total
+
+    return Formula("adagrad", adagrad, 6)
+
+
+class Adagrad(FusedOptimizer):
+    """Divides each gradient by the root of the sum of all its squares so far."""
+
+    _trademark = "lr_decay"
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 1e-2,
+        lr_decay: float = 0,
+        weight_decay: float = 0,
+        initial_accumulator_value: float = 0,
+        eps: float = 1e-10,
+        foreach: bool | None = None,
+        *,
+        maximize: bool = False,
+        differentiable: bool = False,
+        fused: bool | None = None,
+    ) -> None:
+        defaults = {
+            "lr": lr, "lr_decay": lr_decay, "eps": eps, "weight_decay": weight_decay,
+            "initial_accumulator_value": initial_accumulator_value, "foreach": foreach, "maximize": maximize,
+            "differentiable": differentiable, "fused": fused,
+        }  # fmt: skip
+        super().__init__(params, defaults)
+
+    def _check(self, group: Group) -> None:
+        require_non_negative(group, "lr", "lr_decay", "weight_decay", "initial_accumulator_value", "eps")
+
+    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+        objective, decay = Objective.of(group)
+        lr = float(group["lr"])
+        calls: list[Call] = []
+        for param, grad in pairs:
+            step, targets = self._advance(param, ["sum"], group["initial_accumulator_value"])
+            calls.append((targets, (grad, *targets, group["eps"], decay, lr / (1 + (step - 1) * group["lr_decay"]))))
+        return _formula(objective), calls

@@ -1,0 +1,70 @@
+"""NAdam."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from gradpy._tensor import Tensor
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, host_number, require_betas, require_non_negative
+from gradpy.optim.optimizer import Group, Params
+
+
+@cache
+def _formula(objective: Objective) -> Formula:
+    def nadam(*operands: Expr) -> tuple[Expr, ...]:
+        grad, param, mean, square, beta1, gain1, beta2, gain2, eps, decay, grad_rate, mean_rate, correction = operands
+        grad, param = objective.apply(grad, param, decay)
+        mean = beta1 * mean + gain1 * grad
+        square = beta2 * square + gain2 * grad * grad
+        return param - (grad_rate * grad + mean_rate * mean) / (s.sqrt(square / correction) + eps), mean, square
+
+    return Formula("nadam", nadam, 13)
+
+
+class NAdam(FusedOptimizer):
+    """Adam with Nesterov's momentum, which grows as training goes on."""
+
+    _trademark = "momentum_decay"
+
+    def __init__(
+        self,
+        params: Params,
+        lr: float | Tensor = 2e-3,
+        betas: tuple[float, float] = (0.9, 0.999),
+        eps: float = 1e-8,
+        weight_decay: float = 0,
+        momentum_decay: float = 4e-3,
+        decoupled_weight_decay: bool = False,
+        *,
+        foreach: bool | None = None,
+        maximize: bool = False,
+        capturable: bool = False,
+        differentiable: bool = False,
+    ) -> None:
+        defaults = {
+            "lr": lr, "betas": tuple(betas), "eps": eps, "weight_decay": weight_decay, "momentum_decay": momentum_decay,
+            "decoupled_weight_decay": decoupled_weight_decay, "maximize": maximize, "foreach": foreach,
+            "capturable": capturable, "differentiable": differentiable,
+        }  # fmt: skip
+        super().__init__(params, defaults)
+
+    def _check(self, group: Group) -> None:
+        require_non_negative(group, "lr", "eps", "weight_decay", "momentum_decay")
+        require_betas(group)
+
+    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+        objective, decay = Objective.of(group)
+        lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
+        options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], decay
+        calls: list[Call] = []
+        for param, grad in pairs:
+            step, targets = self._advance(param, ("exp_avg", "exp_avg_sq"))
+            now, ahead = (beta1 * (1 - 0.5 * 0.96 ** (at * group["momentum_decay"])) for at in (step, step + 1))
+            product = host_number(self.state[param], "mu_product", 1)  # of every step's momentum
+            product *= product.dtype.type(now)
+            rates = lr * (1 - now) / (1 - product.item()), lr * ahead / (1 - product.item() * ahead)
+            calls.append((targets, (grad, *targets, *options, *rates, 1 - beta2**step)))
+        return _formula(objective), calls
