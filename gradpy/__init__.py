@@ -41,6 +41,7 @@ from gradpy.core.dtypes import bool_ as bool
 from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from gradpy.ops.aliases import *
 from gradpy.ops.arithmetic import *
 from gradpy.ops.contraction import *
 from gradpy.ops.conv import *
@@ -61,11 +62,15 @@ from gradpy.ops.pool import *
 from gradpy.ops.printing import *
 from gradpy.ops.products import *
 from gradpy.ops.random import *
+from gradpy.ops.ranks import *
 from gradpy.ops.rearrange import *
 from gradpy.ops.reduction import *
 from gradpy.ops.repeating import *
 from gradpy.ops.sampling import *
+from gradpy.ops.scattering import *
+from gradpy.ops.searching import *
 from gradpy.ops.softmax import *
+from gradpy.ops.special import *
 from gradpy.ops.statistics import *
 from gradpy.ops.views import *
 from gradpy.serialization import load, save
@@ -92,6 +97,7 @@ __all__ += ops.creation.__all__
 __all__ += ops.gradients.__all__
 __all__ += ops.host.__all__
 __all__ += ops.indexing.__all__
+__all__ += ops.scattering.__all__
 __all__ += ops.joining.__all__
 __all__ += ops.logic.__all__
 __all__ += ops.ordering.__all__
@@ -107,6 +113,10 @@ __all__ += ops.statistics.__all__
 __all__ += ops.views.__all__
 __all__ += ops.norms.__all__
 __all__ += ops.counting.__all__
+__all__ += ops.aliases.__all__
+__all__ += ops.ranks.__all__
+__all__ += ops.searching.__all__
+__all__ += ops.special.__all__
 __all__ += ops.sampling.__all__
 __all__ += ops.matrices.__all__
 __all__ += ops.repeating.__all__

@@ -1,19 +1,24 @@
-"""The named ops that read or write by index along one dimension, and `nonzero`, which finds indices."""
+"""The named ops that read by index or by mask, and `nonzero`, which finds indices."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
 from typing import Any, Literal, overload
 
 from gradpy.core import dtypes, shapes
-from gradpy.core.shapes import wrap_dim
+from gradpy.core.shapes import Dims, Shape, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
+from gradpy.ops import lookup
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, backend_of, op
-from gradpy.ops.elementwise import Operand, apply, positions
-from gradpy.ops.lookup import Selection, put_, take
+from gradpy.ops.elementwise import apply, positions
+from gradpy.ops.joining import stack
+from gradpy.ops.lookup import Selection
+from gradpy.ops.views import real_dim
 
-__all__ = ["gather", "index_select", "nonzero", "scatter", "scatter_add"]
+__all__ = ["argwhere", "gather", "index_select", "masked_select", "nonzero", "take", "take_along_dim", "unravel_index"]
 
 
 def check_index(name: str, index: Tensor) -> None:
@@ -21,11 +26,11 @@ def check_index(name: str, index: Tensor) -> None:
         raise RuntimeError(f"{name}(): expected dtype int32 or int64 for index, got {index.dtype}")
 
 
-def _ranked(x: Tensor) -> Tensor:
+def ranked(x: Tensor) -> Tensor:
     return x if x.ndim else x.unsqueeze(0)
 
 
-def _aligned(name: str, input: Tensor, dim: int, index: Tensor) -> Selection:
+def aligned(name: str, input: Tensor, dim: int, index: Tensor) -> Selection:
     """Each element of `index` picks the element of `input` at its own position, except along `dim`."""
     check_index(name, index)
     dim = wrap_dim(dim, input.ndim)
@@ -42,77 +47,15 @@ def _aligned(name: str, input: Tensor, dim: int, index: Tensor) -> Selection:
 @op
 def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Pick along `dim`: with `dim=1`, `result[i][j] = input[i][index[i][j]]`."""
-    source, picks = _ranked(input), _ranked(index)
-    result = take(source, _aligned("gather", source, dim, picks), picks)
+    source, picks = ranked(input), ranked(index)
+    result = lookup.take(source, aligned("gather", source, dim, picks), picks)
     return result if index.ndim else standalone(result.squeeze(0))
-
-
-def _scatter_(name: str, input: Tensor, dim: int, index: Tensor, src: Operand, accumulate: bool) -> Tensor:
-    target, index = _ranked(input), _ranked(index)
-    selection = _aligned(name, target, dim, index)
-    if not isinstance(src, Tensor):
-        values = input.new_full((), src)
-    elif src.dtype is not input.dtype:
-        raise RuntimeError(f"{name}(): expected input of {input.dtype} and src of {src.dtype} to have one dtype")
-    elif not index.numel():
-        values = src.flatten()[:0].reshape(index.shape)
-    elif _ranked(src).ndim != index.ndim or any(n > m for n, m in zip(index.shape, _ranked(src).shape)):
-        raise RuntimeError(f"{name}(): index of shape {list(index.shape)} does not fit src of shape {list(src.shape)}")
-    else:
-        values = _ranked(src)[tuple(map(slice, index.shape))]
-    put_(target, selection, [index], values, accumulate)
-    return input
-
-
-@op
-def scatter_(
-    input: Tensor,
-    dim: int,
-    index: Tensor,
-    src: Operand | None = None,
-    *,
-    value: Operand | None = None,
-    reduce: str | None = None,
-) -> Tensor:
-    """In-place `scatter`."""
-    source = value if src is None else src
-    if source is None or (src is not None and value is not None):
-        raise TypeError("scatter() takes either src or value")
-    if reduce not in (None, "add"):
-        error = NotImplementedError if reduce == "multiply" else RuntimeError
-        raise error(f"scatter(): reduce must be None or 'add', got {reduce!r}")
-    return _scatter_("scatter", input, dim, index, source, accumulate=reduce == "add")
-
-
-@op
-def scatter(
-    input: Tensor,
-    dim: int,
-    index: Tensor,
-    src: Operand | None = None,
-    *,
-    value: Operand | None = None,
-    reduce: str | None = None,
-) -> Tensor:
-    """The reverse of `gather`: with `dim=1`, `result[i][index[i][j]] = src[i][j]`, or `+=` if `reduce="add"`."""
-    return scatter_(input.clone(), dim, index, src, value=value, reduce=reduce)
-
-
-@op
-def scatter_add_(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    """In-place `scatter_add`."""
-    return _scatter_("scatter_add", input, dim, index, src, accumulate=True)
-
-
-@op
-def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
-    """Like `scatter`, but adds to the elements instead of replacing them."""
-    return scatter_add_(input.clone(), dim, index, src)
 
 
 def slices(name: str, input: Tensor, dim: int, index: Tensor) -> tuple[Selection, Tensor]:
     """The selection of whole slices of a dimension by a vector of indices, and the vector shaped for it."""
     check_index(name, index)
+    dim = wrap_dim(dim, input.ndim)
     if index.ndim > 1:
         raise IndexError(f"{name}(): index must be a vector, got shape {list(index.shape)}")
     shape = shapes.replaced(input._array.layout.shape, dim, index.numel())
@@ -123,13 +66,77 @@ def slices(name: str, input: Tensor, dim: int, index: Tensor) -> tuple[Selection
 @op
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Return the slices of a dimension that a vector of indices lists."""
-    source = _ranked(input)
-    result = take(source, *slices("index_select", source, wrap_dim(dim, input.ndim), index))
+    source = ranked(input)
+    result = lookup.take(source, *slices("index_select", source, dim, index))
     return result if input.ndim else standalone(result.reshape(()))
+
+
+@op
+def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
+    """Like `gather`, but the other dimensions broadcast. Without `dim`, both tensors are flattened."""
+    if indices.dtype is not dtypes.int64:
+        raise RuntimeError(f"take_along_dim(): expected dtype int64 for indices, got {indices.dtype}")
+    if dim is None:
+        return gather(input.reshape(-1), 0, indices.reshape(-1))
+    if input.ndim != indices.ndim:
+        raise RuntimeError(f"take_along_dim(): shapes {list(input.shape)} and {list(indices.shape)} differ in rank")
+    dim = real_dim("take_along_dim", input, dim)
+    shape = shapes.broadcast("take_along_dim", *(shapes.replaced(x.shape, dim, 1) for x in (input, indices)))
+    source, picks = (x.expand(shapes.replaced(shape, dim, -1)) for x in (input, indices))
+    return lookup.take(source, aligned("take_along_dim", source, dim, picks)._replace(wrap=True), picks)
+
+
+def flat_places(name: str, index: Tensor) -> Selection:
+    """Each element of `index` picks one of a vector."""
+    check_index(name, index)
+    return Selection(name, tuple(index.shape), (None,) * index.ndim, (0,), wrap=True)
+
+
+@op
+def take(input: Tensor, index: Tensor) -> Tensor:
+    """Return the elements at these row-major positions, in the shape of `index`."""
+    return lookup.take(input.reshape(-1), flat_places("take", index), index)
+
+
+def check_mask(name: str, mask: Tensor) -> None:
+    if mask.dtype is not dtypes.bool_:
+        raise RuntimeError(f"{name}(): expected a mask of bool, got {mask.dtype}")
+
+
+@op
+def masked_select(input: Tensor, mask: Tensor) -> Tensor:
+    """Return a vector of the elements where `mask` is true. Its size depends on the mask, so this waits for it."""
+    check_mask("masked_select", mask)
+    shape = shapes.broadcast("masked_select", input.shape, mask.shape)
+    return input.expand(shape).reshape(-1)[mask.expand(shape).reshape(-1)]
 
 
 _SLOT = Formula("nonzero", lambda found, count, spare: s.where(found, count - 1, spare), 3)
 _COORDINATE = Formula("nonzero", lambda flat, stride, size: s.fmod(s.trunc_divide(flat, stride), size), 3)
+
+
+def packed(values: Tensor, found: Tensor, counts: Tensor, length: int) -> Tensor:
+    """The `values` where `found` is true, and then zeros up to `length`. `counts` is the running sum of `found`."""
+    spared = values.new_zeros(length + 1)  # the other values all land in a spare slot at the end
+    return spared.scatter_(0, apply(_SLOT, found, counts, length), values)[:length]
+
+
+def _coordinates(flat: Tensor, shape: Shape) -> Iterator[Tensor]:
+    for dim, size in enumerate(shape):
+        yield apply(_COORDINATE, flat, max(math.prod(shape[dim + 1 :]), 1), max(size, 1))
+
+
+@op
+def unravel_index(indices: Tensor, shape: Dims) -> tuple[Tensor, ...]:
+    """Turn row-major positions in a tensor of `shape` into one index for each dimension. They wrap around."""
+    sizes = shapes.integers((shape,))
+    if indices.is_floating_point() or indices.dtype is dtypes.bool_:
+        raise TypeError(f"unravel_index(): expected integer indices, got {indices.dtype}")
+    if min(sizes, default=0) < 0:
+        raise ValueError(f"unravel_index(): shape cannot have negative sizes, got {list(sizes)}")
+    if 0 in sizes and indices.numel():
+        raise RuntimeError(f"unravel_index(): shape {list(sizes)} has no elements")
+    return tuple(_coordinates(indices.long() % max(math.prod(sizes), 1), sizes))
 
 
 @overload
@@ -146,17 +153,20 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
         raise NotImplementedError("nonzero: the size of the result depends on values, and a meta tensor has none")
     found = input.detach().bool().reshape(-1)
     counts = found.cumsum(0)
-    count, total = int(counts[-1]) if len(found) else 0, len(found)
-    flat = counts.new_empty(count + 1)  # the zeros all land in a spare slot at the end
-    scatter_(flat, 0, apply(_SLOT, found, counts, count), positions(backend_of(input), (total,), (1,)) + 0)
-    shape = input.shape or ((1,) if as_tuple else ())
-    result = counts.new_empty(count, len(shape))
-    for dim, size in enumerate(shape):
-        result[:, dim] = apply(_COORDINATE, flat[:count], max(shapes.Size(shape[dim + 1 :]).numel(), 1), max(size, 1))
-    return result.unbind(1) if as_tuple else result
+    count, shape = int(counts[-1]) if len(found) else 0, input.shape
+    flat = packed(positions(backend_of(input), (len(found),), (1,)) + 0, found, counts, count)
+    columns = list(_coordinates(flat, shape)) if len(shape) > 1 else [standalone(flat)]
+    if as_tuple:
+        return tuple(columns)
+    return stack(columns, 1) if shape else flat.new_empty(count, 0)
+
+
+@op
+def argwhere(input: Tensor) -> Tensor:
+    """The same as `nonzero`."""
+    return nonzero(input)
 
 
 class Methods:
-    gather, index_select, nonzero = gather, index_select, nonzero
-    scatter, scatter_ = scatter, scatter_
-    scatter_add, scatter_add_ = scatter_add, scatter_add_
+    gather, index_select, take, take_along_dim = gather, index_select, take, take_along_dim
+    masked_select, nonzero, argwhere = masked_select, nonzero, argwhere

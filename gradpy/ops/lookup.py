@@ -22,6 +22,7 @@ class Selection(NamedTuple):
     follows: tuple[int | None, ...]  # for each dimension of those, the tensor's dimension that it runs along
     indexed: Shape  # the tensor's dimension for each index tensor
     wrap: bool = False  # whether negative indices count from the end
+    distinct: bool = False  # whether no element is picked twice, so that a gradient needs no ordered sums
 
     def lookup(self, layout: Layout) -> Lookup:
         strides = tuple(0 if dim is None else layout.strides[dim] for dim in self.follows)
@@ -46,7 +47,7 @@ def take(x: Tensor, selection: Selection, *indices: Tensor) -> Tensor:
 
 
 def _untake(grad: Tensor, selection: Selection, shape: Shape, *indices: Tensor) -> Tensor:
-    return put_(grad.new_zeros(shape), selection, indices, grad, accumulate=True)
+    return put_(grad.new_zeros(shape), selection, indices, grad, accumulate=not selection.distinct)
 
 
 def put_(x: Tensor, selection: Selection, indices: Sequence[Tensor], values: Tensor, accumulate: bool) -> Tensor:

@@ -13,7 +13,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout
 from gradpy.ops import host
 from gradpy.ops.aliasing import view_by
-from gradpy.ops.base import Tensor, number
+from gradpy.ops.base import Tensor, number, op
 from gradpy.ops.elementwise import assign
 from gradpy.ops.lookup import Selection, put_, take
 from gradpy.ops.views import wrap_index
@@ -59,10 +59,13 @@ def _width(item: Any) -> int:
 
 
 def _parse(x: Tensor, key: Any) -> _Parsed:
-    shape = x._array.layout.shape
     if isinstance(key, list) and len(key) < 32 and any(_nested(each) for each in key):
         key = tuple(key)  # PyTorch reads a short list of sequences as one index for each dimension
-    items = [_item(x, each) for each in key] if isinstance(key, tuple) else [_item(x, key)]
+    return _locate(x, [_item(x, each) for each in key] if isinstance(key, tuple) else [_item(x, key)])
+
+
+def _locate(x: Tensor, items: list[Any]) -> _Parsed:
+    shape = x._array.layout.shape
     spare = len(shape) - sum(map(_width, items))
     if spare < 0:
         raise IndexError(f"too many indices for tensor of dimension {len(shape)}")
@@ -125,7 +128,8 @@ def _selection(view: Tensor, given: list[tuple[int, Tensor]]) -> tuple[Selection
     at = dims[0] if dims[-1] - dims[0] == len(dims) - 1 else 0  # indices that are apart go to the front
     before, after = rest[:at], rest[at:]
     result = (*(shape[dim] for dim in before), *picked, *(shape[dim] for dim in after))
-    selection = Selection("index", result, (*before, *[None] * len(picked), *after), dims, wrap=True)
+    follows, distinct = (*before, *[None] * len(picked), *after), all(each.dtype in _MASKS for _, each in given)
+    selection = Selection("index", result, follows, dims, wrap=True, distinct=distinct)
     return selection, [each.reshape(*each.shape, *[1] * len(after)) if after else each for each in by_dim.values()]
 
 
@@ -138,32 +142,36 @@ def getitem(x: Tensor, key: Any) -> Tensor:
     return take(view, selection, *indices)
 
 
-def setitem(x: Tensor, key: Any, value: Any, accumulate: bool = False) -> None:
+def setitem(x: Tensor, key: Any, value: Any) -> None:
     """Write a tensor or a number to the elements that the subscript picks."""
     view, given = _parse(x, key)
     if isinstance(value, np.ndarray):
         value = host.tensor(value, dtype=x.dtype, device=x.device)
     elif not isinstance(value, Tensor):
         value = number("__setitem__", value)
-    if not given:
+    if given:
+        _write(view, given, value, accumulate=False)
+    else:
         assign("copy_", view, _trimmed(value, view.ndim))
-        return
+
+
+def _write(view: Tensor, given: list[tuple[int, Tensor]], value: Any, accumulate: bool) -> None:
     (dim, mask), *others = given
     if not others and not accumulate and mask.dtype is dtypes.bool_ and not (isinstance(value, Tensor) and value.ndim):
         view.masked_fill_(mask.reshape(*mask.shape, *[1] * (view.ndim - dim - mask.ndim)), value)  # needs no count
         return
     selection, indices = _selection(view, given)
-    values = _trimmed(value, len(selection.shape)) if isinstance(value, Tensor) else x.new_full((), value)
-    if values.dtype is not x.dtype and (values.ndim or values.device == x.device):  # a lone cpu element is a number
+    values = _trimmed(value, len(selection.shape)) if isinstance(value, Tensor) else view.new_full((), value)
+    if values.dtype is not view.dtype and (values.ndim or values.device == view.device):  # a lone cpu one is a number
         raise RuntimeError(
-            f"Index put requires matching dtypes, got {x.dtype} for the destination and {values.dtype} for the source"
+            f"Index put requires matching dtypes, got {view.dtype} for the destination, {values.dtype} for the source"
         )
     if not shapes.expands_to(values.shape, selection.shape):
         raise RuntimeError(
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to indexing result "
             f"of shape {list(selection.shape)}"
         )
-    put_(view, selection._replace(op="index_put"), indices, values.to(x.dtype), accumulate)
+    put_(view, selection._replace(op="index_put"), indices, values.to(view.dtype), accumulate)
 
 
 def _trimmed(value: Any, rank: int) -> Any:
@@ -171,6 +179,25 @@ def _trimmed(value: Any, rank: int) -> Any:
     while isinstance(value, Tensor) and value.ndim > rank and value.shape[0] == 1:
         value = value.squeeze(0)
     return value
+
+
+@op
+def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+    """In-place `index_put`."""
+    if not isinstance(indices, (tuple, list)) or not all(isinstance(each, Tensor) for each in (*indices, values)):
+        raise TypeError("index_put(): expected a tuple of Tensors as indices, and a Tensor of values")
+    if not indices:
+        raise RuntimeError("index_put(): expected at least one index")
+    # Unlike in brackets, a 0-dim integer is not read: the result is no view that would depend on it.
+    items = [each if each.dtype in (dtypes.int64, dtypes.int32) else _item(input, each) for each in indices]
+    _write(*_locate(input, items), values, accumulate)
+    return input
+
+
+@op
+def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+    """Return a copy after `copy[indices] = values`. `accumulate` adds instead, once for each repeat of an index."""
+    return index_put_(input.clone(), indices, values, accumulate)
 
 
 class Methods:

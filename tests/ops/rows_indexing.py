@@ -1,8 +1,8 @@
-"""Square brackets, and the named indexing ops."""
+"""Square brackets, and the named ops that read by index."""
 
 import numpy as np
 import torch
-from op_table import DTYPES, SPECIAL, bools, call, each_dtype, exactly, floats, index, ints, row, typed
+from op_table import SPECIAL, bools, call, each_dtype, exactly, floats, index, ints, row, typed
 
 X, M, SCALAR, EMPTY = floats(3, 4, 5), floats(3, 4), floats(), floats(0, 3)
 at = np.s_
@@ -82,7 +82,7 @@ row(
 )
 row("augmented_assignment", call(X, at[1:, 2], floats(5)), call(X, index(2, 0), SCALAR), function=add_to)
 
-PICKS, DISTINCT = index([3, 3], [0, 1]), index([3, 1], [0, 2])
+PICKS = index([3, 3], [0, 1])
 row(
     "gather",
     call(M, 1, PICKS),
@@ -95,22 +95,6 @@ row(
         *each_dtype(1, PICKS, shape=(3, 4)),
     ],
     errors=[call(M, 0, PICKS), call(M, 1, -PICKS), call(M, 1, index(0)), call(M, 2, PICKS), call(M, 1, floats(2, 2))],
-)
-TYPED = [call(typed(each, 3, 4), 1, DISTINCT, typed(each, 2, 2)) for each in DTYPES[1:]]
-MISFITS = [call(M, 0, PICKS, M), call(M, 1, PICKS, floats(1, 2)), call(M, 1, PICKS, ints(2, 2)), call(M, 2, PICKS, M)]
-row(
-    "scatter",
-    call(M, 1, DISTINCT, floats(2, 2)),
-    call(M, 1, PICKS, 2.5),
-    call(ints(3, 4), 1, PICKS, ints(2, 2), reduce="add"),
-    edges=[*TYPED, call(M, 1, DISTINCT, floats(3, 3)), call(M, 1, DISTINCT, value=1), call(M, 0, ints(0, 2), M)],
-    errors=MISFITS,
-)
-row(
-    "scatter_add",
-    call(M, 1, PICKS, floats(2, 2)),
-    edges=[*TYPED, call(SCALAR, 0, index(0, 0), floats(2))],
-    errors=MISFITS,
 )
 row(
     "index_select",
@@ -131,4 +115,32 @@ row(
     call(bools(3, 4), as_tuple=True),
     edges=[call(SPECIAL), call(SCALAR), call(exactly(0)), call(SCALAR, as_tuple=True), call(EMPTY), *each_dtype()],
     meta=False,
+)
+row("argwhere", call(bools(3, 4)), edges=[call(SCALAR), call(SPECIAL)], meta=False)
+row(
+    "masked_select",
+    call(M, bools(3, 4)),
+    call(M, bools(2, 1, 4)),
+    edges=[call(SCALAR, exactly(1, np.bool_)), call(M, exactly(0, np.bool_)), call(EMPTY, bools(3))],
+    errors=[call(M, ints(3, 4)), call(M, bools(3))],
+    meta=False,
+)
+row(
+    "take",
+    call(M, index([11, -1], [0, 5])),
+    edges=[call(SCALAR, index(0, 0)), call(M, exactly(2, np.int64)), call(EMPTY, index())],
+    errors=[call(M, index(12)), call(M, index(-13)), call(EMPTY, index(0)), call(M, floats(1))],
+)
+row(
+    "take_along_dim",
+    call(M, index([3, 3, 0]), 1),
+    call(M[0], index(3, 0)),
+    edges=[call(floats(1, 4), PICKS, -1), call(M, -PICKS[:1], 1), call(M, ints(3, 0), 1)],
+    errors=[call(M, index(0), 1), call(M, PICKS, 1), call(M, floats(3, 1), 1), call(M, PICKS, 2)],
+)
+row(
+    "unravel_index",
+    call(index([0, 7], [23, 13]), (2, 3, 4)),
+    edges=[call(exactly(4, np.int32), 5), call(index(-1, 7), (2, 3))],
+    errors=[call(floats(1), (2,)), call(index(0), (-1,))],
 )
