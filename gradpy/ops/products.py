@@ -1,18 +1,24 @@
-"""Matrix products."""
+"""Matrix and vector products."""
 
 from __future__ import annotations
 
 import math
+from functools import reduce
 
 from gradpy.backends.array import Array
 from gradpy.core import dtypes, shapes
-from gradpy.ops import placement
+from gradpy.formula.formula import Formula
+from gradpy.ops import creation, placement
 from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import Tensor, allocate, op
+from gradpy.ops.base import Tensor, allocate, number, op
+from gradpy.ops.elementwise import apply, as_element
 from gradpy.ops.record import record, unchanged
 from gradpy.ops.rows import operator
 
-__all__ = ["bmm", "dot", "matmul", "mm", "mv"]
+__all__ = [
+    "addbmm", "addmm", "addmv", "addr", "baddbmm", "bmm", "cross", "dot", "ger", "matmul", "matrix_power", "mm", "mv",
+    "outer", "vdot",
+]  # fmt: skip
 
 
 def _product(a: Tensor, b: Tensor, flip_a: bool = False, flip_b: bool = False, bias: Tensor | None = None) -> Tensor:
@@ -114,6 +120,138 @@ def dot(input: Tensor, tensor: Tensor) -> Tensor:
 
 
 @op
+def vdot(input: Tensor, other: Tensor) -> Tensor:
+    """The same as `dot`, as there are no complex numbers."""
+    return _strictly("vdot", input, other, (1, 1))
+
+
+@op
+def outer(input: Tensor, vec2: Tensor) -> Tensor:
+    """Return the matrix whose element (i, j) is `input[i] * vec2[j]`."""
+    if (input.ndim, vec2.ndim) != (1, 1):
+        raise RuntimeError(f"outer: expected two vectors, got shapes {list(input.shape)} and {list(vec2.shape)}")
+    return input.unsqueeze(1) * vec2
+
+
+ger = outer
+
+_MIXED = Formula("addmm", lambda product, input, alpha, beta: alpha * product + beta * input, 4)
+
+
+def _added(name: str, input: Tensor, product: Tensor, beta: float, alpha: float) -> Tensor:
+    """`beta * input + alpha * product`. With `beta=0`, even NaN in `input` is ignored."""
+    if not shapes.expands_to(input.shape, product.shape):
+        raise RuntimeError(f"{name}: input of shape {list(input.shape)} does not fit a product {list(product.shape)}")
+    product, input = placement.together(name, product, input)
+    alpha, beta = (as_element(number(name, each), input.dtype) for each in (alpha, beta))
+    if beta == 0:
+        return record(name, product.detach() * alpha, (product, _scaled, alpha), (input, _scaled, 0))
+    return apply(_MIXED, product, input, alpha, beta)
+
+
+def _scaled(grad: Tensor, factor: float) -> Tensor:
+    return grad * factor
+
+
+@op
+def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """Return `beta * input + alpha * (mat1 @ mat2)` for two matrices."""
+    if beta == alpha == 1 and mat1.ndim == mat2.ndim == 2 and (mat1.shape[1], *input.shape) == mat2.shape:
+        return linear(mat1, mat2.t(), input)  # the kernel adds a row itself
+    return _added("addmm", input, _strictly("addmm", mat1, mat2, (2, 2)), beta, alpha)
+
+
+@op
+def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """Return `beta * input + alpha * (mat @ vec)` for a matrix and a vector."""
+    return _added("addmv", input, _strictly("addmv", mat, vec, (2, 1)), beta, alpha)
+
+
+@op
+def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """Return `beta * input + alpha * outer(vec1, vec2)`."""
+    product = outer(vec1, vec2)
+    dtype = dtypes.promote_types(input.dtype, product.dtype)
+    return _added("addr", input.to(dtype), product.to(dtype), beta, alpha)
+
+
+@op
+def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """Return `beta * input + alpha * (batch1 @ batch2)` for two batches of matrices."""
+    return _added("baddbmm", input, _strictly("baddbmm", batch1, batch2, (3, 3)), beta, alpha)
+
+
+@op
+def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """Like `baddbmm`, but the products are summed into one matrix."""
+    products = _strictly("addbmm", batch1, batch2, (3, 3))
+    return _added("addbmm", input, products.sum(0, dtype=products.dtype), beta, alpha)
+
+
+def _replace(name: str, input: Tensor, result: Tensor) -> Tensor:
+    if result.shape != input.shape or not dtypes.can_cast(result.dtype, input.dtype):
+        raise RuntimeError(
+            f"{name}: a result of {result.dtype} {list(result.shape)} does not fit {input.dtype} {list(input.shape)}"
+        )
+    return input.copy_(result)
+
+
+def addmm_(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """In-place `addmm`."""
+    return _replace("addmm_", input, addmm(input, mat1, mat2, beta=beta, alpha=alpha))
+
+
+def addmv_(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """In-place `addmv`."""
+    return _replace("addmv_", input, addmv(input, mat, vec, beta=beta, alpha=alpha))
+
+
+def addr_(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """In-place `addr`."""
+    return _replace("addr_", input, addr(input, vec1, vec2, beta=beta, alpha=alpha))
+
+
+def baddbmm_(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """In-place `baddbmm`."""
+    return _replace("baddbmm_", input, baddbmm(input, batch1, batch2, beta=beta, alpha=alpha))
+
+
+def addbmm_(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
+    """In-place `addbmm`."""
+    return _replace("addbmm_", input, addbmm(input, batch1, batch2, beta=beta, alpha=alpha))
+
+
+@op
+def matrix_power(input: Tensor, n: int) -> Tensor:
+    """Multiply square matrices by themselves, to `n` factors in all."""
+    if input.ndim < 2 or input.shape[-1] != input.shape[-2]:
+        raise RuntimeError(f"matrix_power: expected square matrices, got shape {list(input.shape)}")
+    if n < 0:
+        raise NotImplementedError(f"matrix_power: a negative n needs an inverse, which gradpy lacks; got {n}")
+    if n == 0:
+        return input.clone().copy_(creation.eye(input.shape[-1], dtype=input.dtype, device=input.device))
+    squares = [input]
+    while len(squares) < n.bit_length():
+        squares.append(matmul(squares[-1], squares[-1]))
+    return input.clone() if n == 1 else reduce(matmul, (x for bit, x in enumerate(squares) if n >> bit & 1))
+
+
+_MINOR = Formula("cross", lambda a, b, c, d: a * b - c * d, 4, "numeric")
+
+
+@op
+def cross(input: Tensor, other: Tensor, dim: int | None = None) -> Tensor:
+    """Return the cross products of the vectors along `dim`, by default the first dimension of size 3."""
+    dim = input.shape.index(3) if dim is None and 3 in input.shape else dim
+    if dim is None or input.ndim != other.ndim or input.size(dim) != 3 or other.size(dim) != 3:
+        raise RuntimeError(
+            f"cross: shapes {list(input.shape)} and {list(other.shape)} must have one rank, and size 3 along dim"
+        )
+    a, b = placement.together("cross", input, other)
+    return apply(_MINOR, a.roll(-1, dim), b.roll(1, dim), a.roll(1, dim), b.roll(-1, dim))
+
+
+@op
 def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
     """Return `input @ weight.T + bias`."""
     shape, size = input._array.layout.shape, weight._array.layout.shape
@@ -134,4 +272,7 @@ def linear(input: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
 
 class Methods:
     matmul, mm, bmm, mv, dot = matmul, mm, bmm, mv, dot
+    vdot, outer, ger, cross, matrix_power = vdot, outer, ger, cross, matrix_power
+    addmm, addmm_, addmv, addmv_, addr, addr_ = addmm, addmm_, addmv, addmv_, addr, addr_
+    baddbmm, baddbmm_, addbmm, addbmm_ = baddbmm, baddbmm_, addbmm, addbmm_
     __matmul__, __rmatmul__ = operator(matmul), operator(matmul, True)

@@ -67,8 +67,8 @@ def test_in_place(row, device):
         for_each(row, chosen, lambda sample: assert_parity(row, sample, layout, in_place=True))  # noqa: B023
 
 
-# For `2 / x` and for broadcast batches, PyTorch happens to save a temporary where gradpy saves the input.
-SAVES_AN_INPUT = {"__truediv__", "matmul"}
+# For `2 / x`, `kron` and broadcast batches, PyTorch happens to save a temporary where gradpy saves the input.
+SAVES_AN_INPUT = {"kron", "__truediv__", "matmul", "scaled_dot_product_attention"}
 
 
 @pytest.mark.parametrize(
