@@ -7,6 +7,7 @@ built-ins that lose precision or mishandle NaN and infinity.
 from __future__ import annotations
 
 import math
+import statistics
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ bitwise_not = Op("bitwise_not", "~{0}", np.invert)
 bitwise_and = Op("bitwise_and", "{0} & {1}", np.bitwise_and)
 bitwise_or = Op("bitwise_or", "{0} | {1}", np.bitwise_or)
 bitwise_xor = Op("bitwise_xor", "{0} ^ {1}", np.bitwise_xor)
+shift_left = Op("shift_left", "shift_left_({0}, {1})", np.left_shift)
+shift_right = Op("shift_right", "shift_right_({0}, {1})", np.right_shift)
 
 # Arithmetic
 neg = Op("neg", "-{0}", np.negative, lambda g, out, a: -g)
@@ -43,6 +46,9 @@ mul = Op("mul", "{0} * {1}", np.multiply, lambda g, out, a, b: (g * b, g * a))
 div = Op("div", "{0} / {1}", np.divide, lambda g, out, a, b: (g / b, -g * (a / b / b)))
 sign = Op("sign", "sign_({0})", lambda a: np.where(np.isnan(a), 0, np.sign(a)))
 abs = Op("abs", "abs_({0})", np.abs, lambda g, out, a: g * sign(a))
+copysign: Op = Op(
+    "copysign", "with_sign({0}, {1})", np.copysign, lambda g, out, a, b: (g * sign(a) * copysign(1, b), None)
+)
 maximum = Op("maximum", "max_({0}, {1})", np.maximum, lambda g, out, a, b: (_share(g, a, b), _share(g, b, a)))
 minimum = Op("minimum", "min_({0}, {1})", np.minimum, lambda g, out, a, b: (_share(g, b, a), _share(g, a, b)))
 
@@ -62,6 +68,10 @@ exp = Op("exp", "exp_({0})", np.exp, lambda g, out, a: g * out)
 expm1 = Op("expm1", "expm1_({0})", np.expm1, lambda g, out, a: g * (out + 1))
 log = Op("log", "log_({0})", np.log, lambda g, out, a: g / a)
 log1p = Op("log1p", "log1p_({0})", np.log1p, lambda g, out, a: g / (a + 1))
+exp2 = Op("exp2", "exp2_({0})", np.exp2, lambda g, out, a: g * out * math.log(2))
+log2 = Op("log2", "log2_({0})", np.log2, lambda g, out, a: g / (a * math.log(2)))
+log10 = Op("log10", "log10_({0})", np.log10, lambda g, out, a: g / (a * math.log(10)))
+hypot = Op("hypot", "hypot_({0}, {1})", np.hypot, lambda g, out, a, b: (g * (a / out), g * (b / out)))
 pow: Op = Op(
     "pow",
     "pow_({0}, {1})",
@@ -75,12 +85,40 @@ pow: Op = Op(
 # Waves and S-curves
 sin: Op = Op("sin", "sin_({0})", np.sin, lambda g, out, a: g * cos(a))
 cos: Op = Op("cos", "cos_({0})", np.cos, lambda g, out, a: -g * sin(a))
+tan = Op("tan", "tan_({0})", np.tan, lambda g, out, a: g * (1 + out * out))
+asin = Op("asin", "asin_({0})", np.arcsin, lambda g, out, a: g * rsqrt(1 - a * a))
+acos = Op("acos", "acos_({0})", np.arccos, lambda g, out, a: -g * rsqrt(1 - a * a))
+atan = Op("atan", "atan2_({0}, 1.0)", np.arctan, lambda g, out, a: g / (1 + a * a))
+atan2 = Op("atan2", "atan2_({0}, {1})", np.arctan2, lambda g, out, y, x: _angle_grads(g, y, x))
+sinh: Op = Op("sinh", "sinh_({0})", np.sinh, lambda g, out, a: g * cosh(a))
+cosh: Op = Op("cosh", "cosh_({0})", np.cosh, lambda g, out, a: g * sinh(a))
+asinh = Op("asinh", "asinh_({0})", np.arcsinh, lambda g, out, a: g * rsqrt(a * a + 1))
+acosh = Op("acosh", "acosh_({0})", np.arccosh, lambda g, out, a: g * rsqrt(a * a - 1))
+atanh = Op("atanh", "atanh_({0})", np.arctanh, lambda g, out, a: g / (1 - a * a))
 tanh = Op("tanh", "tanh_({0})", np.tanh, lambda g, out, a: g * (1 - out * out))
 erf = Op(
     "erf",
     "erf_({0})",
     np.vectorize(math.erf, otypes=[float]),
     lambda g, out, a: g * (2 / math.sqrt(math.pi)) * exp(-(a * a)),
+)
+erfc = Op(
+    "erfc",
+    "erfc_({0})",
+    np.vectorize(math.erfc, otypes=[float]),
+    lambda g, out, a: g * (-2 / math.sqrt(math.pi)) * exp(-(a * a)),
+)
+erfinv: Op = Op(
+    "erfinv",
+    "erfinv_({0})",
+    np.vectorize(lambda a: _erfinv(float(a)), otypes=[float]),
+    lambda g, out, a: g * (math.sqrt(math.pi) / 2) * exp(pow(erfinv(a), 2)),  # the result may be overwritten
+)
+lgamma = Op(
+    "lgamma",
+    "lgamma_({0})",
+    np.vectorize(lambda a: _lgamma(float(a)), otypes=[float]),
+    lambda g, out, a: g * digamma(a),
 )
 
 
@@ -104,6 +142,20 @@ def reciprocal(a: Expr) -> Expr:
     return 1 / a
 
 
+def digamma(a: Expr) -> Expr:
+    """Eight steps up reach where the asymptotic series is exact. Being composed, it has every derivative."""
+    negative = a < 0
+    x = where(negative, 1 - a, a)
+    far = x + 8
+    z = 1 / (far * far)
+    total = log(far) - 0.5 / far - z * (1 / 12 - z * (1 / 120 - z * (1 / 252 - z * (1 / 240 - z * (1 / 132)))))
+    for step in range(7, 0, -1):
+        total = total - 1 / (x + step)
+    turn = where(negative, a - round(a), 0.25)  # a harmless value elsewhere, lest a pole reach the gradient
+    reflection = where(negative, where(eq(turn, 0), math.nan, math.pi / tan(math.pi * turn)), 0)
+    return total - 1 / x - reflection
+
+
 def ne(a: Value, b: Value) -> Expr:
     return logical_not(eq(a, b))
 
@@ -119,6 +171,29 @@ def logical_xor(a: Expr, b: Expr) -> Expr:
 def _share(g: Expr, a: Expr, b: Expr) -> Expr:
     """The part of `g` that goes to `a` when the larger of two values wins. A tie splits it."""
     return where(a < b, 0, where(eq(a, b), g / 2, g))
+
+
+def _angle_grads(g: Expr, y: Expr, x: Expr) -> tuple[Expr, Expr]:
+    """The origin has no angle, and gets no gradient."""
+    square = y * y + x * x
+    scale = g * where(eq(square, 0), 0, 1 / square)
+    return scale * x, -scale * y
+
+
+def _erfinv(a: float) -> float:
+    size = math.fabs(a)
+    if size < 1e-3:  # a series, as `1 - size` would lose its digits
+        return math.sqrt(math.pi) / 2 * a * (1 + math.pi / 12 * a**2 + 7 * math.pi**2 / 480 * a**4)
+    if size < 1:
+        return math.copysign(statistics.NormalDist().inv_cdf((1 - size) / 2) / math.sqrt(2), a)
+    return a * math.inf if size == 1 else math.nan
+
+
+def _lgamma(a: float) -> float:
+    try:
+        return math.lgamma(a)
+    except (ValueError, OverflowError):  # a pole, or too large
+        return math.inf
 
 
 def _trunc_divide(a: Any, b: Any) -> Any:

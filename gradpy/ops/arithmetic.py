@@ -14,8 +14,9 @@ from gradpy.ops.elementwise import Operand, apply, apply_, as_element, check_int
 from gradpy.ops.rows import binary, operator
 
 __all__ = [
-    "add", "addcdiv", "addcmul", "clamp", "clamp_max", "clamp_min", "div", "floor_divide", "fmod", "lerp",
-    "maximum", "minimum", "mul", "pow", "remainder", "square", "sub",
+    "add", "addcdiv", "addcmul", "clamp", "clamp_", "clamp_max", "clamp_max_", "clamp_min", "clamp_min_", "copysign",
+    "div", "floor_divide", "fmax", "fmin", "fmod", "lerp", "maximum", "minimum", "mul", "pow", "remainder", "rsub",
+    "square", "square_", "sub",
 ]  # fmt: skip
 
 # A private function below picks the formula and operands for a public function and its in-place form.
@@ -24,6 +25,9 @@ Call = tuple[Any, ...]
 mul, mul_ = binary("mul", s.mul, "same", "Return `input * other`.")
 maximum, _ = binary("maximum", s.maximum, "same", "Return the larger of each pair of elements. NaN wins.")
 minimum, _ = binary("minimum", s.minimum, "same", "Return the smaller of each pair of elements. NaN wins.")
+fmax, _ = binary("fmax", lambda a, b: s.where((a >= b) | s.isnan(b), a, b), "same", "Like `maximum`, but NaN loses.")
+fmin, _ = binary("fmin", lambda a, b: s.where((a <= b) | s.isnan(b), a, b), "same", "Like `minimum`, but NaN loses.")
+copysign, copysign_ = binary("copysign", s.copysign, "to_float", "Return `input` with the signs of `other`.")
 
 _ADD = Formula("add", s.add, 2), Formula("add", lambda a, b, alpha: a + alpha * b, 3)
 _SUB = Formula("sub", s.sub, 2, "numeric"), Formula("sub", lambda a, b, alpha: a - alpha * b, 3, "numeric")
@@ -72,6 +76,12 @@ def sub(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
 def sub_(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
     """In-place `sub`."""
     return apply_(*_sub(input, other, alpha))
+
+
+@op
+def rsub(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+    """Return `other - alpha * input`."""
+    return apply(*_sub(other, input, alpha))
 
 
 _DIVISIONS = {
@@ -305,7 +315,8 @@ class Methods:
     clamp, clamp_ = clamp, clamp_
     clamp_min, clamp_min_ = clamp_min, clamp_min_
     clamp_max, clamp_max_ = clamp_max, clamp_max_
-    maximum, minimum = maximum, minimum
+    copysign, copysign_ = copysign, copysign_
+    maximum, minimum, fmax, fmin = maximum, minimum, fmax, fmin
 
     __add__, __radd__, __iadd__ = operator(add), operator(add, True), operator(add_)
     __sub__, __rsub__, __isub__ = operator(sub), operator(sub, True), operator(sub_)

@@ -12,9 +12,9 @@ from gradpy.ops.elementwise import Operand, apply, apply_, as_element, check_int
 from gradpy.ops.rows import binary, operator, unary
 
 __all__ = [
-    "allclose", "bitwise_and", "bitwise_not", "bitwise_or", "bitwise_xor", "eq", "equal", "ge", "gt", "isclose",
-    "isfinite", "isinf", "isnan", "le", "logical_and", "logical_not", "logical_or", "logical_xor", "lt",
-    "masked_fill", "ne", "where",
+    "allclose", "bitwise_and", "bitwise_left_shift", "bitwise_not", "bitwise_or", "bitwise_right_shift", "bitwise_xor",
+    "eq", "equal", "ge", "gt", "isclose", "isfinite", "isinf", "isnan", "isneginf", "isposinf", "le", "logical_and",
+    "logical_not", "logical_or", "logical_xor", "lt", "masked_fill", "ne", "where",
 ]  # fmt: skip
 
 eq, eq_ = binary("eq", s.eq, "to_bool", "Return `input == other`.")
@@ -26,6 +26,8 @@ ge, ge_ = binary("ge", lambda a, b: a >= b, "to_bool", "Return `input >= other`.
 
 isnan, _ = unary("isnan", s.isnan, "to_bool", "Return which elements are NaN.")
 isinf, _ = unary("isinf", s.isinf, "to_bool", "Return which elements are infinite.")
+isposinf, _ = unary("isposinf", lambda a: s.isinf(a) & (a > 0), "to_bool", "Return which elements are infinity.")
+isneginf, _ = unary("isneginf", lambda a: s.isinf(a) & (a < 0), "to_bool", "Return which elements are minus infinity.")
 isfinite, _ = unary("isfinite", s.isfinite, "to_bool", "Return which elements are neither NaN nor infinite.")
 
 logical_not, logical_not_ = unary("logical_not", s.logical_not, "to_bool", "Return which elements are zero.")
@@ -36,6 +38,12 @@ logical_xor, logical_xor_ = binary("logical_xor", s.logical_xor, "to_bool", "Ret
 bitwise_and, bitwise_and_ = binary("bitwise_and", s.bitwise_and, "integral", "Return `input & other`.")
 bitwise_or, bitwise_or_ = binary("bitwise_or", s.bitwise_or, "integral", "Return `input | other`.")
 bitwise_xor, bitwise_xor_ = binary("bitwise_xor", s.bitwise_xor, "integral", "Return `input ^ other`.")
+bitwise_left_shift, bitwise_left_shift_ = binary(
+    "bitwise_left_shift", s.shift_left, "integral", "Return `input << other`."
+)
+bitwise_right_shift, bitwise_right_shift_ = binary(
+    "bitwise_right_shift", s.shift_right, "integral", "Return `input >> other`."
+)
 
 _INVERT = Formula("bitwise_not", s.bitwise_not, 1, "integral")
 
@@ -142,7 +150,7 @@ class Methods:
     le, le_ = le, le_
     gt, gt_ = gt, gt_
     ge, ge_ = ge, ge_
-    isnan, isinf, isfinite = isnan, isinf, isfinite
+    isnan, isinf, isfinite, isposinf, isneginf = isnan, isinf, isfinite, isposinf, isneginf
     isclose, allclose, equal = isclose, allclose, equal
     logical_not, logical_not_ = logical_not, logical_not_
     logical_and, logical_and_ = logical_and, logical_and_
@@ -152,6 +160,8 @@ class Methods:
     bitwise_and, bitwise_and_ = bitwise_and, bitwise_and_
     bitwise_or, bitwise_or_ = bitwise_or, bitwise_or_
     bitwise_xor, bitwise_xor_ = bitwise_xor, bitwise_xor_
+    bitwise_left_shift, bitwise_left_shift_ = bitwise_left_shift, bitwise_left_shift_
+    bitwise_right_shift, bitwise_right_shift_ = bitwise_right_shift, bitwise_right_shift_
     masked_fill, masked_fill_ = masked_fill, masked_fill_
     where = _where
 
@@ -161,3 +171,6 @@ class Methods:
     __and__, __rand__, __iand__ = operator(bitwise_and), operator(bitwise_and, True), operator(bitwise_and_)
     __or__, __ror__, __ior__ = operator(bitwise_or), operator(bitwise_or, True), operator(bitwise_or_)
     __xor__, __rxor__, __ixor__ = operator(bitwise_xor), operator(bitwise_xor, True), operator(bitwise_xor_)
+    __lshift__, __rlshift__ = operator(bitwise_left_shift), operator(bitwise_left_shift, True)
+    __rshift__, __rrshift__ = operator(bitwise_right_shift), operator(bitwise_right_shift, True)
+    __ilshift__, __irshift__ = operator(bitwise_left_shift_), operator(bitwise_right_shift_)

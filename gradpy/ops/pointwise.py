@@ -12,8 +12,10 @@ from gradpy.ops.elementwise import apply, apply_
 from gradpy.ops.rows import unary
 
 __all__ = [
-    "abs", "ceil", "cos", "erf", "exp", "expm1", "floor", "log", "log1p", "nan_to_num", "neg", "reciprocal",
-    "relu", "relu_", "round", "rsqrt", "sigmoid", "sign", "sin", "sqrt", "tanh", "trunc",
+    "abs", "abs_", "ceil", "ceil_", "cos", "cos_", "erf", "erf_", "exp", "exp_", "expm1", "expm1_", "floor", "floor_",
+    "frac", "frac_", "log", "log1p", "log1p_", "log_", "nan_to_num", "nan_to_num_", "neg", "neg_", "reciprocal",
+    "reciprocal_", "relu", "relu_", "round", "round_", "rsqrt", "rsqrt_", "sigmoid", "sigmoid_", "sign", "sin", "sin_",
+    "sqrt", "sqrt_", "tanh", "tanh_", "trunc", "trunc_",
 ]  # fmt: skip
 
 abs, abs_ = unary("abs", s.abs, "numeric", "Return the absolute value of each element.")
@@ -26,6 +28,7 @@ rsqrt, rsqrt_ = unary("rsqrt", s.rsqrt, "to_float", "Return 1 / sqrt(x) for each
 floor, floor_ = unary("floor", s.floor, "numeric", "Round each element down.")
 ceil, ceil_ = unary("ceil", s.ceil, "numeric", "Round each element up.")
 trunc, trunc_ = unary("trunc", s.trunc, "numeric", "Round each element toward zero.")
+frac, frac_ = unary("frac", lambda a: a - s.trunc(a), "floating", "Return what `trunc` takes from each element.")
 
 exp, exp_ = unary("exp", s.exp, "to_float", "Return e to the power of each element.")
 expm1, expm1_ = unary("expm1", s.expm1, "to_float", "Return exp(x) - 1, accurately near zero.")
@@ -101,6 +104,7 @@ class Methods:
     floor, floor_ = floor, floor_
     ceil, ceil_ = ceil, ceil_
     trunc, trunc_ = trunc, trunc_
+    frac, frac_ = frac, frac_
     round, round_ = round, round_
     exp, exp_ = exp, exp_
     expm1, expm1_ = expm1, expm1_

@@ -25,14 +25,18 @@ fn expm1_near_zero(r: f32) -> f32 {
     return r + r * r * (0.5 + r * (1.0 / 6 + r * (1.0 / 24 + r * (1.0 / 120 + r * (1.0 / 720 + r * (1.0 / 5040))))));
 }
 
+// 2^k * exp(r), where `k` and `r` were split from `x`.
+fn exponential(x: f32, k: i32, r: f32, overflows: bool) -> f32 {
+    let finite = (1.0 + expm1_near_zero(r)) * power_of_two(k >> 1u) * power_of_two(k - (k >> 1u));
+    // The compiler may move a caller's factor into that product, so overflow cannot be left to it.
+    return nan_if(isnan_(x), bitcast<f32>(select(bitcast<u32>(finite), INF, overflows)));
+}
+
 fn exp_(x: f32) -> f32 {
     let bounded = clamp(x, -104.0, 89.0);
     let k = round(bounded * (1.0 / LN2));
     let r = (bounded - k * 0.693359375) + k * 2.12194440e-4;  // ln 2 in two parts: the first product is exact
-    let half = i32(k) >> 1u;
-    let finite = (1.0 + expm1_near_zero(r)) * power_of_two(half) * power_of_two(i32(k) - half);
-    // The compiler may move a caller's factor into that product, so overflow cannot be left to it.
-    return nan_if(isnan_(x), bitcast<f32>(select(bitcast<u32>(finite), INF, x > 88.72283)));
+    return exponential(x, i32(k), r, x > 88.72283);
 }
 
 fn expm1_(x: f32) -> f32 {
@@ -46,16 +50,19 @@ fn log1p_near_zero(f: f32) -> f32 {
     return f - s * (f - z * (2.0 / 3 + z * (2.0 / 5 + z * (2.0 / 7 + z * (2.0 / 9)))));
 }
 
-fn log_(x: f32) -> f32 {
+// In the base whose logarithms of 2 and of e are given.
+fn logarithm(x: f32, of_two: f32, of_e: f32) -> f32 {
     let size = magnitude(x);
     let denormal = size < 0x00800000u;
     let bits = select(size, bitcast<u32>(f32(i32(size))), denormal);
     let exponent = (i32(bits) - 0x3f3504f3) >> 23u;  // leaves a mantissa from sqrt(1/2) to sqrt(2)
     let mantissa = bitcast<f32>(i32(bits) - (exponent << 23u));
-    let finite = f32(exponent - select(0, 149, denormal)) * LN2 + log1p_near_zero(mantissa - 1.0);
+    let finite = f32(exponent - select(0, 149, denormal)) * of_two + log1p_near_zero(mantissa - 1.0) * of_e;
     let result = select(select(bitcast<u32>(finite), size, size >= INF), INF | SIGN, size == 0u);
     return nan_if(bitcast<u32>(x) > SIGN, bitcast<f32>(result));
 }
+
+fn log_(x: f32) -> f32 { return logarithm(x, LN2, 1.0); }
 
 fn log1p_(x: f32) -> f32 {
     return select(log_(1.0 + x), log1p_near_zero(x), magnitude(x) < 0x3e980000u);

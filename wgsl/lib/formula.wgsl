@@ -1,6 +1,9 @@
 {# Defines `formula`, which evaluates `body`, the statements and results of a formula of `arity` operands. #}
 alias T = {{ type }};
 {% include "lib/float.wgsl" if type == "f32" else "lib/integer.wgsl" %}
+{% if type == "f32" %}
+{% include "lib/special.wgsl" %}
+{% endif %}
 
 
 fn formula({% for i in range(arity) %}in{{ i }}: T, {% endfor %}) -> array<T, {{ body[1] | length }}> {

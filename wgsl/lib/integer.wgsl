@@ -15,6 +15,14 @@ fn floor_divide_(a: T, b: T) -> T {
     return a / b - T(nonzero_(fmod_(a, b)) & ((a < T(0)) != (b < T(0))));
 }
 
+// WGSL takes a shift's count modulo the width. In three parts, a count out of range shifts every bit out.
+fn shift_parts(count: T) -> vec3u {
+    return (select(u32(count), 64u, (count < T(0)) | (count > T(64))) + vec3(0u, 1u, 2u)) / 3u;
+}
+
+fn shift_left_(a: T, b: T) -> T { let n = shift_parts(b); return ((a << n.x) << n.y) << n.z; }
+fn shift_right_(a: T, b: T) -> T { let n = shift_parts(b); return ((a >> n.x) >> n.y) >> n.z; }
+
 fn pow_(a: T, b: T) -> T {
     var square = a;
     var product = T(1);
