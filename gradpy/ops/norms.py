@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 
 from gradpy.core import dtypes
-from gradpy.core.shapes import Dims, Shape, integers
+from gradpy.core.shapes import Dims, Shape, integers, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.base import Tensor, number, op
@@ -14,7 +14,7 @@ from gradpy.ops.record import RESULT, record
 from gradpy.ops.reduction import reduced_dims, spread
 from gradpy.ops.statistics import ROOT
 
-__all__ = ["cdist", "dist", "norm"]
+__all__ = ["cdist", "dist", "norm", "renorm"]
 
 _POWER = Formula("norm", lambda a, p: s.pow(s.abs(a), p), 2)
 # A norm has a corner at zero, where its gradient is taken to be zero.
@@ -78,6 +78,29 @@ def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     return p_norm(measurable("dist", input - other, None), p, None)
 
 
+_SHRINK = Formula("renorm", lambda norm, most: s.where(norm > most, most / (norm + 1e-7), 1), 2)
+
+
+def _shrinkage(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    if input.ndim < 2 or not p > 0 or not maxnorm >= 0:
+        raise RuntimeError(
+            f"renorm needs 2 or more dimensions, p > 0 and maxnorm >= 0, got {list(input.shape)}, {p} and {maxnorm}"
+        )
+    others = [d for d in range(input.ndim) if d != wrap_dim(dim, input.ndim)]
+    return apply(_SHRINK, p_norm(measurable("renorm", input, None), p, others, True), maxnorm)
+
+
+@op
+def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    """Scale down each slice along `dim` whose `p`-norm exceeds `maxnorm`."""
+    return input * _shrinkage(input, p, dim, maxnorm)
+
+
+def renorm_(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    """In-place `renorm`."""
+    return input.mul_(_shrinkage(input.clone(), p, dim, maxnorm))
+
+
 # The number of rows past which each mode uses a matrix product.
 _BY_PRODUCT = {
     "use_mm_for_euclid_dist_if_necessary": 25,
@@ -108,4 +131,4 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_fo
 
 
 class Methods:
-    norm, dist = norm, dist
+    norm, dist, renorm, renorm_ = norm, dist, renorm, renorm_

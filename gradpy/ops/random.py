@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import operator
 import secrets
 import threading
@@ -279,6 +280,33 @@ def exponential_(input: Tensor, lambd: float = 1.0, *, generator: Generator | No
     return input.copy_(apply(_EXPONENTIAL, fine_uniform(input, input.shape, generator), lambd))
 
 
+def log_normal_(input: Tensor, mean: float = 1.0, std: float = 2.0, *, generator: Generator | None = None) -> Tensor:
+    """Fill with numbers whose logarithms are normally distributed."""
+    if not std > 0:
+        raise RuntimeError(f"log_normal_ expects std > 0, got {std}")
+    return input.copy_(apply(_STRETCH, _noise("normal", input, generator), mean, std).exp_())
+
+
+_CAUCHY = Formula("cauchy", lambda u, median, sigma: median + sigma * s.tan(math.pi * (u - 0.5)), 3)
+
+
+def cauchy_(input: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator: Generator | None = None) -> Tensor:
+    """Fill with numbers drawn from a Cauchy distribution."""
+    if not sigma > 0:
+        raise RuntimeError(f"cauchy_ expects sigma > 0, got {sigma}")
+    return input.copy_(apply(_CAUCHY, _noise("uniform", input, generator), median, sigma))
+
+
+_GEOMETRIC = Formula("geometric", lambda u, p: s.floor(s.log1p(-u) / s.log1p(-p)) + 1, 2)
+
+
+def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
+    """Fill with the number of trials up to the first success, when each succeeds with probability `p`."""
+    if not 0 < p < 1:
+        raise RuntimeError(f"geometric_ expects p to be in (0, 1), got {p}")
+    return input.copy_(apply(_GEOMETRIC, draw("uniform", backend_of(input), dtypes.float32, input.shape, generator), p))
+
+
 NO_PROBABILITY = Formula("probability", lambda p: s.logical_not((p >= 0) & (p <= 1)), 1, "to_bool")
 
 
@@ -294,3 +322,4 @@ def bernoulli_(input: Tensor, p: Operand = 0.5, *, generator: Generator | None =
 class Methods:
     uniform_, normal_, bernoulli_ = uniform_, normal_, bernoulli_
     random_, exponential_ = random_, exponential_
+    log_normal_, cauchy_, geometric_ = log_normal_, cauchy_, geometric_

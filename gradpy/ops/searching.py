@@ -11,6 +11,8 @@ from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, number, op
 from gradpy.ops.elementwise import Operand, apply, result_type
 
+__all__ = ["bucketize", "isin", "searchsorted"]
+
 # Whether a value belongs after an entry, on the left and on the right of equal ones. NaN goes last.
 _AFTER = (
     Formula("searchsorted", lambda value, entry: s.logical_not(value <= entry), 2, "to_bool"),

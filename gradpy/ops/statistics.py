@@ -1,19 +1,21 @@
-"""Variance and standard deviation."""
+"""Variance, standard deviation and covariance."""
 
 from __future__ import annotations
 
 import math
 
+from gradpy.core import dtypes
 from gradpy.core.shapes import Dims
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import with_grad
 from gradpy.formula.formula import Formula
+from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, op
 from gradpy.ops.elementwise import apply
 from gradpy.ops.record import record
 from gradpy.ops.reduction import reduced_dims, spread
 
-__all__ = ["std", "var"]
+__all__ = ["corrcoef", "cov", "std", "std_mean", "var", "var_mean"]
 
 _SQUARED_GAP = Formula("var", lambda a, mean: (a - mean) * (a - mean), 2)
 _VAR_GRAD = Formula("var_backward", lambda g, a, mean, divisor: g * (2 * (a - mean) / divisor), 4)
@@ -62,5 +64,53 @@ def std(
     return apply(ROOT, var(input, dim, unbiased, keepdim, correction=correction))
 
 
+@op
+def var_mean(
+    input: Tensor,
+    dim: Dims | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return both `var` and `mean`."""
+    variance = var(input, dim, unbiased, keepdim, correction=correction)
+    return variance, input.mean(None if isinstance(dim, bool) else dim, keepdim)
+
+
+@op
+def std_mean(
+    input: Tensor,
+    dim: Dims | None = None,
+    unbiased: bool | None = None,
+    keepdim: bool = False,
+    *,
+    correction: float | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return both `std` and `mean`."""
+    variance, mean = var_mean(input, dim, unbiased, keepdim, correction=correction)
+    return apply(ROOT, variance), mean
+
+
+@op
+def cov(input: Tensor, *, correction: int = 1) -> Tensor:
+    """Return the covariance of each row with each other. A row is a variable, and a column an observation."""
+    if input.ndim > 2 or input.dtype is dtypes.bool_:
+        raise RuntimeError(f"cov needs a matrix or vector of numbers, got {input.dtype} of shape {list(input.shape)}")
+    rows = (input if input.ndim == 2 else input.reshape(1, -1)) * 1.0
+    centred = rows - rows.mean(1, True)
+    return standalone((centred @ centred.mT / max(rows.shape[1] - correction, 0)).squeeze())
+
+
+@op
+def corrcoef(input: Tensor) -> Tensor:
+    """Return Pearson's correlation of each row with each other."""
+    covariance = cov(input)
+    if not covariance.ndim:
+        return covariance / covariance
+    deviation = covariance.diagonal().sqrt()
+    return (covariance / deviation.unsqueeze(1) / deviation).clamp(-1, 1)
+
+
 class Methods:
-    var, std = var, std
+    var, std, cov, corrcoef = var, std, cov, corrcoef

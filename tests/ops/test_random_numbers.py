@@ -10,6 +10,7 @@ import gradpy
 pytestmark = pytest.mark.usefixtures("device")
 
 N = 40_000
+WEIGHTS = [5.0, 0.0, 1.0, 4.0]
 DRAWS = {
     "rand": lambda **options: gradpy.rand(50, **options),
     "randn": lambda **options: gradpy.randn(50, **options),
@@ -18,6 +19,11 @@ DRAWS = {
     "uniform_": lambda **options: gradpy.empty(50).uniform_(**options),
     "normal_": lambda **options: gradpy.empty(50).normal_(**options),
     "bernoulli_": lambda **options: gradpy.empty(50).bernoulli_(**options),
+    "exponential_": lambda **options: gradpy.empty(50).exponential_(**options),
+    "bernoulli": lambda **options: gradpy.bernoulli(gradpy.full((50,), 0.5), **options),
+    "normal": lambda **options: gradpy.normal(gradpy.zeros(50), 2.0, **options),
+    "multinomial": lambda **options: gradpy.ones(50).multinomial(50, **options),
+    "multinomial with replacement": lambda **options: gradpy.ones(50).multinomial(50, True, **options),
 }
 normal_cdf = np.vectorize(lambda x: (1 + math.erf(x / math.sqrt(2))) / 2)
 
@@ -58,6 +64,10 @@ def test_state_resumes_the_sequence():
         (lambda: gradpy.randn(N), normal_cdf),
         (lambda: gradpy.empty(N).normal_(2, 3), lambda x: normal_cdf((x - 2) / 3)),
         (lambda: gradpy.randint(2**40, (N,)), lambda x: x / 2**40),
+        (lambda: gradpy.normal(2, gradpy.full((N,), 3.0)), lambda x: normal_cdf((x - 2) / 3)),
+        (lambda: gradpy.empty(N).exponential_(2), lambda x: -np.expm1(-2 * x)),
+        (lambda: gradpy.empty(N).log_normal_(), lambda x: normal_cdf((np.log(x) - 1) / 2)),
+        (lambda: gradpy.empty(N).cauchy_(1, 2), lambda x: np.arctan((x - 1) / 2) / np.pi + 0.5),
     ],
 )
 def test_continuous_distributions(draw, cdf):
@@ -75,6 +85,12 @@ def test_continuous_distributions(draw, cdf):
         (lambda: gradpy.empty(N).bernoulli_(0.3), {0: 0.7, 1: 0.3}),
         (lambda: gradpy.empty(N).bernoulli_(0), {0: 1}),
         (lambda: gradpy.empty(N).bernoulli_(1), {1: 1}),
+        (lambda: gradpy.bernoulli(gradpy.full((N,), 0.3)), {0: 0.7, 1: 0.3}),
+        (lambda: gradpy.empty(N).random_(1, 3), {1: 0.5, 2: 0.5}),
+        (lambda: gradpy.empty(N).geometric_(0.6).clamp(max=3), {1: 0.6, 2: 0.24, 3: 0.16}),
+        (lambda: gradpy.tensor(WEIGHTS).multinomial(N, True), {0: 0.5, 2: 0.1, 3: 0.4}),
+        (lambda: gradpy.tensor(WEIGHTS).expand(N, 4).multinomial(1), {0: 0.5, 2: 0.1, 3: 0.4}),
+        (lambda: gradpy.tensor(WEIGHTS).expand(N, 4).multinomial(2)[:, 1], {0: 0.3889, 2: 0.1667, 3: 0.4444}),
     ],
 )
 def test_discrete_distributions(draw, shares):
