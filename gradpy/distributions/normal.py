@@ -1,0 +1,72 @@
+"""The normal distribution."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+
+from gradpy._tensor import Tensor
+from gradpy.distributions import constraints
+from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.utils import broadcast_all
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import formula
+from gradpy.ops.elementwise import apply
+from gradpy.ops.random import randn
+
+__all__ = ["Normal"]
+
+LOG_ROOT_TAU = math.log(math.tau) / 2
+
+
+@formula("to_float")
+def _normal_log_prob(value: Expr, loc: Expr, scale: Expr) -> Expr:
+    z = (value - loc) / scale
+    return -0.5 * (z * z) - s.log(scale) - LOG_ROOT_TAU
+
+
+class Normal(Distribution):
+    """The bell curve with mean `loc` and standard deviation `scale`."""
+
+    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
+    support = constraints.real
+    has_rsample = True
+
+    def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
+        self.loc, self.scale = broadcast_all(loc, scale)
+        super().__init__(self.loc.shape, validate_args=validate_args)
+
+    @property
+    def mean(self) -> Tensor:
+        return self.loc
+
+    @property
+    def mode(self) -> Tensor:
+        return self.loc
+
+    @property
+    def stddev(self) -> Tensor:
+        return self.scale
+
+    @property
+    def variance(self) -> Tensor:
+        return self.scale.square()
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        noise = randn(self._extended_shape(sample_shape), dtype=self.loc.dtype, device=self.loc.device)
+        return self.loc.addcmul(noise, self.scale)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        self._validate_sample(value)
+        return apply(_normal_log_prob, value, self.loc, self.scale)
+
+    def cdf(self, value: Tensor) -> Tensor:
+        self._validate_sample(value)
+        return 0.5 * ((self.loc - value) / (self.scale * math.sqrt(2))).erfc()
+
+    def icdf(self, value: Tensor) -> Tensor:
+        return self.loc.addcmul(self.scale, (2 * value - 1).erfinv(), value=math.sqrt(2))
+
+    def entropy(self) -> Tensor:
+        return self.scale.log() + (0.5 + LOG_ROOT_TAU)

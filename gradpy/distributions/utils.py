@@ -1,0 +1,58 @@
+"""Conversions of the parameters of distributions."""
+
+from __future__ import annotations
+
+import functools
+import numbers
+from typing import Any
+
+from gradpy._tensor import Tensor
+from gradpy.core import dtypes, shapes
+from gradpy.engine.grad_mode import enable_grad
+from gradpy.ops.creation import full
+
+__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+
+
+def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
+    """Return tensors of one shape. Numbers take the dtype and device of the first tensor."""
+    for each in values:
+        if not isinstance(each, (Tensor, numbers.Real)):
+            raise ValueError(f"a distribution's parameter must be a Tensor or a number, got {type(each).__name__}")
+    tensors = [each for each in values if isinstance(each, Tensor)]
+    dtype, device = (tensors[0].dtype, tensors[0].device) if tensors else (dtypes.float32, None)
+    shape = shapes.broadcast("broadcast_all", (), *(each.shape for each in tensors))
+    filled = [each if isinstance(each, Tensor) else full((), each, dtype=dtype, device=device) for each in values]
+    return tuple(each if each.shape == shape else each.expand(shape) for each in filled)
+
+
+def one_of(**choices: Any) -> tuple[str, Any]:
+    """The name and value of the one choice that was given."""
+    given = [(name, value) for name, value in choices.items() if value is not None]
+    if len(given) != 1:
+        raise ValueError(f"exactly one of {' and '.join(choices)} must be specified")
+    return given[0]
+
+
+def clamp_probs(probs: Tensor) -> Tensor:
+    """Move probabilities just inside 0 and 1, so that their logarithms are finite."""
+    eps = dtypes.finfo(probs.dtype).eps
+    return probs.clamp(eps, 1 - eps)
+
+
+def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:
+    """Return the logarithms of probabilities, or with `is_binary` of their odds."""
+    return probs.logit(dtypes.finfo(probs.dtype).eps) if is_binary else clamp_probs(probs).log()
+
+
+def logits_to_probs(logits: Tensor, is_binary: bool = False) -> Tensor:
+    """The reverse of `probs_to_logits`."""
+    return logits.sigmoid() if is_binary else logits.softmax(-1)
+
+
+class lazy_property(functools.cached_property[Tensor]):
+    """Computed at its first use and kept. It tracks gradients even if that use is under `no_grad`."""
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        with enable_grad():
+            return super().__get__(instance, owner)
