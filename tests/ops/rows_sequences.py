@@ -1,0 +1,47 @@
+"""Embeddings and attention."""
+
+import numpy as np
+from op_table import bools, call, constant, exactly, floats, index, inf, ints, row
+
+
+def functional(name, *samples, **options):
+    row(name, *samples, function=lambda lib, *a, **k: getattr(lib.nn.functional, name)(*a, **k), **options)
+
+
+TABLE, PICKS = floats(5, 4), ints(2, 6, low=0, high=5)
+functional(
+    "embedding",
+    call(PICKS, TABLE),
+    call(PICKS, TABLE, -2),
+    edges=[call(PICKS, TABLE, scale_grad_by_freq=True), call(PICKS[0, 0, ...], TABLE), call(PICKS[:0], TABLE)],
+    errors=[call(floats(2), TABLE), call(PICKS, floats(5)), call(index(5), TABLE)],
+)
+functional(
+    "one_hot",
+    call(PICKS, 6),
+    edges=[call(PICKS), call(index(), 3), call(PICKS[0, 0, ...], 5)],
+    errors=[call(floats(2), 3), call(index()), call(index(3), 3), call(index(-1), 3), call(PICKS.astype(np.int32), 5)],
+)
+
+Q, K, V = floats(2, 4, 3, 4), floats(2, 4, 5, 4), floats(2, 4, 5, 2)
+functional(
+    "scaled_dot_product_attention",
+    call(Q, K, V, is_causal=True),
+    edges=[
+        call(Q, K, V, scale=0.3),
+        call(Q, K, V, bools(2, 1, 3, 5)),
+        call(Q, K, V, floats(3, 5)),
+        call(Q, K, V, exactly([[False], [True], [True]], np.bool_)),
+        call(Q, K, V, constant([[-inf] * 5, [0, -inf, 1, 2, 3], [0] * 5])),
+        call(Q, K[:, :2], V[:, :2], enable_gqa=True),
+        call(Q, K[:, :, :0], V[:, :, :0]),
+        call(Q, K, V, dropout_p=1.0),
+    ],
+    errors=[
+        call(Q, V, V),
+        call(Q[0, 0, 0], K, V),
+        call(Q, K, V, ints(3, 5)),
+        call(Q, K, V, bools(5, 3)),
+        call(Q, K[:, :3], V[:, :3], enable_gqa=True),
+    ],
+)
