@@ -1,0 +1,60 @@
+import pytest
+
+import gradpy
+
+pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # PyTorch's, about weight_norm
+
+
+@pytest.fixture(autouse=True)
+def on_cpu():
+    with gradpy.device("cpu"):
+        yield
+
+
+def test_parameters_as_a_vector(agree):
+    def run(t):
+        layer = t.randomized(t.nn.Linear(3, 2))
+        vector = t.nn.utils.parameters_to_vector(layer.parameters())
+        gradients = t.gradients(vector, list(layer.parameters()))
+        t.nn.utils.vector_to_parameters(t.randn(8), layer.parameters())
+        return vector, gradients, layer.state_dict(), layer.weight.is_leaf
+
+    agree(run)
+
+
+@pytest.mark.parametrize(("name", "dim"), [("weight", 0), ("weight", 1), ("weight", None), ("bias", 0)])
+def test_weight_norm(agree, name, dim):
+    def run(t):
+        layer, x = t.nn.utils.weight_norm(t.randomized(t.nn.Conv2d(2, 3, 2)), name, dim), t.randn(1, 2, 3, 3)
+        start = {key: value.clone() for key, value in layer.state_dict().items()}
+        y = t.randomized(layer)(x)
+        gradients = t.gradients(y, list(layer.parameters()))
+        return start, y, gradients, t.nn.utils.remove_weight_norm(layer, name).state_dict(), layer(x)
+
+    agree(run)
+
+
+@pytest.mark.parametrize("settings", [{}, {"n_power_iterations": 3, "dim": 1}], ids=str)
+def test_spectral_norm(agree, settings):
+    def run(t):
+        layer, x = t.randomized(t.nn.utils.spectral_norm(t.nn.Conv2d(2, 3, 2), **settings)), t.randn(1, 2, 3, 3)
+        for buffer in layer.buffers():
+            buffer.copy_(t.randn(*buffer.shape))
+        y = layer(x) + layer(x) + layer.eval()(x)
+        results = y, t.gradients(y, list(layer.parameters())), layer.state_dict()
+        return results, t.nn.utils.remove_spectral_norm(layer).state_dict(), layer(x)
+
+    agree(run)
+
+
+@pytest.mark.parametrize(
+    ("run", "cause"),
+    [
+        (lambda t: t.nn.utils.weight_norm(t.nn.utils.weight_norm(t.nn.Linear(2, 2))), "twice"),
+        (lambda t: t.nn.utils.remove_weight_norm(t.nn.Linear(2, 2)), "'weight'"),
+        (lambda t: t.nn.utils.spectral_norm(t.nn.Linear(2, 2), n_power_iterations=0), "n_power_iterations"),
+        (lambda t: t.nn.utils.vector_to_parameters(t.randn(5), t.nn.Linear(2, 2).parameters()), "6 values"),
+    ],
+)
+def test_bad_input(both_raise, run, cause):
+    assert cause in both_raise(run)
