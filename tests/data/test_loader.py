@@ -102,8 +102,6 @@ def test_mistakes_raise_what_pytorch_raises(call, message):
 def test_other_mistakes(device):
     with pytest.raises(AssertionError, match=r"\[2, 3\]"):
         TensorDataset(gradpy.ones(2), gradpy.ones(3))
-    with pytest.raises(NotImplementedError, match="num_workers=0"):
-        DataLoader([1], num_workers=2)
     with pytest.raises(IndexError, match="index 2"):
         list(DataLoader(TensorDataset(gradpy.ones(2)), sampler=[2]))
 

@@ -1,11 +1,28 @@
 """Data sets, and loading them in batches."""
 
 from gradpy.utils.data.collate import default_collate, default_convert
-from gradpy.utils.data.datasets import Dataset, TensorDataset
-from gradpy.utils.data.loader import DataLoader
-from gradpy.utils.data.samplers import BatchSampler, RandomSampler, Sampler, SequentialSampler, SubsetRandomSampler
+from gradpy.utils.data.dataloader import DataLoader
+from gradpy.utils.data.dataset import (
+    ChainDataset,
+    ConcatDataset,
+    Dataset,
+    IterableDataset,
+    Subset,
+    TensorDataset,
+    random_split,
+)
+from gradpy.utils.data.sampler import (
+    BatchSampler,
+    RandomSampler,
+    Sampler,
+    SequentialSampler,
+    SubsetRandomSampler,
+    WeightedRandomSampler,
+)
+from gradpy.utils.data.worker import get_worker_info
 
 __all__ = [
-    "BatchSampler", "DataLoader", "Dataset", "RandomSampler", "Sampler", "SequentialSampler", "SubsetRandomSampler",
-    "TensorDataset", "default_collate", "default_convert",
+    "BatchSampler", "ChainDataset", "ConcatDataset", "DataLoader", "Dataset", "IterableDataset", "RandomSampler",
+    "Sampler", "SequentialSampler", "Subset", "SubsetRandomSampler", "TensorDataset", "WeightedRandomSampler",
+    "default_collate", "default_convert", "get_worker_info", "random_split",
 ]  # fmt: skip

@@ -10,7 +10,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
-from gradpy.ops.host import as_tensor, tensor
+from gradpy.ops.host import as_tensor, from_numpy, tensor, values_of
 from gradpy.ops.joining import stack
 
 
@@ -21,7 +21,7 @@ def default_collate(batch: Sequence[Any]) -> Any:
     """
     first = batch[0]
     if isinstance(first, Tensor):
-        return stack(list(batch))
+        return _stack(list(batch))
     if isinstance(first, (str, bytes)):
         return batch
     if _is_numeric(first):
@@ -54,6 +54,16 @@ def default_convert(data: Any) -> Any:
     if isinstance(data, Sequence) and not isinstance(data, (str, bytes)):
         return _sequence_like(data, [default_convert(each) for each in data])
     return data
+
+
+def _stack(samples: list[Tensor]) -> Tensor:
+    shape, dtype = samples[0].shape, samples[0].dtype
+    if all(
+        isinstance(x, Tensor) and x.is_cpu and not x.requires_grad and x.dtype is dtype and x.shape == shape
+        for x in samples
+    ):
+        return from_numpy(np.array([values_of(each) for each in samples]))  # one copy, where `stack` has one a sample
+    return stack(samples)
 
 
 def _is_numeric(value: Any) -> bool:

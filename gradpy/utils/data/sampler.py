@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence, Sized
 from typing import Any, Generic, TypeVar
 
 from gradpy._tensor import Tensor
+from gradpy.core.dtypes import float64
+from gradpy.ops.host import as_tensor
 from gradpy.ops.random import Generator, randint, randperm
 
 T_co = TypeVar("T_co", covariant=True)
@@ -17,7 +19,7 @@ def _require_positive(name: str, value: object) -> None:
         raise ValueError(f"{name} should be a positive integer, but got {name}={value!r}")
 
 
-def _permutation(length: int, generator: Generator | None) -> list[int]:
+def permutation(length: int, generator: Generator | None) -> list[int]:
     return randperm(length, generator=generator, device="cpu").tolist()
 
 
@@ -28,6 +30,9 @@ def listed(indices: Any) -> Any:
 
 class Sampler(Generic[T_co]):
     """An order of indices. A subclass defines `__iter__`, and `__len__` if its loader is to have a length."""
+
+    def __init__(self, data_source: Sized | None = None) -> None:
+        """Older subclasses pass `data_source` up, where it never had a use."""
 
     def __iter__(self) -> Iterator[T_co]:
         raise NotImplementedError(f"{type(self).__name__} must define __iter__")
@@ -75,7 +80,7 @@ class RandomSampler(Sampler[int]):
             yield from randint(length, (count,), generator=self.generator, device="cpu").tolist()
         else:
             for done in range(0, count, length):
-                yield from _permutation(length, self.generator)[: count - done]
+                yield from permutation(length, self.generator)[: count - done]
 
     def __len__(self) -> int:
         return self.num_samples
@@ -89,11 +94,36 @@ class SubsetRandomSampler(Sampler[int]):
 
     def __iter__(self) -> Iterator[int]:
         indices = listed(self.indices)
-        for i in _permutation(len(indices), self.generator):
+        for i in permutation(len(indices), self.generator):
             yield indices[i]
 
     def __len__(self) -> int:
         return len(self.indices)
+
+
+class WeightedRandomSampler(Sampler[int]):
+    """`num_samples` indices, each drawn with a probability in proportion to its weight."""
+
+    def __init__(
+        self,
+        weights: Sequence[float] | Tensor,
+        num_samples: int,
+        replacement: bool = True,
+        generator: Generator | None = None,
+    ) -> None:
+        _require_positive("num_samples", num_samples)
+        if not isinstance(replacement, bool):
+            raise ValueError(f"replacement should be a bool, but got replacement={replacement!r}")
+        self.weights = as_tensor(weights, float64, "cpu")
+        if self.weights.ndim != 1:
+            raise ValueError(f"weights should be a 1-D sequence, but have shape {list(self.weights.shape)}")
+        self.num_samples, self.replacement, self.generator = num_samples, replacement, generator
+
+    def __iter__(self) -> Iterator[int]:
+        yield from self.weights.multinomial(self.num_samples, self.replacement, generator=self.generator).tolist()
+
+    def __len__(self) -> int:
+        return self.num_samples
 
 
 class BatchSampler(Sampler[list[int]]):
