@@ -15,6 +15,7 @@ from gradpy import (
     ops,
     optim,
     random,
+    serialization,
     settings,
     testing,
     utils,
@@ -41,6 +42,7 @@ from gradpy.core.dtypes import bool_ as bool
 from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from gradpy.nn.functional import cosine_similarity, pairwise_distance
 from gradpy.ops.aliases import *
 from gradpy.ops.arithmetic import *
 from gradpy.ops.contraction import *
@@ -88,7 +90,7 @@ __all__ = [
     "set_default_device", "set_grad_enabled", "uint8",
     "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
     "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
-    "distributions", "linalg", "load", "nn", "optim", "save", "testing", "utils", "vision",
+    "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__
@@ -123,3 +125,4 @@ __all__ += ops.repeating.__all__
 __all__ += ops.contraction.__all__
 __all__ += ops.legacy.__all__
 __all__ += settings.__all__
+__all__ += ["cosine_similarity", "pairwise_distance"]

@@ -1,4 +1,4 @@
-"""Losses. `reduction` is "mean", "sum" or "none"; `size_average` and `reduce` are its deprecated spelling."""
+"""Losses for predicting classes."""
 
 from __future__ import annotations
 
@@ -6,28 +6,19 @@ import warnings
 
 from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula
+from gradpy.nn.functional.activation import soft_relu
+from gradpy.nn.functional.loss_reduction import check_fit, chosen_reduction, reduced
 from gradpy.ops import nll
 from gradpy.ops.base import op
+from gradpy.ops.checks import refuse
 from gradpy.ops.elementwise import apply
 
-__all__ = ["cross_entropy", "mse_loss", "nll_loss"]
-
-
-def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: str) -> str:
-    if size_average is None and reduce is None:
-        return reduction
-    reduction = "none" if reduce not in (None, True) else "mean" if size_average in (None, True) else "sum"
-    warnings.warn(f"size_average and reduce are deprecated: pass reduction={reduction!r}", stacklevel=4)
-    return reduction
-
-
-def _reduced(losses: Tensor, reduction: str, weights: Tensor | None = None) -> Tensor:
-    """With `weights`, a mean divides by their sum."""
-    nll.check_reduction(reduction)
-    if reduction == "mean":
-        return losses.mean() if weights is None else losses.sum() / weights.sum()
-    return losses.sum() if reduction == "sum" else losses
+__all__ = [
+    "binary_cross_entropy", "binary_cross_entropy_with_logits", "cross_entropy", "kl_div",
+    "multilabel_soft_margin_loss", "nll_loss",
+]  # fmt: skip
 
 
 @op
@@ -77,7 +68,7 @@ def cross_entropy(
             )
         if ignore_index >= 0:
             raise RuntimeError("cross_entropy: ignore_index is not supported for class probabilities")
-        return _reduced(_soft_losses(scores, target, weight, smoothing, dim), reduction)
+        return reduced(_soft_losses(scores, target, weight, smoothing, dim), reduction)
 
     losses = nll.nll_loss("cross_entropy", scores, target, weight, ignore_index, "none" if smoothing else reduction)
     if not smoothing:
@@ -87,8 +78,8 @@ def cross_entropy(
     totals = (scores if weight is None else scores * _per_class(weight, scores, dim)).sum(dim)
     losses = apply(_SMOOTHED, losses, totals, counted, smoothing, scores.shape[dim])
     if weight is None or reduction != "mean":
-        return _reduced(losses, reduction, counted)
-    return _reduced(losses, reduction, weight[labels.where(counted, 0)].where(counted, 0))
+        return reduced(losses, reduction, counted)
+    return reduced(losses, reduction, weight[labels.where(counted, 0)].where(counted, 0))
 
 
 _SMOOTHED = Formula(
@@ -115,34 +106,110 @@ def _per_class(weight: Tensor, scores: Tensor, dim: int) -> Tensor:
     return weight.reshape(scores.shape[dim], *[1] * (scores.ndim - dim - 1))
 
 
-def _warn_if_broadcast(name: str, input: Tensor, target: Tensor) -> None:
-    if input.shape != target.shape:
-        warnings.warn(
-            f"{name}: input of shape {list(input.shape)} and target of shape {list(target.shape)} differ. "
-            "Broadcasting them is probably a mistake.",
-            stacklevel=4,
+def _binary_grads(g: Expr, out: Expr, p: Expr, target: Expr) -> tuple[Expr, Expr]:
+    return g * (p - target) / s.maximum(p * (1 - p), 1e-12), g * (s.log1p(-p) - s.log(p))
+
+
+@with_grad(_binary_grads)
+def _binary(p: Expr, target: Expr) -> Expr:
+    return (target - 1) * s.maximum(s.log1p(-p), -100) - target * s.maximum(s.log(p), -100)
+
+
+def _binary_of_logit(x: Expr, target: Expr, weight: Expr, positive: Expr) -> Expr:
+    return weight * ((1 - target) * soft_relu(x) + positive * target * soft_relu(-x))
+
+
+_BINARY = Formula("binary_cross_entropy", lambda p, target, weight: weight * _binary(p, target), 3)
+_BINARY_OF_LOGIT = Formula("binary_cross_entropy_with_logits", _binary_of_logit, 4)
+_NO_PROBABILITIES = Formula(
+    "probability", lambda p, q: s.logical_not((p >= 0) & (p <= 1) & (q >= 0) & (q <= 1)), 2, "to_bool"
+)
+
+
+def _check_floats(name: str, input: Tensor, target: Tensor) -> None:
+    if not (input.is_floating_point() and target.is_floating_point()):
+        raise RuntimeError(
+            f"{name}: input and target must be floating point, got {input.dtype} and {target.dtype}. Call .float()."
         )
 
 
-_SQUARED_ERROR = Formula("mse_loss", lambda a, b: (gap := a - b) * gap, 2, "floating")
+def _check_binary(name: str, input: Tensor, target: Tensor, **weights: Tensor | None) -> None:
+    if input.shape != target.shape:
+        raise ValueError(
+            f"{name}: target of shape {list(target.shape)} must have the shape of input, {list(input.shape)}"
+        )
+    _check_floats(name, input, target)
+    check_fit(name, input, **weights)
+
+
+def _or_one(weight: Tensor | None) -> Tensor | float:
+    return 1.0 if weight is None else weight
 
 
 @op
-def mse_loss(
+def binary_cross_entropy(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Return the cross-entropy of two probabilities, with no logarithm below -100. `weight` scales each element."""
+    _check_binary("binary_cross_entropy", input, target, weight=weight)
+    refuse(apply(_NO_PROBABILITIES, input, target), "binary_cross_entropy: input and target must be between 0 and 1")
+    return reduced(apply(_BINARY, input, target, _or_one(weight)), chosen_reduction(size_average, reduce, reduction))
+
+
+@op
+def binary_cross_entropy_with_logits(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+    pos_weight: Tensor | None = None,
+) -> Tensor:
+    """Return the `binary_cross_entropy` of `sigmoid(input)`, without its rounding. `pos_weight` scales the term of
+    the positive class."""
+    _check_binary("binary_cross_entropy_with_logits", input, target, weight=weight, pos_weight=pos_weight)
+    losses = apply(_BINARY_OF_LOGIT, input, target, _or_one(weight), _or_one(pos_weight))
+    return reduced(losses, chosen_reduction(size_average, reduce, reduction))
+
+
+@op
+def multilabel_soft_margin_loss(
+    input: Tensor,
+    target: Tensor,
+    weight: Tensor | None = None,
+    size_average: bool | None = None,
+    reduce: bool | None = None,
+    reduction: str = "mean",
+) -> Tensor:
+    """Return `binary_cross_entropy_with_logits`, averaged over the classes of each sample."""
+    losses = apply(_BINARY_OF_LOGIT, input, target, _or_one(weight), 1.0).mean(input.ndim - 1)
+    return reduced(losses, chosen_reduction(size_average, reduce, reduction))
+
+
+_DIVERGENCE = Formula("kl_div", lambda log_q, p: s.where(s.eq(p, 0), 0, p * s.log(p)) - p * log_q, 2)
+_DIVERGENCE_OF_LOG = Formula("kl_div", lambda log_q, log_p: s.exp(log_p) * (log_p - log_q), 2)
+
+
+@op
+def kl_div(
     input: Tensor,
     target: Tensor,
     size_average: bool | None = None,
     reduce: bool | None = None,
     reduction: str = "mean",
-    weight: Tensor | None = None,
+    log_target: bool = False,
 ) -> Tensor:
-    """Return the squared difference of `input` and `target`. `weight` scales each element."""
-    _warn_if_broadcast("mse_loss", input, target)
-    losses = apply(_SQUARED_ERROR, input, target)
-    if weight is not None:
-        if weight.shape != losses.shape:
-            raise ValueError(
-                f"mse_loss: weight of shape {list(weight.shape)} does not match input of shape {list(input.shape)}"
-            )
-        losses = losses * weight
-    return _reduced(losses, chosen_reduction(size_average, reduce, reduction), weight)
+    """Return `target * (log(target) - input)`, where `input`, and with `log_target` also `target`, holds
+    log-probabilities. The reduction "batchmean" gives the Kullback-Leibler divergence of an average sample."""
+    _check_floats("kl_div", input, target)
+    if reduction == "mean" and size_average is None and reduce is None:
+        warnings.warn("kl_div: 'mean' also averages over the classes; 'batchmean' gives the divergence", stacklevel=3)
+    reduction = chosen_reduction(size_average, reduce, reduction)
+    losses = apply(_DIVERGENCE_OF_LOG if log_target else _DIVERGENCE, input, target)
+    return losses.sum() / input.shape[:1].numel() if reduction == "batchmean" else reduced(losses, reduction)
