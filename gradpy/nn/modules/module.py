@@ -4,27 +4,27 @@ from __future__ import annotations
 
 import textwrap
 from collections import OrderedDict
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Self, TypeVar
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
-from gradpy.core.devices import DeviceLike
-from gradpy.engine.grad_mode import no_grad
-from gradpy.engine.graph import RemovableHandle
-from gradpy.nn.modules import hooks, state
-from gradpy.nn.parameter import Parameter
-from gradpy.ops.conversion import parse_to
-from gradpy.ops.creation import empty_like
+from gradpy.nn.modules.hooks import Hookable
+from gradpy.nn.modules.placing import Movable
+from gradpy.nn.modules.state import Stateful
+from gradpy.nn.parameter import Buffer, Parameter
 
 __all__ = ["Module"]
 
 T = TypeVar("T")
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
+_HOOKS = (
+    "_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks", "_state_dict_pre_hooks",
+    "_state_dict_hooks", "_load_state_dict_pre_hooks", "_load_state_dict_post_hooks",
+)  # fmt: skip
 
 
-class Module:
+class Module(Hookable, Stateful, Movable):
     """The base of every layer and model. Assign parameters and modules in `__init__`, and write `forward`."""
 
     training: bool
@@ -32,48 +32,25 @@ class Module:
     _buffers: dict[str, Tensor | None]
     _modules: dict[str, Module | None]
     _non_persistent_buffers_set: set[str]
-    _forward_pre_hooks: hooks.Hooks
-    _forward_hooks: hooks.Hooks
 
     _shown: ClassVar[tuple[str, ...]] = ()  # the attributes that `repr` lists
-    _optional_state: ClassVar[tuple[str, ...]] = ()  # the entries that a loaded state dict may lack
 
     def __init__(self) -> None:
         vars(self).update(
+            {name: OrderedDict() for name in _HOOKS},
+            _hooked=False,
             training=True,
             _parameters={},
             _buffers={},
             _modules={},
             _non_persistent_buffers_set=set(),
-            _forward_pre_hooks=OrderedDict(),
-            _forward_hooks=OrderedDict(),
         )
-
-    # Calling
 
     def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
         """Compute the module's result. Call the module itself instead, so that its hooks run."""
         raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
 
     forward: Callable[..., Any] = _missing_forward  # an attribute, so that subclasses choose their signature
-
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        if self._forward_pre_hooks or self._forward_hooks:
-            return hooks.call(self, args, kwargs)
-        return self.forward(*args, **kwargs)
-
-    def register_forward_pre_hook(
-        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs])` before each `forward`. What it returns replaces them."""
-        return hooks.add(self._forward_pre_hooks, hooks.Hook(hook, with_kwargs), prepend)
-
-    def register_forward_hook(
-        self, hook: Callable[..., Any], *, prepend: bool = False, with_kwargs: bool = False, always_call: bool = False
-    ) -> RemovableHandle:
-        """Call `hook(module, args[, kwargs], output)` after each `forward`, with `always_call` even one that
-        raised. What it returns replaces the output."""
-        return hooks.add(self._forward_hooks, hooks.Hook(hook, with_kwargs, always_call), prepend)
 
     # Members
 
@@ -131,6 +108,9 @@ class Module:
             self._register("_parameters", name, value, Parameter, replace=True)
         elif isinstance(value, Module) or name in fields.get("_modules", ()):
             self._register("_modules", name, value, Module, replace=True)
+        elif isinstance(value, Buffer):
+            self._register("_buffers", name, value, Tensor, replace=True)
+            self.register_buffer(name, value, value.persistent)
         elif name in fields.get("_buffers", ()):
             self._register("_buffers", name, value, Tensor)
         else:
@@ -149,6 +129,16 @@ class Module:
     def get_submodule(self, target: str) -> Module:
         """Return the module at a dotted path, such as "encoder.0"."""
         return self._find(target, Module) if target else self
+
+    def set_submodule(self, target: str, module: Module, strict: bool = False) -> None:
+        """Put a module at a dotted path. With `strict`, one must be there already."""
+        if not target or not isinstance(module, Module):
+            raise ValueError(f"set_submodule needs a path and a Module, got {target!r} and {type(module).__name__}")
+        path, _, name = target.rpartition(".")
+        parent = self.get_submodule(path)
+        if strict or hasattr(parent, name):
+            parent.get_submodule(name)  # raises for anything else
+        setattr(parent, name, module)
 
     def get_parameter(self, target: str) -> Parameter:
         """Return the parameter at a dotted path."""
@@ -255,71 +245,6 @@ class Module:
                 parameter.grad = None
             elif parameter.grad is not None:
                 parameter.grad.detach_().zero_()
-
-    # Saving and loading
-
-    def state_dict(
-        self, *, destination: dict[str, Any] | None = None, prefix: str = "", keep_vars: bool = False
-    ) -> dict[str, Any]:
-        """Return the parameters and persistent buffers by dotted path. They share the module's memory, and
-        are detached unless `keep_vars` is set."""
-        destination = OrderedDict() if destination is None else destination
-        for name, tensor in state.own_entries(self):
-            destination[prefix + name] = tensor if keep_vars else tensor.detach()
-        for name, child in _present(self._modules.items(), False):
-            child.state_dict(destination=destination, prefix=f"{prefix}{name}.", keep_vars=keep_vars)
-        return destination
-
-    def load_state_dict(
-        self, state_dict: Mapping[str, Any], strict: bool = True, assign: bool = False
-    ) -> state.IncompatibleKeys:
-        """Copy a state dict's values in, or with `assign` adopt its tensors.
-
-        Missing and unexpected keys raise if `strict`, and are returned otherwise. A wrong shape always raises.
-        """
-        return state.load(self, state_dict, strict, assign)
-
-    # Devices and dtypes
-
-    def to(self, *args: Any, **kwargs: Any) -> Self:
-        """Move every parameter and buffer to a device, and convert the floating point ones to a dtype."""
-        device, dtype = parse_to(*args, **kwargs)
-        if dtype is not None and not dtype.is_floating_point:
-            raise TypeError(f"Module.to only accepts floating point dtypes, got {dtype}")
-        return self._apply(lambda x: x.to(device, dtype if x.is_floating_point() else None))
-
-    def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
-        """Give every parameter and buffer unfilled memory on `device`. This is the way off `meta`."""
-        return self._apply(lambda x: empty_like(x, device=device), recurse)
-
-    def cuda(self, device: DeviceLike | None = None) -> Self:
-        """Move to the GPU."""
-        return self._apply(lambda x: x.cuda(device))
-
-    def cpu(self) -> Self:
-        """Move to cpu."""
-        return self.to("cpu")
-
-    def float(self) -> Self:
-        """Convert the floating point parameters and buffers to float32."""
-        return self.to(dtypes.float32)
-
-    def double(self) -> Self:
-        """Convert the floating point parameters and buffers to float64, which lives on cpu."""
-        return self.to(dtypes.float64)
-
-    @no_grad()
-    def _apply(self, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Self:
-        """Parameters stay the same objects, so that optimizers and tied weights survive a move."""
-        for child in self.children() if recurse else ():
-            child._apply(fn)
-        for parameter in self.parameters(recurse=False):
-            parameter.data = fn(parameter)
-            if parameter.grad is not None:
-                parameter.grad = fn(parameter.grad)
-        for name, buffer in _present(self._buffers.items(), False):
-            self._buffers[name] = fn(buffer)
-        return self
 
     # Printing
 

@@ -20,7 +20,8 @@ def _line(key: object, value: object, typed: bool) -> str:
     if not isinstance(value, Tensor):
         return f"  ({key}): Object of type: {type(value).__name__}"
     size, place = "x".join(map(str, value.shape)), f" ({value.device})" if value.is_cuda else ""
-    return f"  ({key}): Parameter containing: [{value.type() if typed else value.dtype} of size {size}{place}]"
+    kind = value.type() if typed else f"torch.{value.dtype.name}"
+    return f"  ({key}): Parameter containing: [{kind} of size {size}{place}]"
 
 
 class ParameterList(Module):
@@ -117,7 +118,7 @@ class ParameterDict(Module):
 
     def get(self, key: str, default: Any = None) -> Any:
         """Return the value of `key`, or `default` if there is none."""
-        return self[key] if key in self else default
+        return self[key] if key in self._keys else default
 
     def setdefault(self, key: str, default: Any = None) -> Any:
         """Return the value of `key`, after setting it to `default` if there is none."""
