@@ -10,8 +10,10 @@ from gradpy.nn.modules.distance import *
 from gradpy.nn.modules.dropout import *
 from gradpy.nn.modules.embedding import *
 from gradpy.nn.modules.flatten import *
+from gradpy.nn.modules.instancenorm import *
 from gradpy.nn.modules.linear import *
 from gradpy.nn.modules.loss import *
+from gradpy.nn.modules.margins import *
 from gradpy.nn.modules.module import *
 from gradpy.nn.modules.normalization import *
 from gradpy.nn.modules.padding import *
@@ -26,6 +28,8 @@ from gradpy.nn.parameter import *
 __all__ = ["DataParallel", "functional", "init", "parallel", "utils"]
 __all__ += parameter.__all__
 __all__ += modules.activation.__all__
+__all__ += modules.margins.__all__
+__all__ += modules.instancenorm.__all__
 __all__ += modules.attention.__all__
 __all__ += modules.batchnorm.__all__
 __all__ += modules.container.__all__

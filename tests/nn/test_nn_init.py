@@ -69,3 +69,10 @@ def test_sparse(device):
 )
 def test_errors(both_raise, run):
     assert both_raise(run)
+
+
+def test_the_names_that_older_scripts_use():
+    weight = gradpy.empty(8, 4, 3, device="cpu")
+    with pytest.warns(FutureWarning, match="constant_"):
+        assert nn.init.constant(weight, 2).eq(2).all()
+    assert nn.init._calculate_correct_fan(weight, "fan_out") == 24 and not hasattr(nn.init, "nothing")

@@ -49,7 +49,7 @@ def test_training_then_evaluation(agree, place, name, args, settings, shape):
 def test_result_can_be_written_in_place(agree):
     def run(t):
         x, shift = t.randn(2, 4, 8, grad=True), t.randn(4, grad=True)
-        return t.gradients(t.F.group_norm(x, 2, bias=shift).relu_(), [x, shift])
+        return t.gradients(t.F.group_norm(x, 2, t.randn(4), shift).relu_(), [x, shift])
 
     with gradpy.device("cpu"):
         agree(run)

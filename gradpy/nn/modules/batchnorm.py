@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from typing import ClassVar
 
 from gradpy._tensor import Tensor
@@ -11,14 +10,14 @@ from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn import init
 from gradpy.nn.modules.normalization import Rescaled
-from gradpy.ops.aliasing import standalone
 from gradpy.ops.creation import empty
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
 
 
 class _NormBase(Rescaled):
     _ranks: ClassVar[tuple[int, ...]] = ()  # how many dimensions an input may have, if that is limited
+    _version = 2
     _optional_state = ("num_batches_tracked",)  # many published checkpoints are older than it
 
     def __init__(
@@ -97,51 +96,3 @@ class BatchNorm3d(_BatchNorm):
     """`batch_norm` of (batch, channels, depth, height, width) inputs."""
 
     _ranks = (5,)
-
-
-class _InstanceNorm(_NormBase):
-    """The base of the instance norms. An input of the lower rank is one sample."""
-
-    def __init__(
-        self,
-        num_features: int,
-        eps: float = 1e-5,
-        momentum: float | None = 0.1,
-        affine: bool = False,
-        track_running_stats: bool = False,
-        device: DeviceLike | None = None,
-        dtype: dtypes.dtype | None = None,
-        *,
-        bias: bool = True,
-    ) -> None:
-        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
-
-    def forward(self, input: Tensor) -> Tensor:
-        self._check_input_dim(input)
-        x = input.unsqueeze(0) if input.ndim == self._ranks[0] else input
-        if x.shape[1] != self.num_features:
-            problem = f"{type(self).__name__}: expected {self.num_features} channels, got shape {list(input.shape)}"
-            if self.affine:
-                raise ValueError(problem)
-            warnings.warn(problem, stacklevel=3)
-        own, momentum = self.training or not self.track_running_stats, self.momentum or 0.0
-        y = F.instance_norm(x, self.running_mean, self.running_var, self.weight, self.bias, own, momentum, self.eps)
-        return y if x is input else standalone(y.squeeze(0))
-
-
-class InstanceNorm1d(_InstanceNorm):
-    """`instance_norm` of ([batch,] channels, length) inputs."""
-
-    _ranks = (2, 3)
-
-
-class InstanceNorm2d(_InstanceNorm):
-    """`instance_norm` of ([batch,] channels, height, width) inputs."""
-
-    _ranks = (3, 4)
-
-
-class InstanceNorm3d(_InstanceNorm):
-    """`instance_norm` of ([batch,] channels, depth, height, width) inputs."""
-
-    _ranks = (4, 5)

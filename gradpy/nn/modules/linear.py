@@ -15,7 +15,7 @@ from gradpy.nn.modules.module import Module
 from gradpy.nn.parameter import Parameter
 from gradpy.ops.creation import empty
 
-__all__ = ["Identity", "Linear"]
+__all__ = ["Bilinear", "Identity", "Linear"]
 
 
 class Identity(Module):
@@ -31,10 +31,13 @@ class Identity(Module):
 class Affine(Module):
     """A layer with a weight of shape (outputs, inputs, ...), and perhaps a bias for each output."""
 
-    def __init__(self, shape: Shape, bias: bool, device: DeviceLike | None, dtype: dtypes.dtype | None) -> None:
+    def __init__(
+        self, shape: Shape, bias: bool, device: DeviceLike | None, dtype: dtypes.dtype | None, outputs: int = 0
+    ) -> None:
         super().__init__()
         self.weight = Parameter(empty(shape, device=device, dtype=dtype))
-        self.register_parameter("bias", Parameter(empty(shape[0], device=device, dtype=dtype)) if bias else None)
+        outputs = outputs or shape[0]  # a transposed convolution's weight starts with its inputs
+        self.register_parameter("bias", Parameter(empty(outputs, device=device, dtype=dtype)) if bias else None)
         self.reset_parameters()
 
     def reset_parameters(self) -> None:
@@ -65,3 +68,34 @@ class Linear(Affine):
 
     def extra_repr(self) -> str:
         return f"in_features={self.in_features}, out_features={self.out_features}, bias={self.bias is not None}"
+
+
+class Bilinear(Affine):
+    """Computes `input1 @ weight[i] @ input2 + bias[i]` for each output `i`, over the last dimension."""
+
+    _shown = ("in1_features", "in2_features", "out_features")
+
+    def __init__(
+        self,
+        in1_features: int,
+        in2_features: int,
+        out_features: int,
+        bias: bool = True,
+        device: DeviceLike | None = None,
+        dtype: dtypes.dtype | None = None,
+    ) -> None:
+        if in1_features <= 0:
+            raise ValueError(f"Bilinear: in1_features must be positive, got {in1_features}")
+        self.in1_features, self.in2_features, self.out_features = in1_features, in2_features, out_features
+        super().__init__((out_features, in1_features, in2_features), bias, device, dtype)
+
+    def forward(self, input1: Tensor, input2: Tensor) -> Tensor:
+        return F.bilinear(input1, input2, self.weight, self.bias)
+
+    def reset_parameters(self) -> None:
+        """Draw the weight and the bias uniformly from within `1 / sqrt(in1_features)` of zero."""
+        for each in self.parameters(recurse=False):
+            init.uniform_(each, -(self.in1_features**-0.5), self.in1_features**-0.5)
+
+    def extra_repr(self) -> str:
+        return f"{super().extra_repr()}, bias={self.bias is not None}"
