@@ -82,7 +82,7 @@ class Backend(Protocol):
         self, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
     ) -> None:
         """One pass of `y = conv(x, w) + bias` over contiguous arrays. The forward pass writes `y`. The
-        others read the gradient from `y` and write `x` or `w`."""
+        others read the gradient from `y` and write `w`, or `x` with `bias` added to its channels."""
 
     def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
         """Copy the elements of `source` that the lookup visits into `out`."""

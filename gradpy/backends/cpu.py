@@ -155,7 +155,7 @@ class CpuBackend:
             else:
                 weight[...] = np.einsum("ngohw,ngchw->goc", results, seen, optimize=True)
         if which == "input_grad":
-            images[...] = inside
+            images[...] = inside if bias is None else inside + grouped(bias, 0)[..., None, None]
 
     def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
         _view(out)[...] = source.storage.data[_visited(lookup, indices)]

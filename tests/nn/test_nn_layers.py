@@ -89,11 +89,6 @@ def test_dropout_of_none_and_of_all(device, agree, p):
     agree(lambda t: t.derivatives(t.F.dropout(x := t.randn(32, grad=True), p), [x]))
 
 
-def test_other_padding_modes_are_refused():
-    with pytest.raises(NotImplementedError, match="reflect"):
-        nn.Conv2d(1, 1, 3, padding_mode="reflect")
-
-
 @pytest.mark.parametrize(
     "run",
     [

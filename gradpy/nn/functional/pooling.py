@@ -1,5 +1,72 @@
-"""Pooling."""
+"""Pooling, and putting pooled values back."""
 
-from gradpy.ops.pool import max_pool2d
+from __future__ import annotations
 
-__all__ = ["max_pool2d"]
+import math
+
+from gradpy._tensor import Tensor
+from gradpy.core import dtypes, shapes
+from gradpy.core.shapes import Dims
+from gradpy.nn.functional.averaging import adaptive_avg_pool1d, adaptive_avg_pool2d, avg_pool1d, avg_pool2d
+from gradpy.ops.aliasing import standalone
+from gradpy.ops.base import op
+from gradpy.ops.pool import adaptive_max_pool1d, adaptive_max_pool2d, max_pool1d, max_pool2d
+from gradpy.ops.sliding import spanned, window_of
+
+__all__ = [
+    "adaptive_avg_pool1d", "adaptive_avg_pool2d", "adaptive_max_pool1d", "adaptive_max_pool2d", "avg_pool1d",
+    "avg_pool2d", "max_pool1d", "max_pool2d", "max_unpool1d", "max_unpool2d",
+]  # fmt: skip
+
+
+@op
+def max_unpool1d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Dims,
+    stride: Dims | None = None,
+    padding: Dims = 0,
+    output_size: Dims | None = None,
+) -> Tensor:
+    """Put the results of `max_pool1d` back at its `indices`, with zeros between them."""
+    return _unpool(1, input, indices, kernel_size, stride, padding, output_size)
+
+
+@op
+def max_unpool2d(
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Dims,
+    stride: Dims | None = None,
+    padding: Dims = 0,
+    output_size: Dims | None = None,
+) -> Tensor:
+    """Put the results of `max_pool2d` back at its `indices`, with zeros between them."""
+    return _unpool(2, input, indices, kernel_size, stride, padding, output_size)
+
+
+def _unpool(
+    rank: int,
+    input: Tensor,
+    indices: Tensor,
+    kernel_size: Dims,
+    stride: Dims | None,
+    padding: Dims,
+    output_size: Dims | None,
+) -> Tensor:
+    name = f"max_unpool{rank}d"
+    window = window_of(name, rank, kernel_size, stride, padding, 1)
+    if input.ndim - rank not in (1, 2) or indices.shape != input.shape or indices.dtype is not dtypes.int64:
+        raise RuntimeError(
+            f"{name}: expected a {rank + 1}-D or {rank + 2}-D input and int64 indices of its shape, got shape "
+            f"{list(input.shape)} and {indices.dtype} indices of shape {list(indices.shape)}"
+        )
+    sizes = [spanned(window, axis, input.shape[axis]) for axis in range(-rank, 0)]
+    if output_size is not None:
+        asked = shapes.integers((output_size,))
+        near = all(abs(a - b) < step for a, b, step in zip(asked[-rank:], sizes, window.stride[-rank:]))
+        if len(asked) not in (rank, rank + 2) or not near:
+            raise ValueError(f"{name}: output_size {list(asked)} must be less than one stride from {sizes}")
+        sizes = list(asked[-rank:])
+    planes = input.new_zeros(*input.shape[:-rank], math.prod(sizes))
+    return standalone(planes.scatter_(-1, indices.flatten(-rank), input.flatten(-rank)).unflatten(-1, sizes))

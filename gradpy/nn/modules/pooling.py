@@ -1,21 +1,36 @@
-"""Pooling layers."""
+"""Pooling layers. In all of them, `stride` defaults to `kernel_size`."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, ClassVar
 
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Dims
 from gradpy.nn import functional as F
 from gradpy.nn.modules.module import Module
+from gradpy.nn.modules.utils import per_dim
 
-__all__ = ["MaxPool2d"]
+__all__ = [
+    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d", "AvgPool1d", "AvgPool2d",
+    "MaxPool1d", "MaxPool2d", "MaxUnpool1d", "MaxUnpool2d",
+]  # fmt: skip
 
 
-class MaxPool2d(Module):
-    """Keeps the largest pixel of each window. `stride` defaults to `kernel_size`."""
+class _Windowed(Module):
+    _shown: ClassVar[tuple[str, ...]] = ("kernel_size", "stride", "padding")
+    _tuples_of: ClassVar[int] = 0  # some of PyTorch's layers keep these three as tuples, and `repr` shows it
 
-    _shown = ("kernel_size", "stride", "padding", "dilation", "ceil_mode")
+    def __init__(self, kernel_size: Dims, stride: Dims | None = None, padding: Dims = 0) -> None:
+        super().__init__()
+        given = kernel_size, kernel_size if stride is None else stride, padding
+        self.kernel_size, self.stride, self.padding = (
+            per_dim(each, self._tuples_of) if self._tuples_of else each for each in given
+        )
+
+
+class _MaxPoolNd(_Windowed):
+    _shown = (*_Windowed._shown, "dilation", "ceil_mode")
 
     def __init__(
         self,
@@ -26,12 +41,123 @@ class MaxPool2d(Module):
         return_indices: bool = False,
         ceil_mode: bool = False,
     ) -> None:
-        super().__init__()
-        self.kernel_size, self.stride = kernel_size, kernel_size if stride is None else stride
-        self.padding, self.dilation = padding, dilation
-        self.return_indices, self.ceil_mode = return_indices, ceil_mode
+        super().__init__(kernel_size, stride, padding)
+        self.dilation, self.return_indices, self.ceil_mode = dilation, return_indices, ceil_mode
+
+
+class MaxPool1d(_MaxPoolNd):
+    """Keeps the largest element of each window along the last dimension."""
+
+    def forward(self, input: Tensor) -> Any:
+        return F.max_pool1d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+
+class MaxPool2d(_MaxPoolNd):
+    """Keeps the largest pixel of each window."""
 
     def forward(self, input: Tensor) -> Any:
         return F.max_pool2d(
             input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
         )
+
+
+class MaxUnpool1d(_Windowed):
+    """Puts the results of a `MaxPool1d` back at its indices, with zeros between them."""
+
+    _tuples_of = 1
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: Dims | None = None) -> Tensor:
+        return F.max_unpool1d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+class MaxUnpool2d(_Windowed):
+    """Puts the results of a `MaxPool2d` back at its indices, with zeros between them."""
+
+    _tuples_of = 2
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: Dims | None = None) -> Tensor:
+        return F.max_unpool2d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+class AvgPool1d(_Windowed):
+    """Averages each window along the last dimension."""
+
+    _tuples_of = 1
+
+    def __init__(
+        self,
+        kernel_size: Dims,
+        stride: Dims | None = None,
+        padding: Dims = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding)
+        self.ceil_mode, self.count_include_pad = ceil_mode, count_include_pad
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.avg_pool1d(input, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad)
+
+
+class AvgPool2d(_Windowed):
+    """Averages each window of pixels."""
+
+    def __init__(
+        self,
+        kernel_size: Dims,
+        stride: Dims | None = None,
+        padding: Dims = 0,
+        ceil_mode: bool = False,
+        count_include_pad: bool = True,
+        divisor_override: int | None = None,
+    ) -> None:
+        super().__init__(kernel_size, stride, padding)
+        self.ceil_mode, self.count_include_pad, self.divisor_override = ceil_mode, count_include_pad, divisor_override
+
+    def forward(self, input: Tensor) -> Tensor:
+        window = self.kernel_size, self.stride, self.padding
+        return F.avg_pool2d(input, *window, self.ceil_mode, self.count_include_pad, self.divisor_override)
+
+
+class _Adaptive(Module):
+    _shown = ("output_size",)
+
+    def __init__(self, output_size: int | Sequence[int | None]) -> None:
+        super().__init__()
+        self.output_size = output_size
+
+
+class AdaptiveAvgPool1d(_Adaptive):
+    """Averages the last dimension down to `output_size` elements, whatever its size."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.adaptive_avg_pool1d(input, self.output_size)
+
+
+class AdaptiveAvgPool2d(_Adaptive):
+    """Averages images of any size down to `output_size`, in which None keeps a size."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.adaptive_avg_pool2d(input, self.output_size)
+
+
+class _AdaptiveMaxPoolNd(_Adaptive):
+    def __init__(self, output_size: int | Sequence[int | None], return_indices: bool = False) -> None:
+        super().__init__(output_size)
+        self.return_indices = return_indices
+
+
+class AdaptiveMaxPool1d(_AdaptiveMaxPoolNd):
+    """Like `MaxPool1d`, with the windows that give `output_size` results."""
+
+    def forward(self, input: Tensor) -> Any:
+        return F.adaptive_max_pool1d(input, self.output_size, self.return_indices)
+
+
+class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
+    """Like `MaxPool2d`, with the windows that give images of `output_size`, in which None keeps a size."""
+
+    def forward(self, input: Tensor) -> Any:
+        return F.adaptive_max_pool2d(input, self.output_size, self.return_indices)
