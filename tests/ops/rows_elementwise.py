@@ -105,6 +105,7 @@ row(
     edges=[call(SPECIAL, -1, 1), call(X, 1, -1), call(X, nan), call(TIES, TIES[::-1], TIES), *each_dtype(1, 5)],
     errors=[call(X), call(X, floats(2)), call(typed(np.uint8, 3), 0, 300)],
 )
+row("clamp_min clamp_max", call(TIES, 2), call(X, Y[0]), edges=[call(SPECIAL, 1)], errors=[call(X, floats(2))])
 row(
     "where",
     call(bools(2, 3), X, Y),

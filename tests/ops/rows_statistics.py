@@ -187,3 +187,4 @@ row(
 row("exponential_ geometric_", call(constant(M), 0.5), errors=[call(constant(M), -1.0)], values=False)
 row("log_normal_ cauchy_", call(constant(M), 0, 0.5), errors=[call(constant(M), 0, 0)], values=False)
 row("random_", call(ints(3), 5), call(constant(M), -2, 2), errors=[call(ints(3), 2, 2)], values=False)
+row("randint_like", call(ints(3), 5), call(constant(M), -2, 2), errors=[call(ints(3), 2, 2)], values=False)
