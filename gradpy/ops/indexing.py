@@ -45,8 +45,10 @@ def aligned(name: str, input: Tensor, dim: int, index: Tensor) -> Selection:
 
 
 @op
-def gather(input: Tensor, dim: int, index: Tensor) -> Tensor:
+def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False) -> Tensor:
     """Pick along `dim`: with `dim=1`, `result[i][j] = input[i][index[i][j]]`."""
+    if sparse_grad:
+        raise NotImplementedError("gather(): sparse_grad is not supported, as there are no sparse tensors")
     source, picks = ranked(input), ranked(index)
     result = lookup.take(source, aligned("gather", source, dim, picks), picks)
     return result if index.ndim else standalone(result.squeeze(0))

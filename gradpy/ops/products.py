@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import reduce
+from typing import Any
 
 from gradpy.backends.array import Array
 from gradpy.core import dtypes, shapes
@@ -196,9 +197,11 @@ def _replace(name: str, input: Tensor, result: Tensor) -> Tensor:
     return input.copy_(result)
 
 
-def addmm_(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
-    """In-place `addmm`."""
-    return _replace("addmm_", input, addmm(input, mat1, mat2, beta=beta, alpha=alpha))
+def addmm_(input: Tensor, *args: Any, **kwargs: Any) -> Tensor:
+    """In-place `addmm`. It also takes the older order, `addmm_(beta, alpha, mat1, mat2)`."""
+    if len(args) == 4:
+        return addmm_(input, *args[2:], beta=args[0], alpha=args[1], **kwargs)
+    return _replace("addmm_", input, addmm(input, *args, **kwargs))
 
 
 def addmv_(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:

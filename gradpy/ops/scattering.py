@@ -8,20 +8,19 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.shapes import Shape, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.ops import placement
+from gradpy.ops import lookup, placement
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, backend_of, number, op
 from gradpy.ops.checks import refuse
 from gradpy.ops.elementwise import Operand, apply, as_element
 from gradpy.ops.indexing import aligned, check_mask, flat_places, packed, ranked, slices
 from gradpy.ops.joining import cat
-from gradpy.ops.lookup import put_
 from gradpy.ops.record import RESULT, record, tracked
 from gradpy.ops.subscript import index_put, index_put_
 
 __all__ = [
-    "index_add", "index_copy", "index_fill", "index_put", "index_put_", "index_reduce", "masked_scatter", "scatter",
-    "scatter_add", "scatter_reduce",
+    "index_add", "index_copy", "index_fill", "index_put", "index_put_", "index_reduce", "masked_scatter", "put",
+    "scatter", "scatter_add", "scatter_reduce",
 ]  # fmt: skip
 
 
@@ -45,7 +44,7 @@ def _values(name: str, input: Tensor, index: Tensor, src: Operand) -> Tensor:
 
 def _scatter_(name: str, input: Tensor, dim: int, index: Tensor, src: Operand, accumulate: bool) -> Tensor:
     target, index = ranked(input), ranked(index)
-    put_(target, aligned(name, target, dim, index), [index], _values(name, input, index, src), accumulate)
+    lookup.put_(target, aligned(name, target, dim, index), [index], _values(name, input, index, src), accumulate)
     return input
 
 
@@ -121,15 +120,20 @@ def _combined(combine: Formula, input: Tensor, dim: int, index: Tensor, values: 
     return apply(combine, reached, input, totals) if include_self else totals.where(reached, input)
 
 
-def _to_winners(
-    grad: Tensor, input: Tensor, values: Tensor, result: Tensor, dim: int, index: Tensor, include_self: bool | None
-) -> Tensor:
-    """Elements that tie share a gradient. This is that of `values` if `include_self` is None, or else of `input`."""
+def _shares(grad: Tensor, dim: int, index: Tensor, input: Tensor, values: Tensor, result: Tensor) -> tuple[Tensor, ...]:
+    """Each element's gradient divided among those that tie for it, and which of `input` and `values` do."""
     kept, won = input == result, values == result.gather(dim, index)
-    share = grad / scatter_add_(kept.to(grad.dtype), dim, index, won.to(grad.dtype))
-    if include_self is None:
-        return share.gather(dim, index) * won
+    return grad / scatter_add_(kept.to(grad.dtype), dim, index, won.to(grad.dtype)), kept, won
+
+
+def _input_share(grad: Tensor, include_self: bool, dim: int, index: Tensor, *saved: Tensor) -> Tensor:
+    share, kept, _ = _shares(grad, dim, index, *saved)
     return share * kept if include_self else scatter_(share * kept, dim, index, 0)
+
+
+def _values_share(grad: Tensor, dim: int, index: Tensor, *saved: Tensor) -> Tensor:
+    share, _, won = _shares(grad, dim, index, *saved)
+    return share.gather(dim, index) * won
 
 
 @op
@@ -155,8 +159,10 @@ def scatter_reduce(
     if reduce == "prod":
         return _combined(_COMBINE[reduce], input, dim, index, values, include_self)
     result = _combined(_COMBINE[reduce], input.detach(), dim, index, values.detach(), include_self)
-    rule = _to_winners, input, values, RESULT, dim, index
-    return record("scatter_reduce", result, (input, *rule, bool(include_self)), (values, *rule, None))
+    saved = dim, index, input, values, RESULT
+    return record(
+        "scatter_reduce", result, (input, _input_share, include_self, *saved), (values, _values_share, *saved)
+    )
 
 
 def _old(input: Tensor, source: Tensor) -> Tensor:
@@ -184,7 +190,7 @@ def index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha:
     selection, picks = slices("index_add", ranked(input), dim, index)
     _check_slices("index_add", input, source, selection.shape)
     factor = as_element(number("index_add", alpha), input.dtype)
-    put_(ranked(input), selection, [picks], source if factor == 1 else source * factor, accumulate=True)
+    lookup.put_(ranked(input), selection, [picks], source if factor == 1 else source * factor, accumulate=True)
     return input
 
 
@@ -204,7 +210,7 @@ def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tenso
             f"dimension {dim}, got shape {list(source.shape)}"
         )
     _check_slices("index_copy", ranked(input), ranked(source), selection.shape)
-    put_(ranked(input), selection, [picks], source, accumulate=False)
+    lookup.put_(ranked(input), selection, [picks], source, accumulate=False)
     return input
 
 
@@ -223,7 +229,7 @@ def index_fill_(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tenso
     # Through a mask, so that a slice that is listed twice gives `value` its gradient once.
     chosen = input.new_zeros(target.shape[dim], dtype=dtypes.bool_)
     selection, picks = slices("index_fill", chosen, 0, index)
-    put_(chosen, selection._replace(wrap=True), [picks], chosen.new_ones(()), accumulate=False)
+    lookup.put_(chosen, selection._replace(wrap=True), [picks], chosen.new_ones(()), accumulate=False)
     target.masked_fill_(chosen.view(len(chosen), *[1] * (target.ndim - 1 - dim)), value)
     return input
 
@@ -255,14 +261,20 @@ def index_reduce_(
 
 
 @op
-def _put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
-    """The reverse of `take`: write or add the elements of `source` at row-major positions."""
+def put_(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """In-place `put`."""
     _check_dtype("put_", input, source)
     if source.numel() != index.numel():
         raise IndexError(f"put_(): got {index.numel()} indices for {source.numel()} elements")
     whole = input.contiguous()
-    put_(whole.view(-1), flat_places("put_", index), [index], source.reshape(index.shape), accumulate)
+    lookup.put_(whole.view(-1), flat_places("put_", index), [index], source.reshape(index.shape), accumulate)
     return input if whole is input else input.copy_(whole)
+
+
+@op
+def put(input: Tensor, index: Tensor, source: Tensor, accumulate: bool = False) -> Tensor:
+    """The reverse of `take`: a copy with the elements of `source` written, or added, at row-major positions."""
+    return put_(input.clone(), index, source, accumulate)
 
 
 _RANK = Formula("masked_scatter", lambda mask, count: s.where(mask, count - 1, 0), 2)
@@ -305,5 +317,5 @@ class Methods:
     scatter_reduce, scatter_reduce_ = scatter_reduce, scatter_reduce_
     index_add, index_add_, index_copy, index_copy_ = index_add, index_add_, index_copy, index_copy_
     index_fill, index_fill_, index_reduce, index_reduce_ = index_fill, index_fill_, index_reduce, index_reduce_
-    index_put, index_put_, put_ = index_put, index_put_, _put_
+    index_put, index_put_, put, put_ = index_put, index_put_, put, put_
     masked_scatter, masked_scatter_ = masked_scatter, masked_scatter_

@@ -202,3 +202,6 @@ def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumula
 
 class Methods:
     __getitem__, __setitem__ = getitem, setitem
+
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("Tensor does not support deleting items")

@@ -34,6 +34,7 @@ for name, left, right, shape in [
         ],
     )
 
+row("older_addmm_", call(floats(2, 4), 0.5, -2, A, B), function=lambda lib, x, *args: x.clone().addmm_(*args))
 row(
     "matrix_power",
     call(SQUARE / 2, 3),

@@ -124,11 +124,10 @@ row(
     ],
 )
 row(
-    "put_",
+    "put",
     call(M, index(-1, 2, 5, 0), floats(2, 2)),
     call(M, PICKS, V, accumulate=True),
     errors=[call(M, index(12), floats(1)), call(M, PICKS, floats(3)), call(M, PICKS, ints(4))],
-    function=lambda lib, x, *args, **kwargs: x.clone().put_(*args, **kwargs),
 )
 row(
     "masked_scatter",
