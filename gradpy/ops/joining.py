@@ -22,8 +22,8 @@ from gradpy.ops.record import record, record_many
 from gradpy.ops.views import at_least, narrow, real_dim, select
 
 __all__ = [
-    "cat", "chunk", "column_stack", "concat", "concatenate", "dstack", "hstack", "split", "stack", "tensor_split",
-    "unbind", "vstack",
+    "cat", "chunk", "column_stack", "concat", "concatenate", "dsplit", "dstack", "hsplit", "hstack", "row_stack",
+    "split", "split_with_sizes", "stack", "tensor_split", "unbind", "vsplit", "vstack",
 ]  # fmt: skip
 
 _WORTH_A_GATHER = 4  # parts whose launches cost more than an upload of their offsets and one launch
@@ -76,7 +76,7 @@ def _gather_slices(name: str, slices: list[Array], dim: int) -> Array:
     return result
 
 
-def _common_dtype(tensors: list[Tensor]) -> dtypes.dtype:
+def common_dtype(tensors: list[Tensor]) -> dtypes.dtype:
     return reduce(dtypes.promote_types, {each.dtype for each in tensors})
 
 
@@ -99,7 +99,7 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
             )
     sizes = [each.shape[dim] for each in parts]
     spans = list(zip(itertools.accumulate(sizes, initial=0), sizes))
-    whole = contiguous(_common_dtype(given), shapes.replaced(tuple(shape), dim, sum(sizes)))
+    whole = contiguous(common_dtype(given), shapes.replaced(tuple(shape), dim, sum(sizes)))
     result = _assemble("cat", parts, dim, whole, (whole.slice(dim, *span) for span in spans))
     rules = [(each, narrow, dim, *span) for each, span in zip(parts, spans)]
     skipped = [(each, lambda g: g.new_zeros(0)) for each in given if each.shape == (0,) != shape]
@@ -118,7 +118,7 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
                 f"stack expects each tensor to be equal size, but got {list(shape)} at entry 0 and "
                 f"{list(each.shape)} at entry {i}"
             )
-    whole = contiguous(_common_dtype(parts), (*shape[:dim], len(parts), *shape[dim:]))
+    whole = contiguous(common_dtype(parts), (*shape[:dim], len(parts), *shape[dim:]))
     result = _assemble("stack", parts, dim, whole, (whole.select(dim, i) for i in range(len(parts))))
     return record("stack", result, *((each, select, dim, i) for i, each in enumerate(parts)))
 
@@ -137,6 +137,9 @@ def hstack(tensors: Sequence[Tensor]) -> Tensor:
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their first dimension. A vector counts as a row."""
     return cat([at_least(each, 2) for each in tensor_list("vstack", tensors)])
+
+
+row_stack = vstack
 
 
 @op
@@ -180,6 +183,12 @@ def split(tensor: Tensor, split_size_or_sections: Dims, dim: int = 0) -> tuple[T
 
 
 @op
+def split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """Cut a dimension into views of the listed sizes."""
+    return split(input, list(split_sizes), dim)
+
+
+@op
 def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
     """Cut a dimension into at most `chunks` views of one size, the last perhaps smaller."""
     if not input.ndim or chunks <= 0:
@@ -189,11 +198,21 @@ def chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 @op
-def tensor_split(input: Tensor, indices_or_sections: Dims | Tensor, dim: int = 0) -> tuple[Tensor, ...]:
+def tensor_split(
+    input: Tensor,
+    indices_or_sections: Dims | Tensor | None = None,
+    dim: int = 0,
+    *,
+    indices: Sequence[int] | None = None,
+    sections: int | None = None,
+) -> tuple[Tensor, ...]:
     """Cut a dimension into a number of views whose sizes differ by at most 1, or before each listed index."""
     if not input.ndim:
         raise RuntimeError("tensor_split expects at least a 1-dimensional tensor")
-    cuts, dim = indices_or_sections, wrap_dim(dim, input.ndim)
+    given = [each for each in (indices_or_sections, indices, sections) if each is not None]
+    if len(given) != 1:
+        raise TypeError("tensor_split() takes either indices or a number of sections")
+    cuts, dim = given[0], wrap_dim(dim, input.ndim)
     if isinstance(cuts, Tensor):
         if cuts.dtype is not dtypes.int64 or cuts.ndim > 1:
             raise RuntimeError(f"tensor_split: expected an int64 number or vector, got {cuts.dtype} {list(cuts.shape)}")
@@ -205,6 +224,32 @@ def tensor_split(input: Tensor, indices_or_sections: Dims | Tensor, dim: int = 0
         raise RuntimeError(f"tensor_split: the number of sections must be larger than 0, got {cuts}")
     size, longer = divmod(input.shape[dim], cuts)
     return split(input, [size + (i < longer) for i in range(cuts)], dim)
+
+
+def _split_evenly(name: str, input: Tensor, cuts: Dims, dim: int) -> tuple[Tensor, ...]:
+    if input.ndim <= dim or (isinstance(cuts, int) and (cuts <= 0 or input.shape[dim] % cuts)):
+        raise RuntimeError(f"{name}: cannot split dimension {dim} of shape {list(input.shape)} by {cuts}")
+    return tensor_split(input, cuts, dim)
+
+
+@op
+def vsplit(input: Tensor, indices_or_sections: Dims) -> tuple[Tensor, ...]:
+    """The reverse of `vstack`: `tensor_split` of the first dimension. Sections must be equal."""
+    if input.ndim < 2:
+        raise RuntimeError(f"vsplit: expected at least 2 dimensions, got shape {list(input.shape)}")
+    return _split_evenly("vsplit", input, indices_or_sections, 0)
+
+
+@op
+def hsplit(input: Tensor, indices_or_sections: Dims) -> tuple[Tensor, ...]:
+    """The reverse of `hstack`: `tensor_split` of the second dimension, or of a vector. Sections must be equal."""
+    return _split_evenly("hsplit", input, indices_or_sections, int(input.ndim > 1))
+
+
+@op
+def dsplit(input: Tensor, indices_or_sections: Dims) -> tuple[Tensor, ...]:
+    """The reverse of `dstack`: `tensor_split` of the third dimension. Sections must be equal."""
+    return _split_evenly("dsplit", input, indices_or_sections, 2)
 
 
 @op
@@ -224,3 +269,4 @@ def _split(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor, ...]:
 
 class Methods:
     split, chunk, tensor_split, unbind = _split, chunk, tensor_split, unbind
+    split_with_sizes, vsplit, hsplit, dsplit = split_with_sizes, vsplit, hsplit, dsplit

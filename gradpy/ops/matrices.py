@@ -12,13 +12,17 @@ from gradpy.core.layout import Layout
 from gradpy.core.shapes import wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.ops import creation, host
+from gradpy.ops import creation, host, placement
 from gradpy.ops.aliasing import view_by
-from gradpy.ops.base import Tensor, backend_of, op
+from gradpy.ops.base import Tensor, allocate, backend_of, op
 from gradpy.ops.creation import Options
 from gradpy.ops.elementwise import Operand, apply, positions
+from gradpy.ops.joining import common_dtype, tensor_list
+from gradpy.ops.views import at_least
 
-__all__ = ["diag", "diag_embed", "diagonal", "trace", "tril", "tril_indices", "triu", "triu_indices"]
+__all__ = [
+    "block_diag", "diag", "diag_embed", "diagflat", "diagonal", "trace", "tril", "tril_indices", "triu", "triu_indices",
+]  # fmt: skip
 
 
 @op
@@ -59,6 +63,29 @@ def diag(input: Tensor, diagonal: int = 0) -> Tensor:
     if input.ndim not in (1, 2):
         raise RuntimeError(f"diag(): expected a vector or a matrix, got shape {list(input.shape)}")
     return diag_embed(input, diagonal) if input.ndim == 1 else input.diagonal(diagonal).clone()
+
+
+@op
+def diagflat(input: Tensor, offset: int = 0) -> Tensor:
+    """Return a matrix with all the elements of `input` on a diagonal."""
+    return diag_embed(input.reshape(-1), offset)
+
+
+@op
+def block_diag(*tensors: Tensor) -> Tensor:
+    """Return a matrix with these ones along its diagonal, and zeros elsewhere. A vector counts as a row."""
+    if not tensors:
+        return creation.empty(1, 0)
+    blocks = [at_least(each, 2) for each in tensor_list("block_diag", tensors)]
+    if any(each.ndim > 2 for each in blocks):
+        raise RuntimeError(f"block_diag: expected at most 2 dimensions, got shapes {[list(x.shape) for x in tensors]}")
+    dtype, shape = common_dtype(blocks), tuple(sum(each.shape[dim] for each in blocks) for dim in (0, 1))
+    result = corner = allocate(placement.meeting_place("block_diag", blocks, dtype), dtype, shape).zero_()
+    for block in blocks:
+        rows, columns = block.shape
+        corner[:rows, :columns] = block
+        corner = corner[rows:, columns:]
+    return result
 
 
 @op
@@ -146,4 +173,4 @@ def triu_indices(row: int, col: int, offset: int = 0, **options: Unpack[Options]
 
 class Methods:
     diagonal, diag, diag_embed, trace, fill_diagonal_ = diagonal, diag, diag_embed, trace, fill_diagonal_
-    tril, tril_, triu, triu_ = tril, tril_, triu, triu_
+    diagflat, tril, tril_, triu, triu_ = diagflat, tril, tril_, triu, triu_

@@ -60,7 +60,7 @@ def fliplr(input: Tensor) -> Tensor:
 @op
 def rot90(input: Tensor, k: int = 1, dims: Sequence[int] = (0, 1)) -> Tensor:
     """Rotate by `k` quarter turns, from the first of two dimensions toward the second."""
-    if len(dims) != 2 or input.ndim < 2 or not all(-input.ndim <= dim < input.ndim for dim in dims):
+    if len(dims) != 2 or input.ndim < 2:
         raise RuntimeError(f"rot90: {list(dims)} are not two dimensions of shape {list(input.shape)}")
     first, second = wrap_dims(dims, input.ndim)
     flipped = ((), (first,), (first, second), (second,))[k % 4]

@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 import operator
 from collections.abc import Sequence
+
+import numpy as np
 
 from gradpy.core import dtypes, shapes
 from gradpy.core.shapes import Dims, Shape
@@ -14,7 +17,7 @@ from gradpy.ops.creation import arange, sized
 from gradpy.ops.joining import stack, tensor_list
 from gradpy.ops.views import real_dim
 
-__all__ = ["cartesian_prod", "meshgrid", "repeat_interleave", "tile"]
+__all__ = ["cartesian_prod", "combinations", "meshgrid", "repeat_interleave", "tile"]
 
 
 def _copied(expanded: Tensor, shape: Shape) -> Tensor:
@@ -104,6 +107,17 @@ def cartesian_prod(*tensors: Tensor) -> Tensor:
         if each.ndim != 1:
             raise RuntimeError(f"cartesian_prod: expected vectors, got shape {list(each.shape)}")
     return tensors[0] if len(tensors) == 1 else standalone(stack(meshgrid(tensors), -1).flatten(0, -2))
+
+
+@op
+def combinations(input: Tensor, r: int = 2, with_replacement: bool = False) -> Tensor:
+    """Return a row for each way to choose `r` elements of a vector, in the order of `itertools.combinations`."""
+    if input.ndim != 1 or r < 0:
+        raise RuntimeError(f"combinations: cannot choose {r} elements from shape {list(input.shape)}")
+    if r == 0:
+        return input.new_empty(0)
+    choose = itertools.combinations_with_replacement if with_replacement else itertools.combinations
+    return input[np.fromiter(choose(range(len(input)), r), (np.int64, (r,)))]
 
 
 class Methods:

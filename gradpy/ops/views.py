@@ -7,7 +7,7 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gradpy.core import shapes
+from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import Dims, Shape, Size, wrap_dim, wrap_dims
 from gradpy.ops.aliasing import alias, become, standalone, view_by
@@ -18,21 +18,27 @@ from gradpy.ops.strides import as_strided, resize_, resize_as_, unfold
 
 __all__ = [
     "as_strided", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shapes", "broadcast_tensors", "broadcast_to",
-    "flatten", "moveaxis", "movedim", "narrow", "permute", "ravel", "reshape", "select", "squeeze", "swapaxes",
-    "swapdims", "t", "transpose", "unflatten", "unsqueeze",
+    "flatten", "moveaxis", "movedim", "narrow", "numel", "permute", "ravel", "reshape", "select", "squeeze",
+    "swapaxes", "swapdims", "t", "transpose", "unflatten", "unsqueeze",
 ]  # fmt: skip
+
+
+@op
+def numel(input: Tensor) -> int:
+    """Return the number of elements."""
+    return input.numel()
 
 
 def _infer(name: str, shape: Shape, old: Shape) -> Shape:
     """`shape` with its -1 worked out, so that it holds as many elements as `old`."""
-    numel = math.prod(old)
+    count = math.prod(old)
     if min(shape, default=0) < -1 or shape.count(-1) > 1:
         raise RuntimeError(f"{name}: invalid shape {list(shape)}; only one dimension can be inferred, written -1")
     known = abs(math.prod(shape))
-    if -1 in shape and known and numel % known == 0:
-        return shapes.replaced(shape, shape.index(-1), numel // known)
-    if -1 in shape or known != numel:
-        raise RuntimeError(f"{name}: shape '{list(shape)}' is invalid for input of size {numel}, shaped {list(old)}")
+    if -1 in shape and known and count % known == 0:
+        return shapes.replaced(shape, shape.index(-1), count // known)
+    if -1 in shape or known != count:
+        raise RuntimeError(f"{name}: shape '{list(shape)}' is invalid for input of size {count}, shaped {list(old)}")
     return shape
 
 
@@ -51,9 +57,15 @@ def reshape(input: Tensor, *args: Dims, shape: Dims | None = None) -> Tensor:
     return _reshape(input, _infer("reshape", shapes.integers(sized(args, shape)), input._array.layout.shape))
 
 
-def view(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
+def view(input: Tensor, *args: Any, size: Dims | None = None) -> Tensor:
     """Like `reshape`, but raises instead of copying."""
     old = input._array.layout
+    if args and isinstance(args[0], dtypes.dtype):
+        if args[0] is not old.dtype:
+            raise NotImplementedError(
+                f"view: the bits of {old.dtype} cannot be read as {args[0]}. Use to() to convert."
+            )
+        return input.detach()
     layout = old.reshape(_infer("view", shapes.integers(sized(args, size)), old.shape))
     if layout is None:
         raise RuntimeError(
@@ -207,6 +219,11 @@ def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
     return become("transpose_", input, lambda x: transpose(x, dim0, dim1))
 
 
+def swapaxes_(input: Tensor, axis0: int, axis1: int) -> Tensor:
+    """In-place `swapaxes`."""
+    return transpose_(input, axis0, axis1)
+
+
 def t_(input: Tensor) -> Tensor:
     """In-place `t`."""
     return become("t_", input, t)
@@ -303,4 +320,5 @@ class Methods:
     select, narrow, unfold, as_strided = select, narrow, unfold, as_strided
     ravel, moveaxis, swapaxes, swapdims = ravel, moveaxis, swapaxes, swapdims
     squeeze_, unsqueeze_, transpose_, t_ = squeeze_, unsqueeze_, transpose_, t_
+    swapaxes_, swapdims_ = swapaxes_, transpose_
     resize_, resize_as_ = resize_, resize_as_
