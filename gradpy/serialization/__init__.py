@@ -1,5 +1,6 @@
-"""Checkpoints: nested tensors and plain values in a safetensors file."""
+"""Checkpoints: nested tensors and plain values in a safetensors file, and PyTorch's own files."""
 
+from gradpy.serialization.allow_list import add_safe_globals, safe_globals
 from gradpy.serialization.checkpoint import load, save
 
-__all__ = ["load", "save"]
+__all__ = ["add_safe_globals", "load", "safe_globals", "save"]

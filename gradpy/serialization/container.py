@@ -4,24 +4,19 @@ from __future__ import annotations
 
 import json
 import zlib
+from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
+from gradpy.serialization import elements
+from gradpy.serialization.source import Source, Unreadable, parsing
+
 VERSION = 1
+_LONGEST_HEADER = 100_000_000  # the limit of safetensors
 
 Entries = dict[str, np.ndarray]
-
-# The element types that safetensors and NumPy have in common.
-ELEMENT_TYPES = {
-    "BOOL": "bool", "U8": "uint8", "U16": "uint16", "U32": "uint32", "U64": "uint64", "I8": "int8", "I16": "int16",
-    "I32": "int32", "I64": "int64", "F16": "float16", "F32": "float32", "F64": "float64",
-}  # fmt: skip
-
-
-class Unreadable(Exception):
-    """Why some bytes cannot be loaded."""
 
 
 def pack(tree: str, entries: Entries) -> bytes:
@@ -31,16 +26,17 @@ def pack(tree: str, entries: Entries) -> bytes:
     return safetensors.numpy.save(entries, metadata)
 
 
-def unpack(data: bytes) -> tuple[str | None, Entries]:
+def starts(head: bytes) -> bool:
+    """Whether `head` looks like the start of a safetensors file: a length, then JSON."""
+    return head[4:9] == b"\0\0\0\0{"
+
+
+@parsing()
+def unpack(source: Source) -> tuple[str | None, Entries]:
     """The tree and the entries. A file that another program wrote has no tree."""
-    try:
-        stored = dict(safetensors.deserialize(data))
-    except safetensors.SafetensorError as error:
-        if data.startswith((b"PK\x03\x04", b"\x80\x02\x8a")):
-            raise Unreadable("it is in the format of torch.save, and gradpy reads only safetensors") from None
-        raise Unreadable(f"it is truncated, corrupt or not a safetensors file ({error})") from None
-    # The library gives metadata only for paths. It has just checked this header.
-    header = json.loads(data[8 : 8 + int.from_bytes(data[:8], "little")])
+    header = _header(source)
+    source.seek(0)
+    stored = dict(safetensors.deserialize(source.read()))
     metadata = header.pop("__metadata__", None) or {}
     ours = any(key.startswith("gradpy.") for key in metadata)
     if ours:
@@ -54,6 +50,18 @@ def unpack(data: bytes) -> tuple[str | None, Entries]:
     return tree, entries
 
 
+def _header(source: Source) -> dict[str, Any]:
+    """The header, checked against the file's size so that an incomplete download is refused without being read."""
+    length = source.integer()
+    if length > _LONGEST_HEADER:
+        raise Unreadable("it is truncated, corrupt, or neither a safetensors file nor one from torch.save")
+    source.require(length, "its header")
+    header = json.loads(source.read(length))
+    ends = [entry["data_offsets"][1] for name, entry in header.items() if name != "__metadata__"]
+    source.require(max(ends, default=0), "its tensors")
+    return header
+
+
 def _check_version(version: str) -> None:
     if not version.isdecimal() or not int(version):
         raise Unreadable(f"it is corrupt: its format version is {version!r}")
@@ -62,9 +70,9 @@ def _check_version(version: str) -> None:
 
 
 def _array(name: str, dtype: str, shape: list[int], data: bytearray) -> np.ndarray:
-    if dtype not in ELEMENT_TYPES:
+    if dtype not in elements.IN_SAFETENSORS:
         raise Unreadable(f"{name!r} has elements of type {dtype}, which gradpy does not have")
-    return np.frombuffer(data, np.dtype(ELEMENT_TYPES[dtype]).newbyteorder("<")).reshape(shape)
+    return elements.decode(data, elements.IN_SAFETENSORS[dtype]).reshape(shape)
 
 
 def _checksum(tree: str, entries: Entries) -> str:

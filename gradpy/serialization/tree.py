@@ -5,10 +5,15 @@ Every later release must read these nodes: add new types, and never change what 
 
 from __future__ import annotations
 
+import dataclasses
 import json
 import math
-from collections import Counter, OrderedDict
-from collections.abc import Callable
+import pathlib
+from argparse import Namespace
+from collections import Counter, OrderedDict, defaultdict, deque, namedtuple
+from collections.abc import Callable, Iterable
+from datetime import date, datetime
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -18,16 +23,29 @@ from gradpy.core import devices, dtypes
 from gradpy.core.shapes import Size
 from gradpy.nn import Parameter
 from gradpy.ops import creation, host
-from gradpy.serialization.container import ELEMENT_TYPES, Entries, Unreadable
+from gradpy.serialization import elements
+from gradpy.serialization.container import Entries
+from gradpy.serialization.location import Place
+from gradpy.serialization.plain_values import FACTORIES
+from gradpy.serialization.source import Unreadable
 
 Path = tuple[Any, ...]  # the keys and indices that lead to a value
-Place = Callable[[Tensor, devices.device], Tensor]  # moves a cpu tensor, given the device it was saved from
 
-# Types are matched exactly, since a subclass would come back as something else.
-_COLLECTIONS: dict[str, Any] = {"tuple": tuple, "set": set, "frozenset": frozenset, "size": Size}
-_MAPPINGS: dict[str, Any] = {"dict": dict, "ordered_dict": OrderedDict, "counter": Counter}
-_TAGS = {kind: tag for tag, kind in (_COLLECTIONS | _MAPPINGS).items()}
-_PARSERS: dict[str, Callable[[str], Any]] = {"float": float, "dtype": dtypes.named, "device": devices.device}
+# In each table a class comes before its bases. Any other subclass is saved as the first that it inherits from.
+_COLLECTIONS: dict[str, Any] = {"size": Size, "tuple": tuple, "set": set, "frozenset": frozenset}
+_MAPPINGS: dict[str, Any] = {"ordered_dict": OrderedDict, "counter": Counter, "dict": dict}
+_NAMESPACES: dict[str, Any] = {"namespace": Namespace, "simple_namespace": SimpleNamespace}
+# Values that are saved as text: their class, how to write one, and how to read it.
+_TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
+    "float": (float, float.__repr__, float),
+    "complex": (complex, complex.__repr__, complex),
+    "dtype": (dtypes.dtype, lambda dtype: dtype.name, elements.DTYPES.__getitem__),
+    "device": (devices.device, str, devices.device),
+    "path": (pathlib.PurePath, pathlib.PurePath.as_posix, pathlib.Path),
+    "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
+    "date": (date, date.isoformat, date.fromisoformat),
+    "range": (range, lambda r: f"{r.start} {r.stop} {r.step}", lambda text: range(*map(int, text.split()))),
+}
 
 
 def encode(value: Any) -> tuple[str, Entries]:
@@ -45,38 +63,59 @@ class _Encoder:
         self.tensors: dict[Tensor, dict[str, Any]] = {}  # the node of each tensor met so far
 
     def node(self, value: Any, path: Path, parents: tuple[int, ...]) -> Any:
-        kind = type(value)
-        if value is None or kind in (bool, int, str):
-            return value
-        if kind is float:
-            return value if math.isfinite(value) else {"type": "float", "value": str(value)}
-        if kind is dtypes.dtype:
-            return {"type": "dtype", "value": value.name}
-        if kind is devices.device:
-            return {"type": "device", "value": str(value)}
-        if kind is bytes:
-            return {"type": "bytes", "entry": self.store(np.frombuffer(value, np.uint8), path)}
-        if kind is np.ndarray or isinstance(value, np.generic):
-            if value.dtype.name not in ELEMENT_TYPES.values():
-                raise _refusal(path, f"it has NumPy's dtype {value.dtype}, and only real numbers and bools are stored")
-            tag = "numpy_array" if kind is np.ndarray else "numpy_scalar"
-            return {"type": tag, "entry": self.store(np.asarray(value), path)}
-        if kind in (Tensor, Parameter):
+        if type(value) is np.ndarray or isinstance(value, (np.generic, np.memmap)):  # before float, a base of one
+            return self.array(value, path)
+        if value is None or isinstance(value, (int, str)) or (isinstance(value, float) and math.isfinite(value)):
+            return value  # JSON writes a subclass as its base
+        if isinstance(value, Tensor):
             return self.tensor(value, path)
-        if kind is list or kind in _TAGS:
-            if id(value) in parents:
-                raise _refusal(path, "it contains itself")
-            return self.container(value, path, (*parents, id(value)))
-        advice = "Save its state_dict()" if hasattr(value, "state_dict") else "Convert it to tensors or plain values"
-        raise _refusal(path, f"a checkpoint cannot hold a value of type {kind.__name__}. {advice}")
+        if isinstance(value, (bytes, bytearray)):
+            return {"type": "bytes", "entry": self.store(np.frombuffer(value, np.uint8), path)}
+        for tag, (kind, write, _) in _TEXTS.items():
+            if isinstance(value, kind):
+                return {"type": tag, "value": write(value)}
+        if id(value) in parents:
+            raise _refusal(path, "it contains itself")
+        return self.container(value, path, (*parents, id(value)))
 
     def container(self, value: Any, path: Path, parents: tuple[int, ...]) -> Any:
-        items: list[Any]
-        if isinstance(value, dict):
-            items = [[self.node(part, (*path, key), parents) for part in (key, each)] for key, each in value.items()]
-        else:
-            items = [self.node(each, (*path, i), parents) for i, each in enumerate(value)]
-        return items if type(value) is list else {"type": _TAGS[type(value)], "items": items}
+        def each_of(values: Iterable[Any]) -> list[Any]:
+            return [self.node(each, (*path, i), parents) for i, each in enumerate(values)]
+
+        def pairs_of(mapping: dict[Any, Any]) -> list[Any]:
+            return [[self.node(part, (*path, key), parents) for part in (key, each)] for key, each in mapping.items()]
+
+        name = type(value).__name__
+        if hasattr(type(value), "state_dict"):
+            raise _refusal(path, f"a checkpoint cannot hold a whole {name}. Save its state_dict() instead")
+        if isinstance(value, list):
+            return each_of(value)
+        if isinstance(value, deque):
+            return {"type": "deque", "items": each_of(value), "maxlen": value.maxlen}
+        if isinstance(value, defaultdict) and value.default_factory in FACTORIES.values():
+            return {"type": "default_dict", "items": pairs_of(value), "factory": value.default_factory.__name__}  # type: ignore[union-attr]
+        if isinstance(value, tuple) and hasattr(value, "_asdict"):
+            return {"type": "named_tuple", "items": pairs_of(value._asdict()), "name": name}
+        if tag := _tag(value, _COLLECTIONS):
+            return {"type": tag, "items": each_of(value)}
+        if tag := _tag(value, _MAPPINGS):
+            return {"type": tag, "items": pairs_of(value)}
+        if tag := _tag(value, _NAMESPACES):
+            return {"type": tag, "items": pairs_of(vars(value))}
+        if dataclasses.is_dataclass(type(value)):
+            fields = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+            return {"type": "simple_namespace", "items": pairs_of(fields | getattr(value, "__dict__", {}))}
+        raise _refusal(path, f"a checkpoint cannot hold a value of type {name}. Convert it to tensors or plain values")
+
+    def array(self, value: np.ndarray | np.generic, path: Path) -> dict[str, Any]:
+        values, is_array = np.asarray(value), isinstance(value, np.ndarray)
+        if values.dtype.name in elements.TYPES and values.dtype.kind in "biuf":
+            return {"type": "numpy_array" if is_array else "numpy_scalar", "entry": self.store(values, path)}
+        if values.dtype.kind not in "cUSmM":
+            raise _refusal(path, f"it has NumPy's dtype {values.dtype}. Convert it with tolist()")
+        entry = self.store(np.frombuffer(values.tobytes(), np.uint8), path)
+        shape = list(values.shape) if is_array else None
+        return {"type": "numpy_bytes", "entry": entry, "dtype": values.dtype.str, "shape": shape}
 
     def tensor(self, tensor: Tensor, path: Path) -> dict[str, Any]:
         if tensor in self.tensors:
@@ -84,7 +123,7 @@ class _Encoder:
                 self.store(host.values_of(tensor), path)  # other programs must find every key of a flat dict
             return self.tensors[tensor]
         node = self.tensors[tensor] = {
-            "type": "parameter" if type(tensor) is Parameter else "tensor",
+            "type": "parameter" if isinstance(tensor, Parameter) else "tensor",
             "id": len(self.tensors),
             # Adapters are numbered differently on each machine, so the one in use is just "gpu".
             "device": "gpu" if tensor.device == devices.device("gpu") else str(tensor.device),
@@ -107,6 +146,10 @@ class _Encoder:
         return name
 
 
+def _tag(value: Any, kinds: dict[str, Any]) -> str | None:
+    return next((tag for tag, kind in kinds.items() if isinstance(value, kind)), None)
+
+
 def _refusal(path: Path, reason: str) -> TypeError:
     return TypeError(f"save(): cannot save obj{''.join(f'[{key!r}]' for key in path)}: {reason}.")
 
@@ -127,8 +170,22 @@ class _Decoder:
                 return _COLLECTIONS[tag](self.value(node["items"]))
             case tag if tag in _MAPPINGS:
                 return _MAPPINGS[tag](dict(self.value(node["items"])))
-            case tag if tag in _PARSERS:
-                return _PARSERS[tag](node["value"])
+            case tag if tag in _NAMESPACES:
+                namespace = _NAMESPACES[tag]()
+                vars(namespace).update(self.value(node["items"]))
+                return namespace
+            case tag if tag in _TEXTS:
+                return _TEXTS[tag][2](node["value"])
+            case "deque":
+                return deque(self.value(node["items"]), node["maxlen"])
+            case "default_dict":
+                return defaultdict(FACTORIES[node["factory"]], self.value(node["items"]))
+            case "named_tuple":
+                fields = dict(self.value(node["items"]))
+                return namedtuple(node["name"], list(fields), rename=True)(*fields.values())
+            case "numpy_bytes":
+                values = np.frombuffer(self.entries[node["entry"]], node["dtype"])
+                return values[0] if node["shape"] is None else values.reshape(node["shape"])
             case "bytes":
                 return self.entries[node["entry"]].tobytes()
             case "numpy_array":
@@ -139,21 +196,18 @@ class _Decoder:
                 if node["id"] not in self.tensors:
                     self.tensors[node["id"]] = self.tensor(node)
                 return self.tensors[node["id"]]
-        raise Unreadable(f"it holds a value of the unknown type {node['type']!r}")
+        raise Unreadable(f"it holds a value of the unknown type {node['type']!r}. Upgrade gradpy.")
 
     def tensor(self, node: dict[str, Any]) -> Tensor:
         if node["device"] == "meta":
             tensor = creation.empty(node["shape"], dtype=dtypes.named(node["dtype"]), device="meta")
         else:
-            tensor = self.place(tensor_of(node["entry"], self.entries), devices.device(node["device"]))
+            tensor = self.place(tensor_of(self.entries[node["entry"]]), node["device"])
         if node["type"] == "parameter":
             return Parameter(tensor, node["requires_grad"])
         return tensor.requires_grad_(node["requires_grad"])
 
 
-def tensor_of(name: str, entries: Entries) -> Tensor:
+def tensor_of(values: np.ndarray) -> Tensor:
     """An entry as a cpu tensor."""
-    values = entries[name]
-    if values.dtype.name not in dtypes.ALL:
-        raise Unreadable(f"{name!r} has elements of type {values.dtype.name}, which gradpy does not have")
-    return host.from_numpy(values)
+    return host.from_numpy(elements.widen(values))

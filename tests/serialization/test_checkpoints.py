@@ -1,17 +1,24 @@
+import argparse
 import collections
+import dataclasses
+import datetime
+import enum
 import errno
 import io
 import math
 import os
+import random
 import stat
 import subprocess
 import sys
+import types
 from pathlib import Path
 
 import numpy as np
 import pytest
 import safetensors.torch
 import torch
+from saved_files import describe
 
 import gradpy
 from gradpy.serialization import container
@@ -35,18 +42,6 @@ def format_1_contents():
         "types": [gradpy.uint8, gradpy.device("gpu:1"), gradpy.Size([2, 3])],
         "numpy": [np.float16(0.5), np.array([[1], [2]], "uint32")],
     }
-
-
-def describe(value):
-    """A form in which equal means the same types, values, order and devices."""
-    if isinstance(value, gradpy.Tensor):
-        elements = None if value.is_meta else repr(value.tolist())
-        return type(value), value.dtype, value.shape, value.device, value.requires_grad, elements
-    if isinstance(value, dict):
-        return type(value), describe(list(value.items()))
-    if isinstance(value, (list, tuple)):
-        return type(value), [describe(each) for each in value]
-    return type(value), repr(value)
 
 
 def saved(value):
@@ -80,11 +75,64 @@ def test_every_kind_of_value_round_trips(path):
     [
         None, -0.0, 1e-320, b"", "\ud800", {}, (), {"type": "tensor"}, {None: 1, 1.5: 2, b"k": 3, "1": 4, 1: 5},
         np.float64(0.1), np.bool_(True), np.array(3), np.zeros((0, 2), "int8"), np.arange(6).reshape(2, 3).T[::-1],
+        argparse.Namespace(lr=0.1, out=Path("runs/a"), device=gradpy.device("cpu"), amp=gradpy.bfloat16),
+        types.SimpleNamespace(a=[1]), collections.defaultdict(list, loss=[1.0]), collections.deque([1, 2], 5), 1 - 2j,
+        range(1, 9, 2), datetime.datetime(2020, 1, 2, 3, 4, tzinfo=datetime.UTC), datetime.date(2020, 1, 2),
+        np.array([["cat", "é"]]).T, np.str_("a"), np.str_(""), np.complex64(1j), np.array([], "U3"),
     ],
     ids=ascii,
 )  # fmt: skip
 def test_plain_values(value):
     assert describe(reloaded(value)) == describe(value)
+
+
+@dataclasses.dataclass(slots=True)
+class Config:
+    width: int = 3
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        (gradpy.device("cuda").type, "gpu"),
+        ({torch.__version__: enum.IntEnum("Level", "LOW").LOW}, {str(torch.__version__): 1}),
+        (enum.StrEnum("Mode", "train").train, "train"),
+        (type("Options", (dict,), {})(a=1), {"a": 1}),
+        (collections.defaultdict(lambda: 1, a=2), {"a": 2}),
+        (bytearray(b"ab"), b"ab"),
+        (Config(), types.SimpleNamespace(width=3)),
+    ],
+)
+def test_values_of_other_classes_load_as_plain_ones(value, expected):
+    assert describe(reloaded(value)) == describe(expected)
+
+
+def test_named_tuples_keep_their_fields():
+    loaded = reloaded([collections.namedtuple("Best", "epoch loss")(3, 0.5), gradpy.tensor([[1, 4]]).max(1)])
+    assert repr(loaded[0]) == "Best(epoch=3, loss=0.5)"
+    assert (loaded[1].values.tolist(), loaded[1].indices.tolist()) == ([4], [1])
+
+
+def test_random_states_resume():
+    python, legacy, modern, ours = (
+        random.Random(0),
+        np.random.RandomState(0),
+        np.random.default_rng(0),
+        gradpy.Generator(),
+    )
+
+    def draw():
+        return python.random(), legacy.rand(), modern.random(), gradpy.rand(1, generator=ours, device="cpu").item()
+
+    states = reloaded(
+        [python.getstate(), legacy.get_state(), modern.bit_generator.state, ours.get_state()], map_location="gpu"
+    )
+    expected = draw()
+    python.setstate(states[0])
+    legacy.set_state(states[1])
+    modern.bit_generator.state = states[2]
+    ours.set_state(states[3])
+    assert draw() == expected
 
 
 def test_big_endian_arrays_keep_their_values():
@@ -174,9 +222,10 @@ def cycle():
     ("make", "cause"),
     [
         (object, "type object"),
-        (lambda: collections.defaultdict(list), "type defaultdict"),
+        (lambda: enum.Enum("Color", "RED").RED, "type Color"),
         (lambda: np.array([None]), "dtype object"),
-        (lambda: gradpy.nn.Linear(1, 1), r"state_dict\(\)"),
+        (lambda: gradpy.nn.Linear(1, 1), r"whole Linear.*state_dict\(\)"),
+        (lambda: gradpy.optim.SGD([gradpy.ones(1)]), r"whole SGD.*state_dict\(\)"),
         (cycle, "contains itself"),
     ],
 )
@@ -243,6 +292,8 @@ def test_bad_paths(path):
         gradpy.save(1, path.parent)
     with pytest.raises(AttributeError, match="path or a binary file"):
         gradpy.save(path.name, {})
+    with path.open("w+") as file, pytest.raises(TypeError, match="'rb'"):
+        gradpy.load(file)
 
 
 def test_a_newer_format_is_refused(path, monkeypatch):
@@ -268,13 +319,3 @@ def test_no_flipped_bit_goes_unnoticed():
             damaged = data[:i] + bytes([data[i] ^ 1 << bit]) + data[i + 1 :]
             with pytest.raises(RuntimeError, match="cannot load"):
                 gradpy.load(io.BytesIO(damaged))
-
-
-def test_unsupported_files_name_the_cause(path):
-    torch.save({}, path)
-    with pytest.raises(RuntimeError, match=r"torch\.save"):
-        gradpy.load(path)
-    for dtype in torch.bfloat16, torch.int16:
-        safetensors.torch.save_file({"w": torch.ones(1, dtype=dtype)}, path)
-        with pytest.raises(RuntimeError, match=r"'w' has elements of type (BF16|int16)"):
-            gradpy.load(path)
