@@ -1,5 +1,5 @@
 """Tools around training."""
 
-from gradpy.utils import data
+from gradpy.utils import checkpoint, data
 
-__all__ = ["data"]
+__all__ = ["checkpoint", "data"]

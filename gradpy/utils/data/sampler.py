@@ -129,7 +129,7 @@ class WeightedRandomSampler(Sampler[int]):
 class BatchSampler(Sampler[list[int]]):
     """Another sampler's indices, in lists of `batch_size`. `drop_last` leaves out a last, shorter list."""
 
-    def __init__(self, sampler: Iterable[int] | Tensor, batch_size: int, drop_last: bool) -> None:
+    def __init__(self, sampler: Iterable[Any] | Tensor, batch_size: int, drop_last: bool) -> None:
         _require_positive("batch_size", batch_size)
         if not isinstance(drop_last, bool):
             raise ValueError(f"drop_last should be a bool, but got drop_last={drop_last!r}")
