@@ -14,6 +14,7 @@ from typing import Any
 _ROOTS = {"torch": ("gradpy", "2.13.0+gradpy"), "torchvision": ("gradpy.vision", "0.28.0+gradpy")}
 
 _ELSEWHERE = {"torch.multiprocessing": "multiprocessing", "torch.optim.adamw": "gradpy.optim.adam"}
+_ELSEWHERE |= {f"torch.utils.data._utils{part}": f"gradpy.utils.data{part}" for part in ("", ".collate")}
 
 # Scripts often import these and use them only for an option, so they import, and raise on use.
 _HOLLOW: dict[str, dict[str, Any]] = {

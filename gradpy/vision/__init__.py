@@ -1,5 +1,5 @@
 """Images: what torchvision is to PyTorch."""
 
-from gradpy.vision import datasets
+from gradpy.vision import datasets, transforms, utils
 
-__all__ = ["datasets"]
+__all__ = ["datasets", "transforms", "utils"]

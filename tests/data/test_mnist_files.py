@@ -83,6 +83,13 @@ def test_samples_and_transforms(tmp_path):
     assert names == ("T-shirt/top", "Trouser") and dataset.class_to_idx["Bag"] == 8
 
 
+def test_scripts_may_replace_the_samples(tmp_path):
+    dataset = MNIST(write(tmp_path))
+    dataset.data, dataset.targets = dataset.train_data[2:], dataset.train_labels[2:].tolist()
+    image, label = dataset[gradpy.tensor(1)]
+    assert (len(dataset), label) == (10, 3) and np.array_equal(image, IMAGES[3])
+
+
 def test_pillow_is_needed_only_for_samples(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "PIL", None)
     dataset = MNIST(write(tmp_path))

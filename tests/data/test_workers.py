@@ -160,6 +160,7 @@ def test_a_break_ends_the_workers():
 SPAWNING = """
 import torch
 from torch.utils.data.dataloader import DataLoader, default_collate
+from torch.utils.data._utils.collate import default_convert
 from torch.utils.data.dataset import Dataset
 from torch.utils.data.sampler import SequentialSampler
 from gradpy.backends.registry import open_gpus

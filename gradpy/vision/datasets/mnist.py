@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import operator
 import os
 import warnings
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
 
+from gradpy._tensor import Tensor
 from gradpy.ops.host import from_numpy
-from gradpy.utils.data import Dataset
 from gradpy.vision.datasets import idx
 from gradpy.vision.datasets.download import download_file
+from gradpy.vision.datasets.vision import Root, Transform, VisionDataset
+from gradpy.vision.images import pillow
 
 _TRAIN = ("train-images-idx3-ubyte.gz", "train-labels-idx1-ubyte.gz")
 _TEST = ("t10k-images-idx3-ubyte.gz", "t10k-labels-idx1-ubyte.gz")
@@ -41,7 +43,7 @@ class _OtherDataError(RuntimeError):
     """A folder holds one data set where the other was wanted."""
 
 
-class MNIST(Dataset[tuple[Any, Any]]):
+class MNIST(VisionDataset):
     """Handwritten digits: 60,000 for training and 10,000 for testing, each 28 by 28 grey pixels.
 
     The files are looked for under `root`, and fetched if they are missing and `download` is set. A sample
@@ -66,16 +68,20 @@ class MNIST(Dataset[tuple[Any, Any]]):
 
     def __init__(
         self,
-        root: str | os.PathLike[str],
+        root: Root,
         train: bool = True,
-        transform: Callable[[Any], Any] | None = None,
-        target_transform: Callable[[int], Any] | None = None,
+        transform: Transform = None,
+        target_transform: Transform = None,
         download: bool = False,
     ) -> None:
-        self.root, self.train = os.path.expanduser(root), train
-        self.transform, self.target_transform = transform, target_transform
+        super().__init__(root, transform=transform, target_transform=target_transform)
+        self.train = train
         images, labels = self._load(download)
         self.data, self.targets = from_numpy(images), from_numpy(labels.astype(np.int64))
+
+    # The names that older scripts use, whichever the split.
+    train_data = test_data = property(lambda self: self.data)
+    train_labels = test_labels = property(lambda self: self.targets)
 
     @property
     def raw_folder(self) -> str:
@@ -91,18 +97,10 @@ class MNIST(Dataset[tuple[Any, Any]]):
         return len(self.data)
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
-        try:
-            from PIL import Image
-        except ImportError as error:
-            raise ImportError("samples are PIL images: run `pip install pillow`, or use .data and .targets") from error
-        image, target = Image.fromarray(self.data[index].numpy()), int(self.targets[index])
-        return (
-            image if self.transform is None else self.transform(image),
-            target if self.target_transform is None else self.target_transform(target),
-        )
-
-    def __repr__(self) -> str:
-        return f"{type(self).__name__}({self.root!r}, train={self.train}) with {len(self)} samples"
+        # Through NumPy, whose indexing costs far less than a tensor's. Scripts replace both with lists and arrays.
+        pixels, labels = (x.numpy() if isinstance(x, Tensor) and x.is_cpu else x for x in (self.data, self.targets))
+        row = operator.index(index)
+        return self._transformed(pillow().fromarray(np.asarray(pixels[row])), int(labels[row]))
 
     def _load(self, download: bool) -> tuple[np.ndarray, np.ndarray]:
         raw, names = Path(self.raw_folder), _TRAIN if self.train else _TEST

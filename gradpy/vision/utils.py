@@ -1,0 +1,62 @@
+"""Batches of images as one picture."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from gradpy._tensor import Tensor
+from gradpy.core.dtypes import uint8
+from gradpy.nn.functional import pad
+from gradpy.ops.joining import stack
+from gradpy.vision.transforms.pixels import to_pil_image
+
+__all__ = ["make_grid", "save_image"]
+
+
+def make_grid(
+    tensor: Tensor | list[Tensor],
+    nrow: int = 8,
+    padding: int = 2,
+    normalize: bool = False,
+    value_range: tuple[float, float] | None = None,
+    scale_each: bool = False,
+    pad_value: float = 0.0,
+) -> Tensor:
+    """Lay a batch out as one image, `nrow` to a row, with `padding` around each. Grey becomes three channels.
+
+    `normalize` stretches `value_range` to 0 to 1. The default range is the batch's, or with `scale_each` the image's.
+    """
+    images = stack(tensor) if isinstance(tensor, list) else tensor
+    if not isinstance(images, Tensor):
+        raise TypeError(f"make_grid expects a Tensor or a list of them, got {type(images).__name__}")
+    if not 2 <= images.ndim <= 4 or not images.numel() or nrow < 1:
+        raise ValueError(f"make_grid cannot lay out shape {list(images.shape)} with nrow={nrow}")
+    images = images.detach()[(None,) * (4 - images.ndim)]
+    if images.shape[1] == 1:
+        images = images.repeat(1, 3, 1, 1)
+    if normalize:
+        images = _stretched(images, value_range, scale_each)
+    count, channels, height, width = images.shape
+    if count == 1:
+        return images[0]
+    columns = min(nrow, count)
+    rows = -(-count // columns)
+    cells = pad(images, (padding, 0, padding, 0, 0, 0, 0, rows * columns - count), value=pad_value)
+    grid = cells.unflatten(0, (rows, columns)).permute(2, 0, 3, 1, 4)
+    grid = grid.reshape(channels, rows * (height + padding), columns * (width + padding))
+    return pad(grid, (0, padding, 0, padding), value=pad_value)
+
+
+def _stretched(images: Tensor, value_range: tuple[float, float] | None, each: bool) -> Tensor:
+    if value_range is not None:
+        low, high = value_range
+        return (images.clamp(low, high) - low) / max(high - low, 1e-5)
+    dims = (1, 2, 3) if each else (0, 1, 2, 3)
+    raised = images - images.amin(dims, keepdim=True)
+    return raised / raised.amax(dims, keepdim=True).clamp(min=1e-5)
+
+
+def save_image(tensor: Tensor | list[Tensor], fp: Any, format: str | None = None, **kwargs: Any) -> None:
+    """Write an image with values from 0 to 1 to a path or a file. A batch goes through `make_grid(**kwargs)`."""
+    pixels = (make_grid(tensor, **kwargs) * 255.0 + 0.5).clamp(0, 255).to(uint8)
+    to_pil_image(pixels).save(fp, format=format)
