@@ -34,6 +34,10 @@ class BadIndexError(IndexError, RuntimeError):
         return cls(f"{op}: index {index} is out of bounds for a dimension with size {size}")
 
 
+class Refusal(str):
+    """Stands for the name of an op whose bad index means a bad value. It is the whole message."""
+
+
 class Lookup(NamedTuple):
     """An indirect walk over an array, for `gather` and `scatter`.
 

@@ -6,6 +6,7 @@ import math
 import operator
 import secrets
 import threading
+import zlib
 from collections.abc import Sequence
 from typing import Any, Unpack
 
@@ -30,6 +31,7 @@ __all__ = [
 ]  # fmt: skip
 
 _counting = threading.Lock()
+_PYTORCH_STATE_BYTES = 5056
 
 
 class Generator:
@@ -60,9 +62,11 @@ class Generator:
         return wrap(CPU.upload(np.array([self._seed, self._draws], "<u8").view(np.uint8)))
 
     def set_state(self, new_state: Tensor) -> Generator:
-        """Go back to a state from `get_state`."""
+        """Go back to a state from `get_state`. One that PyTorch saved serves as a seed."""
         if not isinstance(new_state, Tensor) or new_state.dtype is not dtypes.uint8:
             raise TypeError("a generator's state must be a uint8 tensor from get_state()")
+        if new_state.shape == (_PYTORCH_STATE_BYTES,):
+            return self.manual_seed(zlib.crc32(host.values_of(new_state).tobytes()))
         if new_state.shape != (16,):
             raise RuntimeError(f"a generator's state has shape [16], got {list(new_state.shape)}")
         self._seed, self._draws = np.ascontiguousarray(host.values_of(new_state)).view("<u8").tolist()

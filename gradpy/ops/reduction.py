@@ -229,14 +229,20 @@ def _cumprod_grad(grad: Tensor, input: Tensor, dim: int) -> Tensor:
     return total.movedim(0, dim) * _product_before(input, dim)
 
 
-def cumsum_(input: Tensor, dim: int) -> Tensor:
+def _own_dtype(name: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
+    if dtype not in (None, input.dtype):
+        raise RuntimeError(f"{name}: an in-place op cannot change {input.dtype} to {dtype}")
+    return input
+
+
+def cumsum_(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """In-place `cumsum`."""
-    return input.copy_(cumsum(input, dim))
+    return _own_dtype("cumsum_", input, dtype).copy_(cumsum(input, dim))
 
 
-def cumprod_(input: Tensor, dim: int) -> Tensor:
+def cumprod_(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """In-place `cumprod`."""
-    return input.copy_(cumprod(input.clone(), dim))
+    return _own_dtype("cumprod_", input, dtype).copy_(cumprod(input.clone(), dim))
 
 
 @op

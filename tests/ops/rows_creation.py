@@ -45,6 +45,9 @@ row(
     edges=[call(3, 5, 1), call(3, 5, 0), call(0, 10, 4, dtype=np.int64)],
     errors=[call(0, 1, -1), call(0, 1, 2.0)],
 )
+row("logspace", call(-1, 2, 7), call(0, 3, 4, base=2), edges=[call(3, 5, 1)], errors=[call(0, 1, -1)])
+row("new", call(M, [1, 2]), edges=each_dtype([1, 0]))
+row("type", call(M, np.int64), call(ints(3), "torch.FloatTensor"), errors=[call(M, "float")])
 row("eye", call(3), call(2, 4), edges=[call(0), *(call(3, dtype=each) for each in DTYPES)], errors=[call(-1)])
 
 DATA = [1, 2.5, True, [], [[], []], [1, 2.5], [True, 2], [[1, 2], (3, 4)], range(3), [2**40], [np.float32(1), 2]]

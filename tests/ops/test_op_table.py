@@ -30,7 +30,7 @@ ROWS = op_table.load()
 TESTED_ELSEWHERE = {
     "Generator", "default_generator", "get_rng_state", "set_rng_state", "initial_seed", "manual_seed", "seed",
     "from_numpy", "numpy", "cpu", "cuda", "backward", "register_hook", "retain_grad", "requires_grad_",
-    "set_printoptions",
+    "set_printoptions", "frombuffer", "half", "bfloat16", *gradpy.ops.legacy.__all__,
 }  # fmt: skip
 
 

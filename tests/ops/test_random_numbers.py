@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import pytest
+import torch
 
 import gradpy
 
@@ -43,6 +44,20 @@ def test_a_seed_decides_the_sequence(draw):
 def test_a_generator_is_apart_from_the_default_one(draw):
     own = draw(generator=gradpy.Generator().manual_seed(0)).tolist()
     assert draw().tolist() == own
+
+
+def test_a_state_saved_by_pytorch_serves_as_a_seed():
+    def numbers(seed):
+        gradpy.set_rng_state(gradpy.from_numpy(torch.Generator().manual_seed(seed).get_state().numpy()))
+        return gradpy.rand(3).tolist()
+
+    assert numbers(1) == numbers(1) != numbers(2)
+
+
+def test_bad_probabilities_are_named_without_an_index():
+    with pytest.raises(RuntimeError) as caught:
+        gradpy.bernoulli(gradpy.tensor([1.5])).item()
+    assert str(caught.value) == "bernoulli expects every p to be in [0, 1]"
 
 
 def test_state_resumes_the_sequence():

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from gradpy.backends.base import BadIndexError
+from gradpy.backends.base import BadIndexError, Refusal
 
 RECORD = struct.Struct("<IIq")  # op code (0 if all is well), the dimension's size, the index
 
@@ -18,10 +18,11 @@ def code(op: str) -> int:
     return _ops.index(op) + 1
 
 
-def error(record: bytes) -> BadIndexError | None:
+def error(record: bytes) -> RuntimeError | None:
     op_code, size, index = RECORD.unpack(record)
     if not op_code:
         return None
-    found = BadIndexError.of(_ops[op_code - 1], index, size)
-    found.add_note("The GPU reports a bad index at the next read, so the op may be on an earlier line.")
+    op = _ops[op_code - 1]
+    found = RuntimeError(str(op)) if isinstance(op, Refusal) else BadIndexError.of(op, index, size)
+    found.add_note("The GPU reports this at the next read, so the op may be on an earlier line.")
     return found
