@@ -232,6 +232,8 @@ def _cumprod_grad(grad: Tensor, input: Tensor, dim: int) -> Tensor:
 def _own_dtype(name: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     if dtype not in (None, input.dtype):
         raise RuntimeError(f"{name}: an in-place op cannot change {input.dtype} to {dtype}")
+    if input.dtype is dtypes.bool_:
+        raise NotImplementedError(f"{name}: a bool tensor cannot hold running totals")
     return input
 
 
