@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
+from gradpy.engine import anomaly
 
 if TYPE_CHECKING:
     from gradpy._tensor import Tensor
@@ -44,11 +45,17 @@ class Node:
     hooks: dict[int, dict[int, Callable[[Tensor], Tensor | None]]] | None = None
     keepers: dict[int, weakref.ref[Tensor]] | None = None  # the tensors whose `.grad` receives the gradient
 
+    # Only under anomaly detection.
+    site: anomaly.Site | None = None
+    origins: dict[int, anomaly.Origin] | None = None  # by result, for those that hold a NaN; None if unchecked
+
     def __init__(self, op: str, edges: Sequence[Edge | None], specs: Sequence[Spec | None]) -> None:
         self.op = op
         self.edges = edges
         self.specs = specs
         self.sequence = next(_counter)  # a node is always newer than its inputs
+        if anomaly.mode.enabled and edges:
+            self.site = anomaly.site_of(op)
 
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         """Turn the gradients of the results into one for each edge that is wanted."""

@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
+from gradpy.engine import anomaly
 from gradpy.engine.grad_mode import set_grad_enabled
 from gradpy.engine.graph import Edge, Node
 
@@ -24,14 +25,20 @@ def walk(
     needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots])
     waiting = _Waiting()
     found = {}
+    if checking := anomaly.mode.enabled:
+        anomaly.check_roots(roots)
     with set_grad_enabled(create_graph):
         for edge, root_grad in roots:
             waiting.add(edge, root_grad)
         while waiting.heap:
             _, node, grads = heapq.heappop(waiting.heap)
             del waiting.grads[node]
+            if checking:
+                anomaly.check_arrived(node, grads, "Adding infinities of both signs")
             if node.hooks:
                 _run_hooks(node, grads)
+                if checking:
+                    anomaly.check_arrived(node, grads, "A hook")
             for index, grad in enumerate(grads):
                 if grad is None:
                     continue
@@ -42,9 +49,11 @@ def walk(
                     keeper._accumulate(grad)
             wanted = [edge is not None and (needed is None or edge[0] in needed) for edge in node.edges]
             if any(wanted):
-                for next_edge, want, grad in zip(node.edges, wanted, node.backward(grads, wanted)):
+                results = anomaly.backward(node, grads, wanted) if checking else node.backward(grads, wanted)
+                for next_edge, want, grad in zip(node.edges, wanted, results):
                     if want and next_edge and grad is not None:
                         waiting.add(next_edge, grad)
+                del results  # or they would outlive their sums
                 if not retain_graph:
                     node.release()
     return found

@@ -12,6 +12,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gradpy.backends.array import Array
+from gradpy.engine import anomaly
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Node, Spec
 from gradpy.ops.base import Tensor, wrap
@@ -114,6 +115,8 @@ def record(op: str, result: Tensor, *rules: Rule) -> Tensor:
     if mode.enabled and result._array.layout.dtype.is_floating_point:
         node = _node(op, result, [result._spec()], rules)
         if node:
+            if node.site:
+                _check(node, [result], *rules)
             result._edge = (node, 0)
     return result
 
@@ -123,6 +126,8 @@ def record_many(op: str, results: Sequence[Tensor], *rules: Rule) -> None:
     if mode.enabled and results and results[0].dtype.is_floating_point:
         node = _node(op, results[0], [each._spec() for each in results], rules)
         if node:
+            if node.site:
+                _check(node, results, *rules)
             node.takes_list = True
             for index, result in enumerate(results):
                 result._edge = (node, index)
@@ -136,8 +141,15 @@ def record_jointly(
         node = JointNode(op, [history(each) if isinstance(each, Tensor) else None for each in inputs], [result._spec()])
         node.vjp = vjp
         node.saved = [Saved.of(each) if isinstance(each, Tensor) else each for each in saved]
+        if node.site:
+            _check(node, [result], inputs)
         result._edge = (node, 0)
     return result
+
+
+def _check(node: Node, results: Sequence[Tensor], *rules: Sequence[object]) -> None:
+    """Look for a NaN. Saved tensors count as inputs, since an operand that needs no gradient may have no rule."""
+    anomaly.check_results(node, results, [each for rule in rules for each in rule if isinstance(each, Tensor)])
 
 
 def _node(op: str, result: Tensor, specs: list[Spec], rules: Sequence[Rule]) -> OpNode | None:
