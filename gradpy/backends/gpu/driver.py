@@ -1,4 +1,4 @@
-"""The only module that talks to an open wgpu device.
+"""Talks to an open wgpu device. No other module does, except its helper `stopwatch.py`.
 
 Submitting and reading go straight to wgpu's C layer. Its Python wrappers cost several microseconds a call,
 and hand every read to a polling thread.
@@ -7,7 +7,7 @@ and hand every read to a polling thread.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -16,6 +16,8 @@ from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's erro
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from gradpy.backends.gpu.records import Buffer, Kernel, Launch, Windows
+from gradpy.backends.gpu.stopwatch import Stopwatch
+from gradpy.backends.gpu.timing import TimedLaunch
 
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 _READBACK = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
@@ -24,7 +26,7 @@ _STAGING_BYTES = 4 << 20
 
 class Driver:
     def __init__(self, adapter: Any) -> None:
-        features = {"immediates", "subgroup", "shader-int64"} & adapter.features
+        features = {"immediates", "subgroup", "shader-int64", "timestamp-query"} & adapter.features
         self._device = adapter.request_device_sync(required_features=sorted(features))
         self._queue = self._device.queue._internal
         self._staging = self._device.create_buffer(size=_STAGING_BYTES + 256, usage=_READBACK)
@@ -44,6 +46,10 @@ class Driver:
         self.pipeline = lru_cache(maxsize=2048)(self._compile)
         self.bind_group = lru_cache(maxsize=8192)(self._bind)
         self._layout = lru_cache(maxsize=256)(self._make_layout)
+
+    @cached_property
+    def stopwatch(self) -> Stopwatch:
+        return Stopwatch(self._device)
 
     def create_buffer(self, size: int) -> Any:
         """A new buffer, or None if the device has no room for it."""
@@ -104,7 +110,9 @@ class Driver:
         groups = [self.bind_group(each.kernel.writable, each.windows, each.buffers) for each in launches]
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device._internal, ffi.NULL)
         try:
-            if launches:
+            if launches and type(launches[0]) is TimedLaunch:
+                self.stopwatch.encode(encoder, launches, groups)
+            elif launches:
                 compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
                 for launch, group in zip(launches, groups):
                     lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)

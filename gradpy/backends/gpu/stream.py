@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import threading
 from collections import deque
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from gradpy.backends.gpu import faults
 from gradpy.backends.gpu.limits import MEMORY_WORK
 from gradpy.backends.gpu.records import Buffer, Launch
+from gradpy.backends.gpu.timing import TimedLaunch, Timing
 
 if TYPE_CHECKING:
     from gradpy.backends.gpu.driver import Driver
@@ -23,6 +24,9 @@ _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit af
 
 
 class Stream:
+    # Set while a profiler runs. It is the class's, so that it also reaches a GPU that is opened later.
+    observer: ClassVar[Callable[[Stream, Launch], Timing] | None] = None
+
     def __init__(self, driver: Driver, submit_work: int) -> None:
         self.driver = driver
         self.batch = 0  # numbers the batch being filled
@@ -37,6 +41,8 @@ class Stream:
 
     def push(self, launch: Launch, work: int) -> None:
         with self._lock:
+            if observer := Stream.observer:
+                launch = self._timed(launch, observer)
             self._pending.append(launch)
             self.launches += 1
             self._work += work
@@ -80,11 +86,26 @@ class Stream:
             while self._in_flight:
                 self.driver.wait(self._in_flight.popleft())
 
+    def collect_timings(self) -> None:
+        """Wait for all queued work, and fill in the timings that the observer gave for it."""
+        with self._lock:
+            self.wait()
+            self.driver.stopwatch.collect()
+
     def forget_buffers(self) -> None:
         """Drop the cached bind groups, which keep their buffers alive."""
         with self._lock:
             self._submit()
             self.driver.bind_group.cache_clear()
+
+    def _timed(self, launch: Launch, observer: Callable[[Stream, Launch], Timing]) -> TimedLaunch:
+        if self.driver.stopwatch.full:
+            self.collect_timings()
+        if self._pending and type(self._pending[0]) is not TimedLaunch:
+            self._submit()  # the driver knows a timed batch by its first launch
+        timed = TimedLaunch(*launch)
+        timed.timing = observer(self, launch)
+        return timed
 
     def _fetch(self, copies: list[tuple[Buffer, int, int]]) -> bytes:
         if self._may_have_fault:

@@ -1,0 +1,85 @@
+"""Times launches on the device's own clock, with a timestamp query at each end of a compute pass."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import wgpu
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+from gradpy.backends.gpu.records import Launch
+from gradpy.backends.gpu.timing import TimedLaunch, Timing
+
+_QUERIES = 4096  # the most in one set; a batch needs two for each launch
+_STAMP_BYTES = 8
+_RESOLVE_ALIGNMENT = 256
+_HELD_BYTES = 64 << 10  # of stamps that wait on the device before they are read
+
+
+class Stopwatch:
+    """The driver's helper while a profiler runs."""
+
+    def __init__(self, device: Any) -> None:
+        if "timestamp-query" not in device.features:
+            raise RuntimeError("Cannot time kernels: this adapter has no timestamp queries")
+        self._device = device
+        self._tick = lib.wgpuQueueGetTimestampPeriod(device.queue._internal)  # in nanoseconds
+        self._queries = device.create_query_set(type="timestamp", count=_QUERIES)
+        usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
+        self._stamps = device.create_buffer(size=_HELD_BYTES + _QUERIES * _STAMP_BYTES, usage=usage)
+        self._used = 0
+        self._waiting: dict[Timing, tuple[int, int]] = {}  # each one's first stamp, and when it was submitted
+        self._warm: set[Any] = set()
+
+    @property
+    def full(self) -> bool:
+        return self._used >= _HELD_BYTES
+
+    def encode(self, encoder: Any, launches: Sequence[Launch], groups: Sequence[Any]) -> None:
+        """Give each launch a pass of its own: Metal takes timestamps only at the ends of one."""
+        timings: list[Timing] = []
+        for launch, group in zip(launches, groups):
+            if not isinstance(launch, TimedLaunch):  # from another thread, as the profiler stopped
+                _run_alone(encoder, ffi.NULL, launch, group, launch.groups)
+                continue
+            if launch.pipeline not in self._warm:
+                # Mesa compiles a shader to machine code at its first dispatch, even one of no workgroups.
+                _run_alone(encoder, ffi.NULL, launch, group, 0)
+                self._warm.add(launch.pipeline)
+            query = 2 * len(timings)
+            writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, query, query + 1])
+            described = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
+            _run_alone(encoder, described, launch, group, launch.groups)
+            timings.append(launch.timing)
+        count, first, now = 2 * len(timings), self._used // _STAMP_BYTES, time.perf_counter_ns()
+        lib.wgpuCommandEncoderResolveQuerySet(
+            encoder, self._queries._internal, 0, count, self._stamps._internal, self._used
+        )
+        self._waiting.update({timing: (first + 2 * i, now) for i, timing in enumerate(timings)})
+        self._used += count * _STAMP_BYTES + -count * _STAMP_BYTES % _RESOLVE_ALIGNMENT
+
+    def collect(self) -> None:
+        """Fill in the timings of the launches so far, which must have been submitted."""
+        if not self._waiting:
+            return
+        ticks = np.frombuffer(self._device.queue.read_buffer(self._stamps, 0, self._used), np.int64)
+        stamps = ((ticks - ticks[0]) * self._tick).astype(np.int64).tolist()
+        # The device's clock has its own zero. Take the earliest at which no kernel starts before its submit.
+        shift = max(submitted - stamps[at] for at, submitted in self._waiting.values())
+        for timing, (at, _) in self._waiting.items():
+            timing.start, timing.duration = stamps[at] + shift, max(stamps[at + 1] - stamps[at], 0)
+        self._waiting, self._warm, self._used = {}, set(), 0
+
+
+def _run_alone(encoder: Any, descriptor: Any, launch: Launch, group: Any, workgroups: int) -> None:
+    compute = lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
+    lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)
+    lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
+    if launch.params:
+        lib.wgpuComputePassEncoderSetImmediates(compute, 0, launch.params, len(launch.params))
+    lib.wgpuComputePassEncoderDispatchWorkgroups(compute, workgroups, 1, 1)
+    lib.wgpuComputePassEncoderEnd(compute)
+    lib.wgpuComputePassEncoderRelease(compute)

@@ -1,0 +1,19 @@
+"""The records by which a profiler asks for the time that a launch takes."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from gradpy.backends.gpu.records import Launch
+
+
+@dataclass(eq=False, slots=True)
+class Timing:
+    """Nanoseconds on the clock of `time.perf_counter_ns`. A kernel's are known after `Stream.collect_timings`."""
+
+    start: int
+    duration: int = 0
+
+
+class TimedLaunch(Launch):
+    timing: Timing
