@@ -2,12 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test lint bench system
+.PHONY: train test lint bench system dot
 
 train: .venv/plot.installed | system
 	$(BIN)/python examples/mnist/train.py $(ARGS)
 
-test: .venv/dev.installed | system
+test: .venv/dev.installed | system dot
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: .venv/dev.installed
@@ -21,6 +21,10 @@ bench: .venv/bench.installed | system
 
 system:
 	@sh scripts/install-system-packages.sh mesa-vulkan-drivers dataset-fashion-mnist
+
+# After `system`, as two runs of apt cannot overlap.
+dot: system
+	@sh scripts/install-system-packages.sh graphviz
 
 $(BIN)/pip:
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Needs Python 3.11 or later: pass PYTHON=...")'

@@ -14,6 +14,7 @@ from gradpy import (
     nn,
     ops,
     optim,
+    profiler,
     random,
     serialization,
     settings,
@@ -23,6 +24,7 @@ from gradpy import (
 )
 from gradpy._tensor import Tensor, is_tensor
 from gradpy.amp import GradScaler, autocast
+from gradpy.autograd import is_anomaly_check_nan_enabled, is_anomaly_enabled
 from gradpy.backends.registry import get_default_device, set_default_device
 from gradpy.core.devices import device
 from gradpy.core.dtypes import (
@@ -42,6 +44,7 @@ from gradpy.core.dtypes import bool_ as bool
 from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from gradpy.inspection import draw, summary
 from gradpy.nn.functional import cosine_similarity, pairwise_distance
 from gradpy.ops.aliases import *
 from gradpy.ops.arithmetic import *
@@ -91,6 +94,7 @@ __all__ = [
     "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
     "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
     "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
+    "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__
