@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
+import importlib
 import sys
 from typing import Any
 
 
 def pillow(module: str = "Image") -> Any:
     """One of Pillow's modules."""
-    try:
-        return getattr(__import__("PIL", fromlist=[module]), module)
-    except ImportError as error:
-        raise ImportError("gradpy.vision needs Pillow for PIL images: run `pip install pillow`") from error
+    return importlib.import_module(f"PIL.{module}")
 
 
 def is_pil(value: object) -> bool:

@@ -90,13 +90,6 @@ def test_scripts_may_replace_the_samples(tmp_path):
     assert (len(dataset), label) == (10, 3) and np.array_equal(image, IMAGES[3])
 
 
-def test_pillow_is_needed_only_for_samples(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "PIL", None)
-    dataset = MNIST(write(tmp_path))
-    with pytest.raises(ImportError, match="pip install pillow"):
-        dataset[0]
-
-
 def test_importing_gradpy_leaves_optional_packages_alone():
     code = "import sys, gradpy; print({'PIL', 'pooch', 'tqdm', 'hypothesis', 'torch'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"
