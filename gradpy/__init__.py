@@ -26,6 +26,7 @@ from gradpy._tensor import Tensor, is_tensor
 from gradpy.amp import GradScaler, autocast
 from gradpy.autograd import is_anomaly_check_nan_enabled, is_anomaly_enabled
 from gradpy.backends.registry import get_default_device, set_default_device
+from gradpy.compiler import compile
 from gradpy.core.devices import device
 from gradpy.core.dtypes import (
     bfloat16,
@@ -94,7 +95,7 @@ __all__ = [
     "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
     "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
     "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
-    "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
+    "compile", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__

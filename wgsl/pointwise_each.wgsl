@@ -1,38 +1,23 @@
 {#
-One formula over several sets of small contiguous arrays. Set `s` has the jobs below `p.end{s}`, and its
-arrays are `set{s}_{slot}`. `slots` gives the slot of each result and then of each operand, or none for a scalar.
+One formula over several sets of contiguous arrays, which take consecutive jobs. `lanes` threads work side by side on
+`repeat` runs each. A software adapter enters every set's loop, but leaves at once those that are not its own.
 #}
-{% set results = body[1] | length %}
+{% from "lib/runs.wgsl" import evaluate_run %}
 {% include "lib/formula.wgsl" %}
 
 
-{% macro in_each_set() %}
-{% for s in range(sets) %}
-    {% set start = "p.end%d" % (s - 1) if s else "0u" %}
-    if (job - {{ start }} < p.end{{ s }} - {{ start }}) {
-{{ caller("set%d" % s, "job - " ~ start) }}
+fn kernel(job: u32, thread: u32) {
+    let lane = job % {{ lanes }}u;
+    var team = job / {{ lanes }}u;  // counted from the start of the set, so it wraps around to a huge number
+{% for width, sources, targets in sets %}
+    {
+    let teams = (p.runs{{ loop.index0 }} + {{ lanes * repeat - 1 }}u) / {{ lanes * repeat }}u;
+    let end = select(0u, min((team + 1u) * {{ lanes * repeat }}u, p.runs{{ loop.index0 }}), team < teams);
+    for (var i = team * {{ lanes * repeat }}u + lane; i < end; i += {{ lanes }}u) {
+    let index = i * {{ width }}u;
+{{ evaluate_run(arrays, type, width, sources, targets) }}
+    }
+    team -= teams;
     }
 {% endfor %}
-{% endmacro %}
-
-fn kernel(job: u32, thread: u32) {
-{% set loaded = slots[results:] | reject("none") | unique | list %}
-{% for slot in loaded %}
-    var value{{ slot }}: T;
-{% endfor %}
-{% call(name, at) in_each_set() %}
-    {% for slot in loaded %}
-        value{{ slot }} = {{ name }}_{{ slot }}_get({{ at }});
-    {% endfor %}
-{% endcall %}
-    let result = formula(
-{% for slot in slots[results:] %}
-        {{ "p.in%d" % loop.index0 if slot is none else "value%d" % slot }},
-{% endfor %}
-    );
-{% call(name, at) in_each_set() %}
-    {% for slot in slots[:results] %}
-        {{ name }}_{{ slot }}_set({{ at }}, result[{{ loop.index0 }}]);
-    {% endfor %}
-{% endcall %}
 }

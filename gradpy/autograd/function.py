@@ -120,6 +120,10 @@ class _FunctionNode(Node):
         if self.ctx._saved:
             self.ctx._saved = None
 
+    @property
+    def spent(self) -> bool:
+        return self.ctx._saved is None
+
 
 class Function:
     """Subclass this to define an op by two static methods, and call it as `MyOp.apply(*args)`.

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from gradpy.core.layout import Layout
@@ -14,7 +16,7 @@ if TYPE_CHECKING:
 class Storage:
     """A block of memory on one backend, shared by all the views of it."""
 
-    __slots__ = ("backend", "data", "exposed", "meant_for", "version")
+    __slots__ = ("__weakref__", "backend", "data", "exposed", "meant_for", "version")
 
     def __init__(self, backend: Backend, data: Any) -> None:
         self.backend = backend
@@ -41,3 +43,11 @@ class Array:
         """Whether the two might share an element."""
         a, b = self.layout, other.layout
         return self.storage is other.storage and a.offset < b.end and b.offset < a.end
+
+
+def any_overlap(arrays: Sequence[Array]) -> bool:
+    """Whether some two of the arrays might share an element."""
+    if len({each.storage for each in arrays}) == len(arrays):
+        return False
+    ordered = sorted(arrays, key=lambda each: (id(each.storage), each.layout.offset))
+    return any(itertools.starmap(Array.overlaps, itertools.pairwise(each for each in ordered if each.layout.numel)))

@@ -42,13 +42,25 @@ class Lookup(NamedTuple):
     """An indirect walk over an array, for `gather` and `scatter`.
 
     `base` has the shape of the walk, and stride 0 along the dimensions that the indices span. Each index
-    array has that shape too, and moves the address along one (size, stride) axis.
+    array has that shape too, and moves the address along one (size, stride) axis. The walk starts at the
+    array's own offset.
     """
 
     op: str  # for the error message
     base: Layout
     axes: tuple[tuple[int, int], ...]
     wrap: bool  # whether negative indices count from the end
+
+
+class Epilogue(NamedTuple):
+    """Pointwise work on a product that is still in registers, where `None` among the arguments stands for it.
+
+    The arrays have one shape, which lists the product's elements in row-major order.
+    """
+
+    formula: Formula
+    outs: Sequence[Array]
+    args: Sequence[Array | dtypes.Scalar | None]
 
 
 class Backend(Protocol):
@@ -63,6 +75,9 @@ class Backend(Protocol):
 
     def download(self, array: Array) -> np.ndarray:
         """Wait for an array's values. The cpu backend shares its memory; others return a copy."""
+
+    def receive(self, source: Array) -> Array:
+        """Copy an array of any backend into a new contiguous array."""
 
     def pointwise(
         self, formula: Formula, dtype: dtypes.dtype, outs: Sequence[Array], args: Sequence[Array | dtypes.Scalar]
@@ -105,8 +120,29 @@ class Fused(Protocol):
     @property
     def max_row(self) -> int: ...
 
+    @property
+    def max_arrays(self) -> int:
+        """The most arrays that one pointwise call can take."""
+
     def pointwise_each(self, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
-        """`pointwise` in the dtype of its first output for each call, in any order. No two share memory."""
+        """`pointwise` in the dtype of its first output for each call, in any order. No call writes an
+        element that another uses."""
+
+    def matmul(self, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
+        """With an epilogue, `out` is not written, and needs no memory."""
+
+    def conv(
+        self,
+        which: ConvPass,
+        x: Array,
+        w: Array,
+        y: Array,
+        bias: Array | None,
+        window: Window,
+        groups: int,
+        then: Epilogue | None = None,
+    ) -> None:
+        """Likewise."""
 
     def softmax(self, log: bool, x: Array, out: Array) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""

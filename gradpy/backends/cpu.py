@@ -39,8 +39,8 @@ def _addresses(layout: Layout) -> np.ndarray:
     return np.broadcast_to(np.asarray(total + layout.offset, np.int64), layout.shape)
 
 
-def _visited(lookup: Lookup, indices: Sequence[Array]) -> np.ndarray:
-    addresses = _addresses(lookup.base)
+def _visited(table: Array, lookup: Lookup, indices: Sequence[Array]) -> np.ndarray:
+    addresses = _addresses(lookup.base._replace(offset=table.layout.offset))
     for array, (size, stride) in zip(indices, lookup.axes):
         index = _view(array).astype(np.int64, copy=False)
         bad = (index < (-size if lookup.wrap else 0)) | (index >= size)
@@ -75,6 +75,10 @@ class CpuBackend:
 
     def download(self, array: Array) -> np.ndarray:
         return _view(array)
+
+    def receive(self, source: Array) -> Array:
+        values = source.storage.backend.download(source)
+        return self.upload(values) if source.storage.backend is self else self.share(values)
 
     @_quiet
     def pointwise(
@@ -158,11 +162,11 @@ class CpuBackend:
             images[...] = inside if bias is None else inside + grouped(bias, 0)[..., None, None]
 
     def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
-        _view(out)[...] = source.storage.data[_visited(lookup, indices)]
+        _view(out)[...] = source.storage.data[_visited(source, lookup, indices)]
 
     @_quiet
     def scatter(self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool) -> None:
-        addresses, flat = _visited(lookup, indices).ravel(), _view(values).ravel()
+        addresses, flat = _visited(target, lookup, indices).ravel(), _view(values).ravel()
         if accumulate:
             np.add.at(target.storage.data, addresses, flat)
         else:

@@ -25,6 +25,9 @@ class MetaBackend:
             "Cannot read the values of a meta tensor: it has no data. Modules leave by to_empty()."
         )
 
+    def receive(self, source: Array) -> Array:
+        return self.empty(contiguous(source.layout.dtype, source.layout.shape))
+
     def _skip(self, *args: object, **kwargs: object) -> None:
         """The caller has already worked out the result's shape, and that is all there is."""
 

@@ -9,7 +9,9 @@ from typing import Any, Self
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Size
 from gradpy.distributions.constraints import Constraint
+from gradpy.engine import repeat
 from gradpy.engine.grad_mode import no_grad
+from gradpy.ops.checks import refuse
 
 __all__ = ["Distribution"]
 
@@ -158,11 +160,14 @@ class Distribution:
             self._require("value", value, support)
 
     def _require(self, what: str, value: Tensor, constraint: Constraint) -> None:
-        if not value.is_meta and not constraint.check(value.detach()).all():
-            raise ValueError(
-                f"Expected {what} of distribution {type(self).__name__} to satisfy the constraint {constraint}, "
-                f"but found invalid values:\n{value}"
-            )
+        if value.is_meta:
+            return
+        valid = constraint.check(value.detach())
+        message = f"Expected {what} of distribution {type(self).__name__} to satisfy the constraint {constraint}"
+        if repeat.current.capture and value.is_cuda:  # reading the answer would make a compiled function eager
+            refuse(~valid, message)
+        elif not valid.all():
+            raise ValueError(f"{message}, but found invalid values:\n{value}")
 
     def _lacks(self, name: str) -> NotImplementedError:
         return NotImplementedError(f"{type(self).__name__} does not define {name}")

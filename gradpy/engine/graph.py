@@ -64,6 +64,11 @@ class Node:
     def release(self) -> None:
         """Let go of the saved tensors."""
 
+    @property
+    def spent(self) -> bool:
+        """Whether it has let go of a tensor that `backward` would need."""
+        return False
+
     def name(self) -> str:
         return self.op.title().replace("_", "") + "Backward"
 

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING
 
-from gradpy.engine import anomaly
+from gradpy.engine import anomaly, repeat
 from gradpy.engine.grad_mode import set_grad_enabled
 from gradpy.engine.graph import Edge, Node
 
@@ -25,6 +25,7 @@ def walk(
     needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots])
     waiting = _Waiting()
     found = {}
+    capture = repeat.current.capture
     if checking := anomaly.mode.enabled:
         anomaly.check_roots(roots)
     with set_grad_enabled(create_graph):
@@ -33,6 +34,8 @@ def walk(
         while waiting.heap:
             _, node, grads = heapq.heappop(waiting.heap)
             del waiting.grads[node]
+            if capture:
+                capture.differentiates(node)
             if checking:
                 anomaly.check_arrived(node, grads, "Adding infinities of both signs")
             if node.hooks:

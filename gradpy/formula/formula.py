@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from gradpy.formula.expr import Call, Custom, Expr, Input, Value, as_expr
+from gradpy.formula.expr import Call, Custom, Expr, Input, Value, as_expr, evaluate
 
 # How the result's dtype follows from the operands' promoted dtype.
 Kind = Literal[
@@ -38,6 +38,18 @@ class Formula:
         self.inputs = tuple(Input(index) for index in range(arity))
         results = function(*self.inputs)
         self.outputs = tuple(map(as_expr, results if isinstance(results, tuple) else (results,)))
+
+    def __call__(self, *args: Expr) -> list[Expr]:
+        """The results as expressions of `args`, from which to build a larger formula."""
+        inputs, done = dict(enumerate(args)), dict[Expr, Expr]()
+        return [_substitute(output, inputs, done) for output in self.outputs]
+
+    @cached_property
+    def size(self) -> int:
+        """How many scalar operations it takes."""
+        calls: list[object] = []
+        evaluate(self.outputs, [None] * len(self.inputs), lambda _: None, lambda op, *_: calls.append(op))
+        return len(calls)
 
     @cached_property
     def gradients(self) -> list[Gradient]:

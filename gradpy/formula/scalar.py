@@ -30,6 +30,10 @@ where: Op = Op(
     lambda g, out, condition, a, b: (None, where(condition, g, 0), where(condition, 0, g)),
 )
 
+# The same value, rounded as if it had been stored. No launch has 2^31 jobs, but the shader compiler cannot know
+# that, so it cannot contract or reorder arithmetic across this. That gives fused ops the bits of separate ones.
+settled = Op("settled", "bitcast<f32>(bitcast<u32>({0}) ^ (p.jobs >> 31u))", lambda a: a, int_wgsl="{0}")
+
 # Bits
 bitwise_not = Op("bitwise_not", "~{0}", np.invert)
 bitwise_and = Op("bitwise_and", "{0} & {1}", np.bitwise_and)

@@ -6,10 +6,11 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
 
-from gradpy.backends.array import Array, Storage
+from gradpy.backends.array import Array, Storage, any_overlap
 from gradpy.backends.base import COPY, Backend, PointwiseCall
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.engine import anomaly
 from gradpy.engine.grad_mode import mode
 from gradpy.formula.formula import Formula
 from gradpy.ops import aliasing, placement
@@ -110,8 +111,7 @@ def update_each(formula: Formula, calls: Sequence[tuple[Sequence[Tensor], Sequen
     """`update` for each pair of targets and operands. Small tensors share launches."""
     backends = {backend_of(targets[0]) for targets, _ in calls}
     fused = backends.pop().fused if len(backends) == 1 else None
-    written = [each._array.storage for targets, _ in calls for each in targets]
-    if fused and len(set(written)) == len(written):
+    if fused and not any_overlap([each._array for targets, _ in calls for each in targets]):
         fused.pointwise_each(formula, [_prepared(formula.name, *call) for call in calls])
     else:
         for targets, operands in calls:
@@ -124,7 +124,7 @@ def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand])
     backend, (dtype, shape, _, _) = backend_of(first), first._array.layout
     args: list[Array | dtypes.Scalar] = []
     for each in operands:
-        if type(each) is float and dtype.is_floating_point:
+        if isinstance(each, float) and dtype.is_floating_point:
             args.append(each)
         elif not isinstance(each, Tensor):
             args.append(dtypes.wrap_scalar(number(name, each), dtype))
@@ -224,7 +224,7 @@ def _rules(formula: Formula, operands: Sequence[Operand], values: Sequence[Opera
     return [
         (each, _gradient, gradient, *[saved[i] for i in uses]) if gradient else (each, unchanged)
         for each, (gradient, uses) in zip(operands, formula.gradients)
-        if isinstance(each, Tensor) and history(each)
+        if isinstance(each, Tensor) and (history(each) or anomaly.mode.enabled)  # which looks for a NaN in each
     ]
 
 

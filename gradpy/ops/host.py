@@ -24,7 +24,7 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     if isinstance(data, Tensor):
         backend, dtype = creation.resolve("tensor", options, data.dtype, backend_of(data))
         return creation.finish(data.detach().to(backend.device, dtype, copy=True), options)
-    values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else _parse(data)
+    values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else parse(data)
     backend, dtype = creation.resolve("tensor", options, options.get("dtype") or dtypes.named(name))
     if values.dtype.kind not in "biuf":
         raise TypeError(f"tensor(): cannot convert an array of {values.dtype} to numbers")
@@ -38,7 +38,7 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     return creation.finish(wrap(array), options)
 
 
-def _parse(data: Any) -> tuple[np.ndarray, str]:
+def parse(data: Any) -> tuple[np.ndarray, str]:
     """Nested lists as an array, and the name of the dtype that PyTorch infers for them."""
     if isinstance(data, (str, bytes)):
         raise TypeError(f"tensor(): invalid data type {type(data).__name__!r}")

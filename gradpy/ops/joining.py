@@ -69,7 +69,7 @@ def _gather_slices(name: str, slices: list[Array], dim: int) -> Array:
     result = storage.backend.empty(contiguous(dtype, (*shape[:dim], len(slices), *shape[dim:])))
     stacked = result.layout.shape
     memory = Layout(dtype, (Layout(dtype, shape, strides, last).end - start,), (1,), start)
-    walk = Layout(dtype, stacked, (*strides[:dim], 0, *strides[dim:]), start)
+    walk = Layout(dtype, stacked, (*strides[:dim], 0, *strides[dim:]))
     along_dim = Layout(dtypes.int32, stacked, tuple(int(d == dim) for d in range(len(stacked))))
     lookup = Lookup(name, walk, (((last - start) // step + 1, step),), False)
     storage.backend.gather(Array(storage, memory), lookup, [Array(index.storage, along_dim)], result)

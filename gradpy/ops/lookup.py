@@ -29,7 +29,7 @@ class Selection(NamedTuple):
         axes = tuple((layout.shape[dim], layout.strides[dim]) for dim in self.indexed)
         if 0 not in self.shape and any(size == 0 for size, _ in axes):
             raise BadIndexError(f"{self.op}: cannot index into a dimension with size 0")
-        return Lookup(self.op, Layout(layout.dtype, self.shape, strides, layout.offset), axes, self.wrap)
+        return Lookup(self.op, Layout(layout.dtype, self.shape, strides), axes, self.wrap)
 
 
 def _broadcast(tensor: Tensor, shape: Shape) -> Array:

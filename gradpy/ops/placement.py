@@ -14,7 +14,6 @@ from gradpy.backends.base import COPY, Backend
 from gradpy.backends.cpu import CPU
 from gradpy.backends.meta import META
 from gradpy.core import dtypes
-from gradpy.core.layout import contiguous
 from gradpy.ops.base import Tensor, backend_of, wrap
 from gradpy.ops.record import record, unchanged
 
@@ -74,17 +73,13 @@ def convert(x: Tensor, backend: Backend, dtype: dtypes.dtype) -> Tensor:
     """`x` on another backend or in another dtype. It is `x` itself if neither changes."""
     array, asked = x._array, backend
     backend = home(asked, dtype)
-    if backend is META and array.storage.backend is not META:
-        array = META.empty(contiguous(dtype, array.layout.shape))
     if array.storage.backend is not backend:
-        if array.layout.dtype is dtypes.float64:
-            array = _converted(array, dtype)
-        values = array.storage.backend.download(array)
-        array = CPU.share(values) if backend is CPU else backend.upload(values)
+        narrow = array.layout.dtype is dtypes.float64 and backend is not META
+        array = backend.receive(_converted(array, dtype) if narrow else array)
     array = _converted(array, dtype)
     if backend is not asked and array.storage.meant_for is not asked:
         if array is x._array:  # a move makes a copy
-            array = CPU.upload(CPU.download(array))
+            array = CPU.receive(array)
         array.storage.meant_for = asked
     return x if array is x._array else record("to", wrap(array), (x, unchanged))
 

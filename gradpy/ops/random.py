@@ -17,6 +17,7 @@ from gradpy.backends.cpu import CPU
 from gradpy.core import devices, dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Dims, Shape, new_shape
+from gradpy.engine.repeat import cannot_repeat, each_time
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops import host
@@ -39,26 +40,29 @@ class Generator:
 
     def __init__(self, device: DeviceLike = "cpu") -> None:
         self.device = devices.device(device)
-        self._seed, self._draws = 0, 0
+        self.manual_seed(0)
 
     def manual_seed(self, seed: int) -> Generator:
         """Restart the sequence that belongs to `seed`."""
         seed = int(seed)
         if not -(2**63) <= seed < 2**64:
             raise ValueError(f"a seed must fit in 64 bits, got {seed}")
-        self._seed, self._draws = seed % 2**64, 0
+        each_time(lambda: self._go_to(seed % 2**64, 0))
         return self
 
     def seed(self) -> int:
         """Restart from an unpredictable seed, and return it."""
+        cannot_repeat("takes an unpredictable seed")
         return self.manual_seed(secrets.randbits(63))._seed
 
     def initial_seed(self) -> int:
         """Return the current seed."""
+        cannot_repeat("reads a generator's seed")
         return self._seed
 
     def get_state(self) -> Tensor:
         """Return the state as a uint8 tensor on cpu."""
+        cannot_repeat("reads a generator's state")
         return wrap(CPU.upload(np.array([self._seed, self._draws], "<u8").view(np.uint8)))
 
     def set_state(self, new_state: Tensor) -> Generator:
@@ -69,8 +73,21 @@ class Generator:
             return self.manual_seed(zlib.crc32(host.values_of(new_state).tobytes()))
         if new_state.shape != (16,):
             raise RuntimeError(f"a generator's state has shape [16], got {list(new_state.shape)}")
-        self._seed, self._draws = np.ascontiguousarray(host.values_of(new_state)).view("<u8").tolist()
+        self._go_to(*np.ascontiguousarray(host.values_of(new_state)).view("<u8").tolist())
         return self
+
+    def _go_to(self, seed: int, draws: int) -> None:
+        self._seed, self._draws = seed, draws
+
+    def _follow(self, other: Generator) -> Generator:
+        """Take on the state of `other`."""
+        each_time(lambda: self._go_to(other._seed, other._draws))
+        return self
+
+    def _next(self) -> tuple[int, int]:
+        with _counting:
+            self._draws += 1
+            return self._seed, self._draws - 1
 
 
 default_generator = Generator()
@@ -110,10 +127,8 @@ def draw(
     result = allocate(backend, dtype, tuple(shape))
     if kind != "bits":
         require_float(f"{kind} sampling", result)
-    with _counting:
-        turn = source._draws
-        source._draws += 1
-    backend.random(kind, source._seed, turn, result._array)
+    seed, turn = each_time(source._next)
+    backend.random(kind, seed, turn, result._array)
     return result
 
 

@@ -79,6 +79,10 @@ class OpNode(Node):
     def release(self) -> None:
         self.vjps = [None if entry is None or Saved in map(type, entry[1]) else entry for entry in self.vjps]
 
+    @property
+    def spent(self) -> bool:
+        return None in self.vjps
+
 
 class JointNode(Node):
     vjp: Callable[..., Sequence[Tensor | None]]
@@ -91,6 +95,10 @@ class JointNode(Node):
 
     def release(self) -> None:
         self.saved = None
+
+    @property
+    def spent(self) -> bool:
+        return self.saved is None
 
 
 def _restored(saved: list[Any], node: Node) -> list[Any]:

@@ -9,6 +9,7 @@ from gradpy.backends.array import Array
 from gradpy.core import shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Dims, wrap_dim
+from gradpy.engine.repeat import cannot_repeat
 from gradpy.ops.aliasing import alias, relayout, root, view_by
 from gradpy.ops.base import Tensor, op, wrap
 from gradpy.ops.creation import sized
@@ -46,6 +47,8 @@ def _known_end(input: Tensor) -> int:
 def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
     """Return a view whose element `i` lies at `storage_offset + sum(i * stride)` in the memory of `input`."""
     old = input._array.layout
+    if storage_offset is not None:
+        cannot_repeat("gives as_strided an offset into a tensor's memory")
     offset = old.offset if storage_offset is None else operator.index(storage_offset)
     new = Layout(old.dtype, shapes.integers((size,)), shapes.integers((stride,)), offset)
     if len(new.shape) != len(new.strides) or min((*new.shape, *new.strides, offset)) < 0:

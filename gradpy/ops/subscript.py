@@ -31,7 +31,7 @@ def _item(x: Tensor, item: Any) -> Any:
     if item is None or item is Ellipsis or type(item) in (slice, int, bool):
         return item
     if isinstance(item, (list, tuple, range, np.ndarray)):
-        values = item if isinstance(item, np.ndarray) else host.values_of(host.tensor(item, device="cpu"))
+        values = item if isinstance(item, np.ndarray) else host.parse(item)[0]
         whole = values.dtype.kind in "iu" and values.dtype != np.uint8
         if values.dtype.kind == "f" and values.size:
             raise IndexError("indices must be integers or booleans, not floats")

@@ -14,6 +14,7 @@ import numpy as np
 
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
+from gradpy.engine import repeat
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
@@ -33,7 +34,13 @@ def table(like: Tensor, make: Callable[..., np.ndarray], *sizes: Hashable) -> Te
 
 @lru_cache(maxsize=CACHED_TABLES)
 def _table(backend: Backend, make: Callable[..., np.ndarray], sizes: tuple[Hashable, ...]) -> Tensor:
-    return wrap(backend.upload(make(*sizes)))
+    return _constant(backend, make(*sizes))
+
+
+def _constant(backend: Backend, values: np.ndarray) -> Tensor:
+    array = backend.upload(values)
+    repeat.constants.add(array.storage)
+    return wrap(array)
 
 
 class Taps:
@@ -69,7 +76,7 @@ class Taps:
         """The places and the weights on a device, with a row for each tap."""
         if (backend, dtype) not in self._uploaded:
             places, weights = self.places.T.astype(np.int32), self.weights.T.astype(dtype.name)
-            self._uploaded[backend, dtype] = wrap(backend.upload(places)), wrap(backend.upload(weights))
+            self._uploaded[backend, dtype] = _constant(backend, places), _constant(backend, weights)
         return self._uploaded[backend, dtype]
 
 

@@ -12,6 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy.engine import repeat
 from gradpy.engine.grad_mode import enable_grad
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
@@ -58,9 +59,9 @@ class FusedOptimizer(Optimizer):
         if closure is not None:
             with enable_grad():
                 loss = closure()
-        for group in self.param_groups:
+        for number, group in enumerate(self.param_groups):
             pairs = [(param, param._grad) for param in group["params"] if param._grad is not None]
-            update_each(*self._plan(group, pairs))
+            update_each(*(self._plan_each_time(number, pairs) if repeat.current.capture else self._plan(group, pairs)))
         return loss
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
@@ -83,6 +84,24 @@ class FusedOptimizer(Optimizer):
         """The formula of one step for `group`, and a call of it for each parameter."""
         raise NotImplementedError
 
+    def _plan_each_time(self, number: int, pairs: Pairs) -> tuple[Formula, list[Call]]:
+        """`_plan` for `compile`, which plans again before each replay to count the step and get its numbers."""
+        group, planned = self.param_groups[number], []
+        places = [i for i, param in enumerate(group["params"]) if param._grad is not None]
+
+        def first() -> list[float]:
+            planned.append(self._plan(group, pairs))
+            return _numbers(planned[0][1])
+
+        def again() -> list[float]:
+            group = self.param_groups[number]
+            params = [group["params"][i] for i in places]
+            return _numbers(self._plan(group, list(zip(params, params)))[1])  # no number depends on a gradient
+
+        live = iter(repeat.each_time(again, self, first))
+        formula, calls = planned[0]
+        return formula, [(outs, [x if isinstance(x, Tensor) else next(live) for x in args]) for outs, args in calls]
+
     def _advance(self, param: Tensor, names: Sequence[str], start: float = 0) -> tuple[float, list[Tensor]]:
         """Count a step. Return its number and its targets: `param`, then the named state, first full of `start`."""
         state = self.state[param]
@@ -91,6 +110,10 @@ class FusedOptimizer(Optimizer):
         if names[0] not in state:
             state.update({name: full_like(param, start) for name in names})
         return step, [param, *[state[name] for name in names]]
+
+
+def _numbers(calls: list[Call]) -> list[float]:
+    return [float(each) for _, operands in calls for each in operands if not isinstance(each, Tensor)]
 
 
 def host_number(state: State, name: str, start: float) -> np.ndarray:

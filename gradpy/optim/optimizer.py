@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.engine.repeat import cannot_repeat
 
 Params = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 Group = dict[str, Any]  # "params", and the options that apply to them
@@ -35,6 +36,7 @@ class Optimizer:
 
     def add_param_group(self, param_group: Group) -> None:
         """Optimize more parameters. The options that the group lacks come from `defaults`."""
+        cannot_repeat("gives an optimizer parameters")
         if not isinstance(param_group, dict):
             raise TypeError(f"param_group must be a dict, but got {type(param_group).__name__}")
         params, names = _parameters(param_group["params"])
@@ -62,6 +64,7 @@ class Optimizer:
 
     def state_dict(self) -> dict[str, Any]:
         """Return the state and the options, with parameters given by number. The tensors are not copies."""
+        cannot_repeat("reads an optimizer's state")
         numbers = {param: number for number, param in enumerate(self._params())}
         return {
             "state": {numbers.get(key, key): state for key, state in self.state.items()},
@@ -70,6 +73,7 @@ class Optimizer:
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Copy in the result of `state_dict`. Each parameter's state moves to that parameter's device."""
+        cannot_repeat("loads an optimizer's state")
         saved = copy.deepcopy(state_dict["param_groups"])
         sizes, expected = ([len(group["params"]) for group in groups] for groups in (saved, self.param_groups))
         if sizes != expected:

@@ -13,7 +13,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import enable_grad, is_grad_enabled
 from gradpy.engine.graph import Leaf, Node
-from gradpy.ops.random import get_rng_state, set_rng_state
+from gradpy.ops.random import Generator, default_generator
 from gradpy.ops.record import Saved, already_freed, history
 
 __all__ = ["checkpoint", "checkpoint_sequential"]
@@ -79,7 +79,7 @@ class _Part:
 
     def __init__(self, call: Callable[[], Any], inputs: Iterable[Tensor], same_random: bool) -> None:
         self._call, self._inputs = call, [Saved.of(each) for each in inputs]
-        self._random = get_rng_state() if same_random else None
+        self._random = Generator()._follow(default_generator) if same_random else None
         self._twins: dict[int, Node] = {}
         self.ops: list[str] = []
 
@@ -104,14 +104,14 @@ class _Part:
     def _run_again(self) -> list[Node]:
         for each in self._inputs:
             each.restore(Node("checkpoint", (), ()))  # raises if it has been overwritten
-        now = get_rng_state()
+        now = Generator()._follow(default_generator)
         try:
-            set_rng_state(now if self._random is None else self._random)
+            default_generator._follow(now if self._random is None else self._random)
             with enable_grad():
                 _, nodes = self.run()
         finally:
             if self._random is not None:
-                set_rng_state(now)
+                default_generator._follow(now)
         if [node.op for node in nodes] != self.ops:
             raise RuntimeError("checkpoint: the function ran other ops in the backward pass than in the forward pass")
         return nodes

@@ -6,9 +6,22 @@ and a step is a position in the sum. The problem defines, for `a` and likewise f
     a_fetch(line: Place, step: Place) -> array<T, width>
 
 and `c_row(batch, m)` and `c_column(n)`, whose sum is an address in C, and `bias_at(batch, m, n)`.
+With an epilogue there is no C: a formula takes each run of results, whose address is its index.
 #}
-alias T = {{ arrays.c.type }};
+alias T = {{ arrays.a.type }};
 alias Place = vec3<u32>;  // an address, then any coordinates that the problem needs
+
+{% if "c" not in arrays %}
+    {% from "lib/runs.wgsl" import evaluate_run %}
+    {% from "lib/walk.wgsl" import walk %}
+    {% include "lib/formula.wgsl" %}
+
+
+fn c_store(index: u32, product: array<T, {{ width }}>) {
+{{ walk(spaces, "space", "index") }}
+{{ evaluate_run(arrays, type, width, sources, targets) }}
+}
+{% endif %}
 
 {% include "lib/gemm_software.wgsl" if limits.software else "lib/gemm_hardware.wgsl" %}
 

@@ -30,8 +30,7 @@ their results are never stored.
 Stores `sum{i}_{j}` at row `m + rows[i]` and column `n + columns[j]`. Each split of the sum has its own
 copy of C, and the first adds the bias.
 #}
-{% macro store_block(arrays, rows, columns, bias_by_row) %}
-{% set width = arrays.c.width %}
+{% macro store_block(arrays, width, rows, columns, bias_by_row) %}
     let base = part.split * p.batches * p.m * p.n;
 {% for j in range(0, columns | length, width) %}
     let column{{ j }} = base + c_column(min(n + {{ columns[j] }}u, p.n - 1u));

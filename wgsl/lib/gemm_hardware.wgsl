@@ -64,5 +64,5 @@ fn kernel(job: u32, thread: u32) {
     }
     let m = part.m + row;
     let n = part.n + column;
-{{ store_block(arrays, rows, columns, bias_by_row) }}
+{{ store_block(arrays, width, rows, columns, bias_by_row) }}
 }

@@ -52,6 +52,13 @@ class GpuBackend(Runtime):
     def max_row(self) -> int:
         return self.limits.loop
 
+    @property
+    def max_arrays(self) -> int:
+        return self.limits.bindings - 1  # the parameters may need one
+
+    def receive(self, source: Array) -> Array:
+        return self.upload(source.storage.backend.download(source))
+
     def download(self, array: Array) -> np.ndarray:
         layout = array.layout
         if not layout.is_contiguous:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.base import ConvPass
+from gradpy.backends.base import ConvPass, Epilogue
 from gradpy.backends.gpu import gemm
 from gradpy.backends.gpu.gemm import Side
 from gradpy.backends.gpu.limits import Limits
@@ -16,16 +16,42 @@ from gradpy.core.window import Window
 
 
 def conv(
-    gpu: Runtime, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
+    gpu: Runtime,
+    which: ConvPass,
+    x: Array,
+    w: Array,
+    y: Array,
+    bias: Array | None,
+    window: Window,
+    groups: int,
+    then: Epilogue | None = None,
 ) -> None:
-    product = _plan(gpu.limits, which, x.layout, w.layout, y.layout, bias.layout if bias else None, window, groups)
+    product = _plan(
+        gpu.limits,
+        which,
+        x.layout,
+        w.layout,
+        y.layout,
+        bias.layout if bias else None,
+        window,
+        groups,
+        gemm.tail_of(then),
+    )
     a, b, c = {"forward": (w, x, y), "input_grad": (w, y, x), "weight_grad": (y, x, w)}[which]
-    gemm.launch(gpu, product, a, b, bias, c)
+    gemm.launch(gpu, product, a, b, bias, c, then)
 
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, which: ConvPass, x: Layout, w: Layout, y: Layout, bias: Layout | None, window: Window, groups: int
+    limits: Limits,
+    which: ConvPass,
+    x: Layout,
+    w: Layout,
+    y: Layout,
+    bias: Layout | None,
+    window: Window,
+    groups: int,
+    tail: gemm.Tail | None,
 ) -> gemm.Product:
     images, channels, height, width = x.shape
     _, filters, rows, columns = y.shape
@@ -44,4 +70,4 @@ def _plan(
         sides = results, Side(x), weights
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
     constants = {"which": which, "window": window}
-    return gemm.plan(limits, "conv", f"conv_{which}", (groups, *size), *sides, bias, constants, params)
+    return gemm.plan(limits, "conv", f"conv_{which}", (groups, *size), *sides, bias, constants, params, tail=tail)

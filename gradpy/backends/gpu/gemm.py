@@ -9,11 +9,15 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gradpy.backends.array import Array
+from gradpy.backends.base import Epilogue
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import Operand, Plan, Space, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.plan import Operand, Plan, Space, ceil_div, make_plan, pages, run_width
+from gradpy.backends.gpu.pointwise import pointwise
 from gradpy.backends.gpu.reduce import reduce
+from gradpy.backends.gpu.runs import Runs, collapsed, describe, unpacked
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
+from gradpy.formula.formula import Formula
 
 
 class Side(NamedTuple):
@@ -35,11 +39,33 @@ class Tile(NamedTuple):
 class Product(NamedTuple):
     plan: Plan
     splits: int
+    finishes: bool = False  # whether the kernel has the epilogue in it
 
 
-def launch(gpu: Runtime, product: Product, a: Array, b: Array, bias: Array | None, c: Array) -> None:
+Tail = tuple[Formula, tuple[Layout | None, ...]]  # an epilogue's layouts, with None for the product and for scalars
+
+
+def tail_of(then: Epilogue | None) -> Tail | None:
+    return then and (
+        then.formula,
+        tuple([x.layout if isinstance(x, Array) else None for x in (*then.outs, *then.args)]),
+    )
+
+
+def launch(
+    gpu: Runtime, product: Product, a: Array, b: Array, bias: Array | None, c: Array, then: Epilogue | None = None
+) -> None:
     inputs = [a, b, bias] if bias else [a, b]
-    if product.splits == 1:
+    if then:
+        args: list[Any] = list(then.args[1:])
+        if product.finishes:
+            _, arrays, scalars = unpacked(then.outs, args)
+            gpu.launch(product.plan, arrays + inputs, scalars)
+        else:
+            c = gpu.empty(c.layout)
+            launch(gpu, product, a, b, bias, c)
+            pointwise(gpu, then.formula, c.layout.dtype, then.outs, [c.reshaped(then.outs[0].layout.shape), *args])
+    elif product.splits == 1:
         gpu.launch(product.plan, [c, *inputs])
     else:
         partial = gpu.empty(contiguous(c.layout.dtype, (product.splits, c.layout.numel)))
@@ -59,6 +85,7 @@ def plan(
     constants: Mapping[str, Any],
     params: Mapping[str, int],
     spaces: Sequence[Space] = (),
+    tail: Tail | None = None,
 ) -> Product:
     """Plan `batch` products of an (m, k) and a (k, n) matrix, where `size` is (batch, m, n, k)."""
     batch, m, n, k = size
@@ -78,27 +105,45 @@ def plan(
     else:
         a_block, b_block = ((1, 4) if side.along_k else (4, 1) for side in (a, b))
     result = c.layout if splits == 1 else contiguous(c.layout.dtype, (splits, c.layout.numel))
+    width = run_width(limits, result, c.width, tile.columns)
     operands = [
-        Operand("c", result, run_width(limits, result, c.width, tile.columns), writable=True),
         Operand("a", a.layout, run_width(limits, a.layout, a.width, a_block[a.along_k])),
         Operand("b", b.layout, run_width(limits, b.layout, b.width, b_block[b.along_k])),
+        *([Operand("bias", bias)] if bias else []),
     ]
+    runs = _epilogue(limits, tail, width, operands) if tail and splits == 1 else None
+    if runs:  # an epilogue may read an input of the product, and wgpu refuses one buffer bound both ways
+        operands = runs.operands + [each._replace(writable=True) for each in operands]
+        constants, params, spaces = {**constants, **runs.constants}, {**params, **runs.params}, [*spaces, runs.space]
+    else:
+        operands.insert(0, Operand("c", result, width, writable=True))
+        constants = {**constants, "width": width}
     threads = tile.down * tile.across
     shared = {"tile": tile, "lanes": lanes, "a_along_k": a.along_k, "b_along_k": b.along_k}
     sizes = {"m": m, "n": n, "k": k, "chunk": chunk, "tiles_m": tiles_m, "tiles_n": tiles_n, "batches": batch}
     product = make_plan(
         limits,
         template,
-        operands + ([Operand("bias", bias)] if bias else []),
-        name=name,
+        operands,
+        name=f"{name}+{tail[0].name}" if tail and runs else name,
         jobs=tiles * splits * threads,
         threads=threads,
         constants=shared | dict(constants),
         params=sizes | dict(params),
         spaces=spaces,
+        scalars=runs and runs.scalars,
         work=batch * m * n * k,
     )
-    return Product(product, splits)
+    return Product(product, splits, bool(runs))
+
+
+def _epilogue(limits: Limits, tail: Tail, width: int, inputs: list[Operand]) -> Runs | None:
+    """None if the kernel has too few bindings for it."""
+    formula, layouts = tail
+    assert layouts[0]
+    shape = layouts[0].shape
+    runs = describe(limits, formula, "f32", collapsed(formula, layouts, shape, range(len(shape))), width)
+    return runs if sum(pages(limits, each.layout)[1] for each in runs.operands + inputs) < limits.bindings else None
 
 
 def _software_tile(lanes: int, m: int, n: int, k: int, b: Side) -> Tile:

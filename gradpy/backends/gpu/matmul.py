@@ -6,6 +6,7 @@ import math
 from functools import lru_cache
 
 from gradpy.backends.array import Array
+from gradpy.backends.base import Epilogue
 from gradpy.backends.gpu import gemm
 from gradpy.backends.gpu.limits import Limits
 from gradpy.backends.gpu.plan import CACHE_SIZE, Space, run_width
@@ -13,13 +14,15 @@ from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout
 
 
-def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array) -> None:
-    product = _plan(gpu.limits, a.layout, b.layout, bias.layout if bias else None, out.layout)
-    gemm.launch(gpu, product, a, b, bias, out)
+def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
+    product = _plan(gpu.limits, a.layout, b.layout, bias.layout if bias else None, out.layout, gemm.tail_of(then))
+    gemm.launch(gpu, product, a, b, bias, out, then)
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout) -> gemm.Product:
+def _plan(
+    limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout, tail: gemm.Tail | None
+) -> gemm.Product:
     *batch, m, n = out.shape
     k = a.shape[-1]
     space = Space.of("batch", tuple(batch), a=a.strides[:-2], b=b.strides[:-2])
@@ -43,4 +46,5 @@ def _plan(limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout
         constants={},
         params={"a_line": a_line, "a_step": a_step, "b_line": b_line, "b_step": b_step},
         spaces=[space],
+        tail=tail,
     )

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
@@ -11,49 +10,99 @@ from typing import Any
 from gradpy.backends.array import Array
 from gradpy.backends.base import PointwiseCall
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, make_plan
-from gradpy.backends.gpu.pointwise import formula_constants, in_range, pointwise
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.pointwise import pointwise
+from gradpy.backends.gpu.runs import Access, formula_constants, in_range
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core import dtypes
-from gradpy.core.layout import Layout, contiguous
+from gradpy.core.layout import Layout
 from gradpy.formula.formula import Formula
 
 _MOST_SETS = 8
+_NARROW = 1024  # elements too few for wide loads to win back the time that they take to compile
+
+Slots = tuple[int | None, ...]  # for each result and argument, which of a call's arrays it is; None for a scalar
 
 
 def pointwise_each(gpu: Runtime, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
-    # A software adapter runs every set's branch for every element, so there only tiny tensors gain.
-    largest = min(1024 if gpu.limits.software else 2**18, gpu.limits.binding_bytes // 4)
     alike: dict[Any, list[list[Array]]] = defaultdict(list)
     for outs, args in calls:
-        layout = outs[0].layout
-        arrays = list(dict.fromkeys(each for each in (*outs, *args) if isinstance(each, Array)))
-        plain = contiguous(dtypes.float32, layout.shape)
-        if layout.numel > largest or 2 * len(arrays) >= gpu.limits.bindings or any(a.layout != plain for a in arrays):
-            pointwise(gpu, formula, layout.dtype, outs, args)
-            continue
-        slots = tuple([arrays.index(each) if isinstance(each, Array) else None for each in (*outs, *args)])
-        alike[slots, tuple([in_range(each) for each in args if not isinstance(each, Array)])].append(arrays)
-    for (slots, scalars), sets in alike.items():
-        step = min(_MOST_SETS, (gpu.limits.bindings - 1) // len(sets[0]))
-        for first in range(0, len(sets), step):
-            chosen = sets[first : first + step]
-            plan = _plan(gpu.limits, formula, slots, tuple([each[0].layout for each in chosen]))
-            gpu.launch(plan, list(itertools.chain(*chosen)), scalars)
+        places: dict[Any, int] = {}
+        slots, scalars = [], []
+        for each in (*outs, *args):
+            if isinstance(each, Array):
+                slots.append(places.setdefault(each, len(places)))
+            else:
+                slots.append(None)  # type: ignore[arg-type]
+                scalars.append(each)
+        if _is_simple(gpu.limits, tuple([each.layout for each in places])):
+            alike[tuple(slots), tuple(scalars)].append(list(places))
+        else:
+            pointwise(gpu, formula, outs[0].layout.dtype, outs, args)
+    for (used, numbers), sets in alike.items():
+        layouts = tuple([tuple([each.layout for each in arrays]) for arrays in sets])
+        for chosen, plan in _plans(gpu.limits, formula, used, layouts):
+            gpu.launch(plan, [each for number in chosen for each in sets[number]], list(map(in_range, numbers)))
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, formula: Formula, slots: tuple[int | None, ...], layouts: tuple[Layout, ...]) -> Plan:
-    ends = list(itertools.accumulate(each.numel for each in layouts))
-    count = len(set(slots) - {None})
+def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
+    """Whether the arrays of a call are small, and each is either in step with the others or a single value."""
+    count = layouts[0].numel
+    return (
+        0 < count <= (2**16 if limits.software else 2**20)
+        and 2 * len(layouts) < limits.bindings
+        and all(
+            each.dtype is dtypes.float32
+            and each.end * 4 <= limits.binding_bytes
+            and (not any(each.strides) or (each.is_contiguous and each.numel == count))
+            for each in layouts
+        )
+    )
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plans(
+    limits: Limits, formula: Formula, slots: Slots, sets: tuple[tuple[Layout, ...], ...]
+) -> list[tuple[list[int], Plan]]:
+    """Each launch takes as many sets as its bindings and its parameters have room for."""
+    arrays = len(sets[0])
+    offsets = any(each.offset for layouts in sets for each in layouts)
+    words = limits.immediate_bytes // 4 - slots.count(None) - 3
+    step = min(_MOST_SETS, (limits.bindings - 1) // arrays, max(words // (1 + arrays * offsets), 2))
+    order = sorted(range(len(sets)), key=lambda number: _width(limits, sets[number]))  # so that kernels recur
+    parts = [order[first : first + step] for first in range(0, len(order), step)]
+    return [(part, _plan(limits, formula, slots, [sets[number] for number in part], offsets)) for part in parts]
+
+
+def _width(limits: Limits, layouts: tuple[Layout, ...]) -> int:
+    count = layouts[0].numel
+    return min(run_width(limits, each, count) for each in layouts if any(each.strides)) if count > _NARROW else 1
+
+
+def _plan(limits: Limits, formula: Formula, slots: Slots, sets: list[tuple[Layout, ...]], offsets: bool) -> Plan:
+    lanes, repeat = (limits.subgroup, 64) if limits.software else (1, 1)
+    results = len(formula.outputs)
+    operands, described, runs = [], [], []
+    for number, layouts in enumerate(sets):
+        width = _width(limits, layouts)
+        accesses = []
+        for slot, layout in enumerate(layouts):
+            name, single = f"set{number}_{slot}", slot > 0 and not any(layout.strides) and slot not in slots[:results]
+            operands.append(Operand(name, layout, 1 if single else width, writable=True))
+            accesses.append(Access("repeated", name, "0u") if single else Access("array", name, "index", "1u"))
+        used = tuple(Access("scalar", f"in{i - results}") if x is None else accesses[x] for i, x in enumerate(slots))
+        described.append((width, used[results:], used[:results]))
+        runs.append(layouts[0].numel // width)
     return make_plan(
         limits,
         "pointwise_each",
-        [Operand(f"set{s}_{k}", each, writable=True) for s, each in enumerate(layouts) for k in range(count)],
+        operands,
         name=formula.name,
-        jobs=ends[-1],
-        constants=formula_constants(formula, "f32") | {"slots": slots, "sets": len(layouts)},
-        params={f"end{s}": end for s, end in enumerate(ends)},
-        scalars={f"in{i}": "f32" for i, slot in enumerate(slots[len(formula.outputs) :]) if slot is None},
-        offsets=False,
+        jobs=sum(ceil_div(count, lanes * repeat) * lanes for count in runs),
+        threads=16 if limits.software else 256,
+        constants=formula_constants(formula, "f32") | {"sets": tuple(described), "lanes": lanes, "repeat": repeat},
+        params={f"runs{number}": count for number, count in enumerate(runs)},
+        scalars={f"in{i}": "f32" for i, slot in enumerate(slots[results:]) if slot is None},
+        offsets=offsets,
     )

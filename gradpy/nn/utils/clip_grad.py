@@ -10,7 +10,7 @@ from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import zeros
-from gradpy.ops.elementwise import update
+from gradpy.ops.elementwise import update_each
 from gradpy.ops.joining import stack
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_"]
@@ -19,6 +19,7 @@ _SCRATCH = 2**24  # the most elements that several gradients put in one scratch 
 
 _POWER = Formula("norm", lambda a, p: s.pow(s.abs(a), p), 2)
 _POWERS = {1.0: Formula("norm", lambda a, _: s.abs(a), 2), 2.0: Formula("norm", lambda a, _: a * a, 2)}
+_CLAMP = Formula("clip_grad_value", lambda g, low, high: s.minimum(s.maximum(g, low), high), 3)
 _SHRINK = Formula("clip_grad_norm", lambda g, norm, limit: g * s.minimum(limit / (norm + 1e-6), 1), 3)
 
 
@@ -30,8 +31,8 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
 @no_grad()
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None) -> None:
     """Limit each element of each gradient to the range from `-clip_value` to `clip_value`."""
-    for grad in _gradients(parameters):
-        grad.clamp_(-float(clip_value), float(clip_value))
+    limit = float(clip_value)
+    update_each(_CLAMP, [([grad], (grad, -limit, limit)) for grad in _gradients(parameters)])
 
 
 @no_grad()
@@ -55,8 +56,7 @@ def clip_grad_norm_(
             f"clip_grad_norm_: the total norm of order {norm_type} is non-finite, so the gradients cannot be "
             "clipped. Pass error_if_nonfinite=False to scale them by it anyway."
         )
-    for grad in grads:
-        update(_SHRINK, [grad], grad, norm, float(max_norm))
+    update_each(_SHRINK, [([grad], (grad, norm, float(max_norm))) for grad in grads])
     return norm
 
 
@@ -65,7 +65,8 @@ def _norm(grads: list[Tensor], order: float) -> Tensor:
         return stack([grad.any() for grad in grads]).sum(dtype=grads[0].dtype)
     combine = {math.inf: Tensor.amax, -math.inf: Tensor.amin}.get(order, Tensor.sum)
     power = order if math.isfinite(order) else 1.0
-    parts = [combine(_powers(batch, power)) for batch in _batches(grads)]
+    aligned_first = sorted(grads, key=lambda grad: grad.numel() % 8 > 0)  # so that their stores can be wide
+    parts = [combine(_powers(batch, power)) for batch in _batches(aligned_first)]
     total = parts[0] if len(parts) == 1 else combine(stack(parts))
     return total if power == 1 else total ** (1 / power)
 
@@ -86,6 +87,6 @@ def _powers(grads: list[Tensor], power: float) -> Tensor:
     """`abs(grad) ** power` of all the gradients side by side, so that one reduction serves them all."""
     sizes = [grad.numel() for grad in grads]
     scratch = max(grads, key=Tensor.element_size).new_empty(sum(sizes))
-    for grad, part in zip(grads, scratch.split(sizes)):
-        update(_POWERS.get(power, _POWER), [part.view(grad.shape)], grad, power)
+    calls = [([part.view(grad.shape)], (grad, power)) for grad, part in zip(grads, scratch.split(sizes))]
+    update_each(_POWERS.get(power, _POWER), calls)
     return scratch

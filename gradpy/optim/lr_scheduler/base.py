@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.engine.repeat import cannot_repeat, repeated
 from gradpy.optim.optimizer import Group, Optimizer
 
 
@@ -36,8 +37,10 @@ class LRScheduler:
 
     def get_last_lr(self) -> list[float]:
         """Return the rates that the last `step` set, one for each group."""
+        cannot_repeat("reads a scheduler's rates")
         return list(self._last_lr)
 
+    @repeated
     def step(self, epoch: int | None = None) -> None:
         """Move to the next epoch, or jump to `epoch`, and set the optimizer's rates."""
         self._step_count += 1
@@ -45,10 +48,12 @@ class LRScheduler:
 
     def state_dict(self) -> dict[str, Any]:
         """Return everything but the optimizer."""
+        cannot_repeat("reads a scheduler's state")
         return {name: value for name, value in vars(self).items() if name != "optimizer"}
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Take on the result of `state_dict`. The current rates are part of the optimizer's state."""
+        cannot_repeat("loads a scheduler's state")
         vars(self).update({name: copy.copy(value) for name, value in state_dict.items()})
 
     def _initial_step(self) -> None:

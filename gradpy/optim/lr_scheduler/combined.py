@@ -6,6 +6,7 @@ from bisect import bisect_right
 from collections.abc import Sequence
 from typing import Any
 
+from gradpy.engine.repeat import repeated
 from gradpy.optim.lr_scheduler.base import LRScheduler
 from gradpy.optim.lr_scheduler.plateau import ReduceLROnPlateau
 from gradpy.optim.optimizer import Optimizer
@@ -54,6 +55,7 @@ class ChainedScheduler(_Combined):
     def __init__(self, schedulers: Sequence[LRScheduler], optimizer: Optimizer | None = None) -> None:
         super().__init__(schedulers, optimizer)
 
+    @repeated
     def step(self) -> None:  # type: ignore[override]
         """Move every scheduler to its next epoch."""
         for scheduler in self._schedulers:
@@ -81,6 +83,7 @@ class SequentialLR(_Combined):
         super()._rewind()
         self._restart()
 
+    @repeated
     def step(self) -> None:  # type: ignore[override]
         """Move to the next epoch."""
         self.last_epoch += 1

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 
+from gradpy.engine.repeat import repeated
 from gradpy.optim.lr_scheduler.base import LRScheduler, require_count
 from gradpy.optim.optimizer import Optimizer
 
@@ -50,6 +51,7 @@ class CosineAnnealingWarmRestarts(LRScheduler):
     def get_lr(self) -> list[float]:
         return [cosine(lr, self.eta_min, self.T_cur / self.T_i) for lr in self.base_lrs]
 
+    @repeated
     def step(self, epoch: float | None = None) -> None:
         """Move to the next epoch, or to `epoch`, which may be a fraction such as `epoch + batch / batches`."""
         if epoch is None and self.last_epoch >= 0:

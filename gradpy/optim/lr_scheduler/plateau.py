@@ -6,6 +6,7 @@ import math
 from collections.abc import Sequence
 from typing import SupportsFloat
 
+from gradpy.engine.repeat import cannot_repeat
 from gradpy.optim.lr_scheduler.base import LRScheduler, per_group, require_one_of
 from gradpy.optim.optimizer import Optimizer
 
@@ -49,6 +50,7 @@ class ReduceLROnPlateau(LRScheduler):
 
     def step(self, metrics: SupportsFloat, epoch: int | None = None) -> None:  # type: ignore[override]
         """Take this epoch's value of the metric, and cut the rates if it is time."""
+        cannot_repeat("steps ReduceLROnPlateau")
         value = float(metrics)
         self.last_epoch = self.last_epoch + 1 if epoch is None else epoch
         self.num_bad_epochs += 1

@@ -1,0 +1,132 @@
+"""Describes a formula over strided arrays to `wgsl/lib/runs.wgsl`, which evaluates it a few elements at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from gradpy.backends.array import Array
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Space
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import Shape
+from gradpy.formula.expr import Op, evaluate
+from gradpy.formula.formula import Formula
+
+
+class Access(NamedTuple):
+    """How a run gets an argument or leaves a result. The address and the step between elements are WGSL."""
+
+    kind: str  # "array", "repeated" along the run, "position", "scalar" or "product"
+    name: str
+    address: str = ""
+    step: str = ""
+
+
+class Runs(NamedTuple):
+    """The parts of a plan that evaluate a formula."""
+
+    width: int
+    operands: list[Operand]
+    space: Space
+    constants: dict[str, object]
+    params: dict[str, int]
+    scalars: dict[str, str]
+
+
+def unpacked(
+    outs: Sequence[Array], args: Sequence[Array | dtypes.Scalar]
+) -> tuple[tuple[Layout | None, ...], list[Array], list[dtypes.Scalar]]:
+    """The layouts of the results and the arguments, with None for a scalar; the arrays to bind; and the scalars."""
+    arrays, scalars = list(outs), []
+    layouts: list[Layout | None] = [out.layout for out in outs]
+    for arg in args:
+        if isinstance(arg, Array):
+            layouts.append(arg.layout)
+            if arg.layout.dtype is not dtypes.position:
+                arrays.append(arg)
+        else:
+            layouts.append(None)
+            scalars.append(in_range(arg))
+    return tuple(layouts), arrays, scalars
+
+
+def in_range(value: dtypes.Scalar) -> dtypes.Scalar:
+    """Past the range of float32 lies infinity. `struct` would raise instead."""
+    return math.inf * value if abs(value) >= dtypes.FLOAT32_OVERFLOW else value
+
+
+def collapsed(
+    formula: Formula, layouts: Sequence[Layout | None], shape: Shape, order: Sequence[int]
+) -> dict[str, Layout]:
+    """The arrays by name, with their dimensions in this order and then merged as far as all of them allow."""
+    names = [f"out{i}" for i in range(len(formula.outputs))] + [f"in{i}" for i in range(len(formula.inputs))]
+    arrays = {name: each.expand(shape).permute(order) for name, each in zip(names, layouts) if each}
+    space = Space.of("space", arrays["out0"].shape, **{name: each.strides for name, each in arrays.items()})
+    return {name: each._replace(shape=space.shape, strides=space.strides[name]) for name, each in arrays.items()}
+
+
+def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layout], product_width: int = 0) -> Runs:
+    """With a `product_width`, the first argument comes in registers, at most that many elements at a time."""
+    shape = arrays["out0"].shape
+    every = Space("space", shape, {name: each.strides for name, each in arrays.items()})
+    positions = {name: each for name, each in arrays.items() if each.dtype is dtypes.position}
+    widths = {name: every.width(limits, name, each) for name, each in arrays.items() if name not in positions}
+    width = math.gcd(product_width, shape[-1]) if product_width else max(widths.values())
+
+    # Arrays with the same strides share an address, which saves arithmetic and room among the parameters.
+    places = {contiguous(dtypes.bool_, shape).strides: ("index", "1u"), (0,) * len(shape): ("0u", "0u")}
+    walked = {}
+    for name, each in arrays.items():
+        if each.strides not in places:
+            places[each.strides] = f"space_{name}", f"p.space_{name}{len(shape) - 1}"
+            walked[name] = each.strides
+
+    def access(name: str) -> Access:
+        if name not in arrays:
+            return Access("product" if product_width and name == "in0" else "scalar", name)
+        repeated = arrays[name].strides[-1] == 0 and name.startswith("in")
+        kind = "position" if name in positions else "repeated" if repeated else "array"
+        return Access(kind, name, *places[arrays[name].strides])
+
+    def load_width(name: str) -> int:
+        narrowed = min(widths[name], width)
+        return 1 if narrowed == 2 and arrays[name].dtype.itemsize == 1 else narrowed
+
+    sources = tuple(access(f"in{i}") for i in range(len(formula.inputs)))
+    targets = tuple(access(f"out{i}") for i in range(len(formula.outputs)))
+    return Runs(
+        width,
+        # wgpu refuses one buffer bound both ways, and an output may share its buffer with any input.
+        [Operand(name, arrays[name], load_width(name), writable=True) for name in widths],
+        Space("space", shape if walked else shape[:1], walked),
+        formula_constants(formula, type) | {"width": width, "sources": sources, "targets": targets},
+        {f"{name}_offset": each.offset for name, each in positions.items()},
+        {each.name: type for each in sources if each.kind == "scalar"},
+    )
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def formula_constants(formula: Formula, type: str) -> dict[str, object]:
+    """What `wgsl/lib/formula.wgsl` needs: the formula as WGSL statements, and the names of its results."""
+    statements: list[str] = []
+
+    def constant(value: float) -> str:
+        if type != "f32":
+            return f"T({int(value)})"
+        if math.isfinite(value):
+            return f"T({float(value)!r})"
+        return f"from_bits({np.float32(value).view(np.uint32)}u)"  # WGSL has no literal for these
+
+    def call(op: Op, *args: str) -> str:
+        text = op.int_wgsl if op.int_wgsl and type != "f32" else op.wgsl
+        statements.append(f"let v{len(statements)} = {text.format(*args)};")
+        return f"v{len(statements) - 1}"
+
+    results = evaluate(formula.outputs, [f"in{i}" for i in range(len(formula.inputs))], constant, call)
+    return {"type": type, "arity": len(formula.inputs), "body": (tuple(statements), tuple(results))}

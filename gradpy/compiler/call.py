@@ -1,0 +1,120 @@
+"""One call of a compiled function: the tensors that it may use, and the key under which its plan is kept."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from gradpy._tensor import Tensor
+from gradpy.backends.registry import get_default_device
+from gradpy.compiler.snapshot import PLAIN, Names, Path, Snapshot, spelled, token
+from gradpy.engine.grad_mode import mode
+from gradpy.engine.graph import Leaf
+from gradpy.ops.record import history
+from gradpy.optim import Optimizer
+
+Key = tuple[list[Any], list[Any]]  # descriptions of the Python values, and of the tensors
+
+
+class Scope:
+    """What is kept from one call to the next, so that state that has not changed is not described again."""
+
+    def __init__(self) -> None:
+        self.names = Names()
+        self._snapshots: dict[str | None, Snapshot] = {}
+
+    def snapshot(self, name: str | None, value: object) -> Snapshot:
+        old = self._snapshots.pop(name, None)
+        valid = old and old.root is value and old.version == self.names.version and old.watches.unchanged()
+        snapshot = old if old and valid else Snapshot(value, name, self.names)
+        if not isinstance(value, (tuple, list, dict, Tensor)):  # a batch must not be kept alive
+            self._snapshots[name] = snapshot
+        return snapshot
+
+
+class Call:
+    def __init__(self, scope: Scope, function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self._roots = [(None, function), *((f"argument {i}", each) for i, each in enumerate(args)), *kwargs.items()]
+        version = None
+        while version != scope.names.version:  # code that was just reached may name more attributes
+            version = scope.names.version
+            values = self._describe(scope)
+        self.key: Key = values, self._describe_tensors()
+        self.problem = next((each.problem for each in self.snapshots if each.problem), "")
+
+    def _describe(self, scope: Scope) -> list[Any]:
+        self.snapshots: list[Snapshot] = []
+        self.tensors: list[Tensor] = []
+        self._sources: list[Snapshot | None] = []
+        values: list[Any] = [(mode.enabled, get_default_device(), [name for name, _ in self._roots])]
+        for name, value in self._roots:
+            snapshot = None
+            if isinstance(value, PLAIN):
+                values.append(token(value))
+            elif type(value) is Tensor and not (value._leaf and value._leaf.hooks):
+                values.append(Tensor)
+                self.tensors.append(value)
+            else:
+                snapshot = scope.snapshot(name, value)
+                values.append(snapshot.key)
+                self.snapshots.append(snapshot)
+                self.tensors += snapshot.tensors
+            self._sources.append(snapshot)
+        return values
+
+    def _describe_tensors(self) -> list[Any]:
+        """Where a tensor starts in its memory is left out, so that the slices of a data set share a plan."""
+        tensors, described = self.tensors, list[Any]()
+        firsts: dict[int, int] = {}
+        starts: dict[object, tuple[int, int]] = {}
+        for number, tensor in enumerate(tensors):  # gradients join the list on the way
+            if (first := firsts.setdefault(id(tensor), number)) != number:
+                described.append(first)
+                continue
+            storage, layout, grad = tensor._array.storage, tensor._array.layout, tensor._grad
+            owner, start = starts.setdefault(storage, (number, layout[3]))
+            edge = history(tensor)
+            described.append((
+                layout[:3], owner, layout[3] - start, storage.backend, storage.meant_for, type(tensor), grad is None,
+                edge and type(edge[0]) is Leaf, tensor._base is None, tensor._unlinked, tensor._hides_history,
+                tensor._counts_writes,
+            ))  # fmt: skip
+            if grad is not None:
+                tensors.append(grad)
+        return described
+
+    def objection_to(self, owner: object) -> str:
+        """Why a replay cannot step this optimizer or scheduler, if it cannot. None asks about the end of a call."""
+        if owner is not None and not any(id(owner) in each.places for each in self.snapshots):
+            return f"makes a {type(owner).__name__}, or gets one from where capture cannot see"
+        for group, name, value in (option for each in self.snapshots for option in each.options):
+            if group.get(name) != value or not isinstance(owner, Optimizer | None):
+                return f"changes an optimizer's {name!r} and also uses it"
+        return ""
+
+    def tensor_names(self) -> list[str]:
+        """What the function's code calls each of the tensors."""
+        names: list[str] = []
+        for (name, value), snapshot in zip(self._roots, self._sources):
+            names += map(spelled, snapshot.tensor_paths) if snapshot else [name] * isinstance(value, Tensor)  # type: ignore[list-item]
+        for number, description in enumerate(self.key[1]):
+            if isinstance(description, tuple) and not description[6]:
+                names.append(f"{names[number]}.grad")
+        return names
+
+    def difference(self, other: Key) -> str:
+        """Something that is not as it was in the call that had the other key."""
+        at = _first_difference(self.key[0], other[0])
+        if at is None:
+            at, names = _first_difference(self.key[1], other[1]), self.tensor_names()
+            return f"the shape or state of {names[min(at or 0, len(names) - 1)]}"
+        if at == 0:
+            return "grad mode, the default device or the number of arguments"
+        snapshot, path = self._sources[at - 1], Path()
+        if snapshot and isinstance(other[0][at], list):
+            path = snapshot.paths[min(_first_difference(snapshot.key, other[0][at]) or 0, len(snapshot.paths) - 1)]
+        return spelled(path) or self._roots[at - 1][0] or "the function"
+
+
+def _first_difference(these: Iterable[Any], those: Iterable[Any]) -> int | None:
+    return next((at for at, (a, b) in enumerate(zip(these, those)) if a != b), None)

@@ -1,0 +1,270 @@
+"""Turns the objects that a captured call made into recipes, which make their likes from a replay's memory.
+
+A result that still has a gradient graph gets a copy of that graph, so `backward` works on it as usual.
+"""
+
+from __future__ import annotations
+
+import functools
+import gc
+import weakref
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from typing import Any, NoReturn
+
+import numpy as np
+
+from gradpy._tensor import Tensor
+from gradpy.autograd.function import FunctionCtx
+from gradpy.backends.array import Array, Storage
+from gradpy.compiler.call import Call
+from gradpy.compiler.recorder import Recorder
+from gradpy.compiler.snapshot import PLAIN
+from gradpy.compiler.steps import Block
+from gradpy.compiler.watches import ABSENT, CONTENTS
+from gradpy.engine.graph import Leaf, Node
+from gradpy.ops.aliasing import root
+from gradpy.ops.record import Saved, already_freed, history
+
+_SHARED = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops"))
+
+
+class UnrepeatableError(Exception):
+    """A replay cannot make this object. The message completes a sentence that starts "it"."""
+
+
+class Replay:
+    """The ingredients."""
+
+    def __init__(self, call: Call, storages: dict[Block, Storage], shifts: dict[Block, int]) -> None:
+        self.call, self.storages, self.shifts = call, storages, shifts
+        self.made: dict[int, Any] = {}
+
+
+Recipe = Callable[[Replay], Any]
+
+
+class Constant:
+    def __init__(self, value: object) -> None:
+        self.value = value
+
+    def __call__(self, replay: Replay) -> Any:
+        return self.value
+
+
+class Spent(Node):
+    """Stands for a node that has been differentiated, and for the graph behind it."""
+
+    def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> NoReturn:
+        raise already_freed(self)
+
+    @property
+    def spent(self) -> bool:
+        return True
+
+
+_ONWARD = [(Node("differentiated", (), ()), 0)]  # the walk only runs a node that has somewhere to go
+
+
+class Cookbook:
+    """Mutable objects are first all made empty and then filled, since graphs are too deep for recursion."""
+
+    def __init__(self) -> None:
+        self.shells: list[tuple[int, Callable[[], Any]]] = []
+        self.fillings: list[tuple[int, Callable[[Any, Any, Any], None], Recipe, Recipe]] = []
+        self.views: list[int] = []
+
+    def prepare(self, replay: Replay) -> None:
+        made = replay.made
+        for number, make in self.shells:
+            made[number] = make()
+        for number, put, key, value in self.fillings:
+            put(made[number], key(replay), value(replay))
+        for number in self.views:
+            made[number]._base_edge = made[number]._base._edge
+
+
+class Writer:
+    """Writes the recipes of one capture. `blocks` and `inputs` collect the memory and the tensors that they need."""
+
+    def __init__(self, call: Call, recorder: Recorder) -> None:
+        self.blocks: dict[Block, Storage] = {}
+        self.inputs: set[int] = set()
+        self._book, self._recorder = Cookbook(), recorder
+        self._known: dict[Any, Recipe] = {}  # by identity, and for edges by value
+        self._unfilled: deque[tuple[int, Any]] = deque()
+        self._order: dict[int, int] = {}
+        self._alive: list[object] = []  # so that no id is used twice
+        for view, snapshot in enumerate(call.snapshots):
+            for place, each in enumerate(snapshot.objects):
+                self._known.setdefault(id(each), functools.partial(_reached, view, place))
+        for number, tensor in reversed(list(enumerate(call.tensors))):
+            self._known.setdefault(id(root(tensor)), functools.partial(_input, root, number))
+            self._known[id(tensor)] = functools.partial(_input, _itself, number)
+            if tensor._leaf:
+                self._known[id(tensor._leaf)] = functools.partial(_input, _leaf, number)
+            for find in (root, _itself):
+                if (edge := history(find(tensor))) and not isinstance(edge[0], Leaf):
+                    self._known[id(edge[0]), edge[1]] = functools.partial(_input, _edge_of(find), number)
+            if root(tensor)._leaf:
+                self._known.setdefault(id(root(tensor)._leaf), functools.partial(_input, _root_leaf, number))
+
+    def finish(self) -> Cookbook:
+        while self._unfilled:
+            self._fill(*self._unfilled.popleft())
+        self._book.shells.sort(key=lambda shell: self._order.get(shell[0], 0))  # nodes must be made oldest first
+        return self._book
+
+    def recipe(self, value: Any) -> Recipe:
+        if isinstance(value, (*PLAIN, type, ModuleType)) or value is ABSENT or value is CONTENTS:
+            return Constant(value)
+        if id(value) in self._known:
+            return self._use(id(value))
+        if isinstance(value, Array):
+            return self._array(value)
+        if isinstance(value, Saved):
+            array, edge, lag = (
+                self._array(value.array),
+                self.recipe(value.edge),
+                value.version - value.array.storage.version,
+            )
+            return lambda replay: Saved(made := array(replay), made.storage.version + lag, edge(replay))
+        if isinstance(value, tuple):
+            return self._tuple(value)
+        if isinstance(value, weakref.ref):
+            target = self.recipe(value())
+            return Constant(value) if value() is None else lambda replay: weakref.ref(target(replay))
+        if isinstance(value, (np.ndarray, set, bytearray)) and not _hides_tensor(value):
+            kept = value.copy()
+            return lambda replay: kept.copy()
+        if make := self._shell(value):
+            number = len(self._book.shells)
+            self._book.shells.append((number, make))
+            self._unfilled.append((number, value))
+            self._alive.append(value)
+            self._order[number] = value.sequence if isinstance(value, Node) else 0
+            recipe = self._known[id(value)] = lambda replay: replay.made[number]
+            return recipe
+        if type(value).__module__.startswith(_SHARED) or not _hides_tensor(value):
+            return Constant(value)
+        raise UnrepeatableError(f"leaves behind a {type(value).__name__} that holds tensors")
+
+    def _use(self, key: Any) -> Recipe:
+        recipe = self._known[key]
+        if isinstance(recipe, functools.partial) and recipe.func is _input:
+            self.inputs.add(recipe.args[1])
+        return recipe
+
+    def _array(self, array: Array) -> Recipe:
+        block, layout = self._recorder.ref(array)
+        self.blocks[block] = array.storage
+
+        def make(replay: Replay) -> Array:
+            shift = replay.shifts.get(block)
+            return Array(replay.storages[block], layout._replace(offset=layout.offset + shift) if shift else layout)
+
+        return make
+
+    def _tuple(self, value: tuple[Any, ...]) -> Recipe:
+        if len(value) == 2 and isinstance(value[0], Node) and (id(value[0]), value[1]) in self._known:
+            return self._use((id(value[0]), value[1]))
+        parts, kind = [self.recipe(each) for each in value], type(value)
+        if all(type(each) is Constant for each in parts):
+            return Constant(value)
+        return lambda replay: tuple.__new__(kind, [each(replay) for each in parts])
+
+    def _shell(self, value: Any) -> Callable[[], Any] | None:
+        """What makes an empty one of its kind, unless it is to be shared."""
+        kind = type(value)
+        if isinstance(value, Node):
+            if value.sequence < self._recorder.first_node or "backward" in vars(value):
+                raise UnrepeatableError(
+                    "returns a gradient graph with a checkpoint, or with parts that it did not make"
+                )
+            if value.spent:
+                return functools.partial(Spent, value.op, _ONWARD, value.specs)
+            return functools.partial(_node, kind, value.op, (), value.specs)
+        if isinstance(value, defaultdict):
+            return functools.partial(kind, value.default_factory)
+        if isinstance(value, deque):
+            return functools.partial(kind, maxlen=value.maxlen)
+        if kind.__module__.startswith(_SHARED) and not isinstance(value, FunctionCtx):
+            return None
+        if isinstance(value, (list, dict)) or (kind.__new__ is object.__new__ and kind.__module__ != "builtins"):
+            return functools.partial(kind.__new__, kind)
+        return functools.partial(kind.__new__, kind) if kind.__name__ == "SimpleNamespace" else None
+
+    def _fill(self, number: int, value: Any) -> None:
+        if isinstance(value, Node) and value.spent:
+            return
+        if isinstance(value, Tensor):
+            history(value)  # a view catches up with its base
+        fields = dict(getattr(value, "__dict__", {}))
+        slots = (
+            name for base in type(value).__mro__ for name, x in vars(base).items() if type(x) is MemberDescriptorType
+        )
+        fields |= {name: getattr(value, name) for name in slots if name[:2] != "__" and hasattr(value, name)}
+        if isinstance(value, Node):
+            del fields["sequence"], fields["op"]
+        entries: list[tuple[Any, Any, Any]] = [(object.__setattr__, *each) for each in fields.items()]
+        if isinstance(value, Tensor) and value._base is not None:  # `history` compares this with `is`
+            entries = [each for each in entries if each[1] != "_base_edge"]
+            self._book.views.append(number)
+        if isinstance(value, dict):
+            entries += [(type(value).__setitem__, *each) for each in value.items()]
+        elif isinstance(value, (list, deque)):
+            entries += [(_append, None, each) for each in value]
+        self._book.fillings += [(number, put, self.recipe(key), self.recipe(each)) for put, key, each in entries]
+
+
+def _node(kind: type[Node], op: str, edges: Any, specs: Any) -> Node:
+    node = object.__new__(kind)
+    Node.__init__(node, op, edges, specs)
+    return node
+
+
+def _append(sequence: Any, key: None, value: object) -> None:
+    sequence.append(value)
+
+
+def _reached(view: int, place: int, replay: Replay) -> Any:
+    return replay.call.snapshots[view].objects[place]
+
+
+def _input(find: Callable[[Tensor], Any], number: int, replay: Replay) -> Any:
+    return find(replay.call.tensors[number])
+
+
+def _itself(tensor: Tensor) -> Tensor:
+    return tensor
+
+
+def _leaf(tensor: Tensor) -> Leaf:
+    tensor._leaf = tensor._leaf or Leaf(tensor)
+    return tensor._leaf
+
+
+def _root_leaf(tensor: Tensor) -> Leaf:
+    return _leaf(root(tensor))
+
+
+def _edge_of(find: Callable[[Tensor], Tensor]) -> Callable[[Tensor], Any]:
+    return lambda tensor: history(find(tensor))
+
+
+def _hides_tensor(value: object) -> bool:
+    """Whether a tensor can be reached from an object that has no recipe, such as a closure."""
+    waiting, seen = [value], set()
+    while waiting:
+        each = waiting.pop()
+        if isinstance(each, (Tensor, Array, Node)):
+            return True
+        if id(each) in seen or isinstance(each, (type, ModuleType)):
+            continue
+        seen.add(id(each))
+        if isinstance(each, FunctionType):
+            waiting += [each.__closure__, each.__defaults__]
+        elif isinstance(each, (tuple, MethodType)) or not type(each).__module__.startswith(_SHARED):
+            waiting += gc.get_referents(each)
+    return False

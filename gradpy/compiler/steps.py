@@ -1,0 +1,144 @@
+"""What a capture records: calls of backend primitives, on blocks of memory that each replay provides afresh."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from gradpy.backends.array import Storage
+from gradpy.backends.base import Backend, Epilogue
+from gradpy.core.layout import Layout
+
+# Every primitive that computes, and the arguments that it writes.
+WRITES = {
+    "pointwise": ("outs",),
+    "reduce": ("out", "where"),
+    "scan": ("out",),
+    "argsort": ("out",),
+    "matmul": ("out",),
+    "conv": ("y",),
+    "gather": ("out",),
+    "scatter": ("target",),
+    "random": ("out",),
+    "softmax": ("out",),
+    "softmax_grad": ("out",),
+    "nll_loss": ("out", "total"),
+    "max_pool": ("out", "where"),
+    "max_unpool": ("out",),
+}
+CREATES = ("upload", "receive")  # these allocate their results, which steps list as "out"
+
+
+@dataclass(eq=False)
+class Block:
+    """Stands for a storage."""
+
+    backend: Backend
+    layout: Layout  # what was allocated, or how the input saw it
+    input: int | None = None  # the number of the tensor that brings it to each call
+    held: Storage | None = None  # the same for each call
+
+    @property
+    def temporary(self) -> bool:
+        return self.input is None and self.held is None
+
+    @property
+    def nbytes(self) -> int:
+        return self.layout.numel * self.layout.dtype.itemsize
+
+
+class Ref(NamedTuple):
+    """Stands for an array."""
+
+    block: Block
+    layout: Layout
+
+    @property
+    def whole(self) -> bool:
+        """Whether it has each element of a temporary block once."""
+        return self.block.temporary and self.layout.numel == self.block.layout.numel and self.layout.is_dense
+
+    def overlaps(self, other: Ref) -> bool:
+        a, b = self.layout, other.layout
+        return self.block is other.block and a.offset < b.end and b.offset < a.end
+
+
+def nowhere(backend: Backend, layout: Layout) -> Ref:
+    """An array that has no memory."""
+    return Ref(Block(backend, layout, held=Storage(backend, None)), layout)
+
+
+class Live:
+    """A number that changes from one replay to the next."""
+
+    index: int  # among the numbers that a replay's host work returns
+
+
+class LiveInt(Live, int):
+    pass
+
+
+class LiveFloat(Live, float):
+    pass
+
+
+@dataclass(eq=False)
+class Step:
+    """One call of a primitive."""
+
+    primitive: str
+    backend: Backend
+    args: dict[str, Any]
+    ops: tuple[str, ...]  # the names of the eager calls whose work it does
+    batched: bool = False  # whether it may share a launch with others of its formula
+    reads: list[Ref] = field(default_factory=list)
+    writes: list[Ref] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, primitive: str, backend: Backend, args: dict[str, Any]) -> Step:
+        written = WRITES.get(primitive, ("out",))
+        if primitive == "conv":
+            written = ({"forward": "y", "input_grad": "x", "weight_grad": "w"}[args["which"]],)
+        step = cls(primitive, backend, args, (_name(primitive, args),))
+        for name, value in args.items():
+            if name not in written or primitive == "scatter":
+                step.reads += refs_in(value)
+            if name in written:
+                step.writes += refs_in(value)
+        return step
+
+    @property
+    def refs(self) -> list[Ref]:
+        return self.reads + self.writes
+
+
+def _name(primitive: str, args: dict[str, Any]) -> str:
+    """As the profiler calls its kernel."""
+    match primitive:
+        case "pointwise":
+            return str(args["formula"].name)
+        case "reduce":
+            return str(args["op"])
+        case "conv":
+            return f"conv_{args['which']}"
+        case "random":
+            return str(args["distribution"])
+    return "log_" * args.get("log", False) + primitive.replace("_grad", "_backward")
+
+
+def refs_in(value: Any) -> Iterator[Ref]:
+    if isinstance(value, Ref):
+        yield value
+    elif type(value) in (list, tuple):
+        for each in value:
+            yield from refs_in(each)
+
+
+def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """An argument with each of its arrays and numbers changed. Sequences of arrays become lists."""
+    if type(value) is Epilogue:
+        return Epilogue(*(mapped(each, change) for each in value))
+    if type(value) is list or (type(value) is tuple and not all(type(each) is int for each in value)):
+        return [mapped(each, change) for each in value]
+    return change(value)
