@@ -21,7 +21,7 @@ from gradpy import (
     utils,
     vision,
 )
-from gradpy._tensor import Tensor, is_tensor
+from gradpy._tensor import Tensor, is_complex, is_floating_point, is_tensor
 from gradpy.amp import GradScaler, autocast
 from gradpy.backends.registry import get_default_device, set_default_device
 from gradpy.core.devices import device
@@ -126,3 +126,4 @@ __all__ += ops.contraction.__all__
 __all__ += ops.legacy.__all__
 __all__ += settings.__all__
 __all__ += ["cosine_similarity", "pairwise_distance"]
+__all__ += ["is_complex", "is_floating_point"]

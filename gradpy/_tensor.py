@@ -82,7 +82,7 @@ class Tensor(
     """
 
     def __init__(self, *args: Any, device: DeviceLike | None = None) -> None:
-        self._array = legacy.construct(args, dtypes.float32, device)._array
+        vars(self).update(vars(legacy.construct(args, dtypes.float32, device)))  # with its history, if it has one
 
     __hash__ = object.__hash__
 
@@ -242,3 +242,13 @@ def _unpickle(kind: type[Tensor], values: Any, dtype: dtypes.dtype, device: str,
 def is_tensor(obj: object) -> bool:
     """Return whether `obj` is a tensor."""
     return isinstance(obj, Tensor)
+
+
+def is_floating_point(input: Tensor) -> bool:
+    """Return whether a tensor's dtype is float32 or float64."""
+    return input.is_floating_point()
+
+
+def is_complex(input: Tensor) -> bool:
+    """Return False: gradpy has no complex dtypes."""
+    return input.is_complex()

@@ -88,3 +88,7 @@ def empty_cache() -> None:
     """Give the memory that is kept for reuse back to the driver."""
     for gpu in list(open_gpus.values()):
         gpu.allocator.empty()
+
+
+def largest_tensor_bytes(device: DeviceLike | None = None) -> int:
+    return _gpu(device).limits.buffer_bytes

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from gradpy.core import devices, dtypes
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 T = TypeVar("T")
 
@@ -83,3 +83,13 @@ class GradScaler:
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Accept any scaler's state, none of which applies."""
+
+
+def custom_fwd(fwd: Any = None, *, device_type: str = "cuda", cast_inputs: dtypes.dtype | None = None) -> Any:
+    """Leave a `Function`'s `forward` as it is. Casts apply only where `autocast` is on, which it never is."""
+    return custom_fwd if fwd is None else fwd
+
+
+def custom_bwd(bwd: Any = None, *, device_type: str = "cuda") -> Any:
+    """Leave a `Function`'s `backward` as it is."""
+    return custom_bwd if bwd is None else bwd

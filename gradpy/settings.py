@@ -11,8 +11,8 @@ from gradpy.ops.legacy import tensor_type
 
 __all__ = [
     "are_deterministic_algorithms_enabled", "get_default_dtype", "get_float32_matmul_precision", "get_num_threads",
-    "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision", "set_num_interop_threads",
-    "set_num_threads", "use_deterministic_algorithms",
+    "is_autocast_enabled", "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision",
+    "set_num_interop_threads", "set_num_threads", "use_deterministic_algorithms",
 ]  # fmt: skip
 
 _remembered: dict[str, Any] = {"threads": os.cpu_count() or 1, "precision": "highest", "deterministic": False}
@@ -71,3 +71,8 @@ def set_default_tensor_type(t: Any) -> None:
     set_default_dtype(chosen.dtype)
     if chosen.is_cuda:
         set_default_device("gpu")
+
+
+def is_autocast_enabled(device_type: str = "cuda") -> bool:
+    """Return False, even inside `autocast`: ops stay in float32."""
+    return False

@@ -5,9 +5,10 @@ from __future__ import annotations
 from typing import Any
 
 from gradpy import amp
+from gradpy.amp import custom_bwd, custom_fwd
 from gradpy.core import dtypes
 
-__all__ = ["GradScaler", "autocast"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
 
 
 class autocast(amp.autocast):

@@ -1,6 +1,6 @@
 """Layers, losses and the `Module` that holds them."""
 
-from gradpy.nn import functional, init, modules, parallel, parameter, utils
+from gradpy.nn import attention, functional, init, modules, parallel, parameter, utils
 from gradpy.nn.modules.activation import *
 from gradpy.nn.modules.attention import *
 from gradpy.nn.modules.batchnorm import *
@@ -25,7 +25,7 @@ from gradpy.nn.modules.transformer import *
 from gradpy.nn.parallel import DataParallel
 from gradpy.nn.parameter import *
 
-__all__ = ["DataParallel", "functional", "init", "parallel", "utils"]
+__all__ = ["DataParallel", "attention", "functional", "init", "parallel", "utils"]
 __all__ += parameter.__all__
 __all__ += modules.activation.__all__
 __all__ += modules.margins.__all__

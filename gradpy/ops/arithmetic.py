@@ -49,14 +49,25 @@ def _factor(name: str, value: float, *operands: Operand) -> dtypes.Scalar:
     return bool(value) if dtype is dtypes.bool_ else value
 
 
+def _after_factor(name: str, operands: tuple[Any, ...], count: int) -> tuple[Any, ...]:
+    """The operands of the older order, `p.add_(-lr, grad)`, in which the multiplier comes before them."""
+    if len(operands) != count or not all(isinstance(each, Tensor) for each in operands):
+        raise TypeError(f"{name}(): too many positional arguments. Give the multiplier by its name.")
+    return operands
+
+
 @op
-def add(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+def add(input: Tensor, other: Operand, *older: Tensor, alpha: float = 1) -> Tensor:
     """Return `input + alpha * other`."""
+    if older:
+        return add(input, *_after_factor("add", older, 1), alpha=number("alpha", other))
     return apply(*_scaled(_ADD, input, other, alpha))
 
 
-def add_(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+def add_(input: Tensor, other: Operand, *older: Tensor, alpha: float = 1) -> Tensor:
     """In-place `add`."""
+    if older:
+        return add_(input, *_after_factor("add_", older, 1), alpha=number("alpha", other))
     return apply_(*_scaled(_ADD, input, other, alpha))
 
 
@@ -68,13 +79,17 @@ def _sub(input: Operand, other: Operand, alpha: float) -> Call:
 
 
 @op
-def sub(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+def sub(input: Tensor, other: Operand, *older: Tensor, alpha: float = 1) -> Tensor:
     """Return `input - alpha * other`."""
+    if older:
+        return sub(input, *_after_factor("sub", older, 1), alpha=number("alpha", other))
     return apply(*_sub(input, other, alpha))
 
 
-def sub_(input: Tensor, other: Operand, *, alpha: float = 1) -> Tensor:
+def sub_(input: Tensor, other: Operand, *older: Tensor, alpha: float = 1) -> Tensor:
     """In-place `sub`."""
+    if older:
+        return sub_(input, *_after_factor("sub_", older, 1), alpha=number("alpha", other))
     return apply_(*_sub(input, other, alpha))
 
 
@@ -205,24 +220,32 @@ _ADDCDIV = Formula("addcdiv", lambda a, b, c, value: a + value * b / c, 4, "floa
 
 
 @op
-def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+def addcmul(input: Tensor, tensor1: Tensor, tensor2: Tensor, *older: Tensor, value: float = 1) -> Tensor:
     """Return `input + value * tensor1 * tensor2`."""
+    if older:
+        return addcmul(input, *_after_factor("addcmul", (tensor2, *older), 2), value=number("value", tensor1))
     return apply(_ADDCMUL, input, tensor1, tensor2, _cast(value, input, tensor1, tensor2))
 
 
-def addcmul_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+def addcmul_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *older: Tensor, value: float = 1) -> Tensor:
     """In-place `addcmul`."""
+    if older:
+        return addcmul_(input, *_after_factor("addcmul_", (tensor2, *older), 2), value=number("value", tensor1))
     return apply_(_ADDCMUL, input, tensor1, tensor2, _cast(value, input, tensor1, tensor2))
 
 
 @op
-def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+def addcdiv(input: Tensor, tensor1: Tensor, tensor2: Tensor, *older: Tensor, value: float = 1) -> Tensor:
     """Return `input + value * tensor1 / tensor2`."""
+    if older:
+        return addcdiv(input, *_after_factor("addcdiv", (tensor2, *older), 2), value=number("value", tensor1))
     return apply(_ADDCDIV, input, tensor1, tensor2, _cast(value, tensor1, tensor2))
 
 
-def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *, value: float = 1) -> Tensor:
+def addcdiv_(input: Tensor, tensor1: Tensor, tensor2: Tensor, *older: Tensor, value: float = 1) -> Tensor:
     """In-place `addcdiv`."""
+    if older:
+        return addcdiv_(input, *_after_factor("addcdiv_", (tensor2, *older), 2), value=number("value", tensor1))
     return apply_(_ADDCDIV, input, tensor1, tensor2, _cast(value, tensor1, tensor2))
 
 

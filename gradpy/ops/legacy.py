@@ -19,6 +19,8 @@ def construct(args: tuple[Any, ...], dtype: dtypes.dtype, device: DeviceLike | N
     if len(args) != 1 or isinstance(args[0], Size):
         return creation.empty(*args or (0,), dtype=dtype, device=device)
     (data,) = args
+    if isinstance(data, Tensor) and data.dtype is dtype:
+        return data.to(device).view(data.shape)  # it keeps the memory and the history
     if hasattr(data, "__len__"):
         return host.tensor(data, dtype=dtype, device=device)
     if isinstance(data, float):

@@ -13,6 +13,15 @@ from gradpy._tensor import Tensor
 Params = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 Group = dict[str, Any]  # "params", and the options that apply to them
 State = dict[str, Any]  # what an optimizer remembers about one parameter
+ParamsT = Params
+
+
+class _Required:
+    def __repr__(self) -> str:
+        return "<required parameter>"
+
+
+required = _Required()  # as an option's default, it makes every group give that option
 
 
 class Optimizer:
@@ -104,6 +113,8 @@ class Optimizer:
     def _complete(self, group: Group) -> None:
         """Give a new or loaded group the options that it lacks."""
         for name, value in self.defaults.items():
+            if value is required and name not in group:
+                raise ValueError(f"a parameter group gives no value for the required option {name}")
             group.setdefault(name, value)
 
 

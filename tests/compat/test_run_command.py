@@ -51,7 +51,8 @@ def test_every_way_to_import_gives_gradpys_own_objects(run):
         from torch.optim.optimizer import Optimizer
         import gradpy, multiprocessing, sys
         assert F is gradpy.nn.functional and torch.nn is nn is gradpy.nn and Module is nn.Module
-        assert datasets.MNIST is gradpy.vision.datasets.MNIST and mp is multiprocessing and Tensor is gradpy.Tensor
+        assert datasets.MNIST is gradpy.vision.datasets.MNIST and Tensor is gradpy.Tensor
+        assert mp.Process is multiprocessing.Process
         assert F.__name__ == "gradpy.nn.functional" and "torch._C" not in sys.modules
         assert not torch.distributed.is_initialized() and torch.version.cuda is None
         print(torch.__version__)
@@ -93,3 +94,27 @@ def test_spawned_processes_see_gradpy_too(run):
 def test_missing_script():
     result = subprocess.run([*COMMANDS["module"], "run", "nowhere.py"], capture_output=True, text=True)
     assert (result.returncode, result.stderr.strip()) == (1, "gradpy run: there is no file 'nowhere.py'")
+
+
+def test_pytorchs_other_module_paths(run):
+    code = """
+        from torch.nn.utils.weight_norm import weight_norm
+        import importlib, torch, torch.multiprocessing as mp
+        from gradpy.compat import paths
+        for name in (*paths.ELSEWHERE, *paths.HOLLOW):
+            importlib.import_module(name)
+        from torch.cuda.amp.autocast_mode import autocast
+        from torch.nn.modules.upsampling import Upsample
+        from torch.nn.attention import SDPBackend, sdpa_kernel
+        from torch.utils.hooks import RemovableHandle
+        assert torch.nn.utils.weight_norm is weight_norm and mp.get_context("spawn") and torch.__version__ > "2.4"
+        mp.set_sharing_strategy("file_system")
+
+        @torch.jit.script
+        def twice(x):
+            return torch._foreach_mul([torch.special.expit(x)], 2)[0]
+
+        with sdpa_kernel(SDPBackend.MATH):
+            print(twice(torch.zeros(())).item())
+    """
+    assert output(run(code)) == "1.0"

@@ -4,13 +4,26 @@ from __future__ import annotations
 
 from gradpy._tensor import Tensor
 from gradpy.core import formats
-from gradpy.core.shapes import Shape
+from gradpy.core.shapes import Dims, Shape
 from gradpy.nn.functional.interpolation import interpolate, upsample
 from gradpy.nn.functional.patches import fold, unfold
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import op
 
-__all__ = ["fold", "interpolate", "pixel_shuffle", "pixel_unshuffle", "unfold", "upsample"]
+__all__ = [
+    "fold", "interpolate", "pixel_shuffle", "pixel_unshuffle", "unfold", "upsample", "upsample_bilinear",
+    "upsample_nearest",
+]  # fmt: skip
+
+
+def upsample_nearest(input: Tensor, size: Dims | None = None, scale_factor: float | None = None) -> Tensor:
+    """The older name of `interpolate` with `mode="nearest"`."""
+    return interpolate(input, size, scale_factor)
+
+
+def upsample_bilinear(input: Tensor, size: Dims | None = None, scale_factor: float | None = None) -> Tensor:
+    """The older name of `interpolate` with `mode="bilinear"` and `align_corners=True`."""
+    return interpolate(input, size, scale_factor, "bilinear", True)
 
 
 @op
