@@ -11,6 +11,7 @@ from gradpy.nn.modules.dropout import *
 from gradpy.nn.modules.embedding import *
 from gradpy.nn.modules.flatten import *
 from gradpy.nn.modules.instancenorm import *
+from gradpy.nn.modules.lazy import *
 from gradpy.nn.modules.linear import *
 from gradpy.nn.modules.loss import *
 from gradpy.nn.modules.margins import *
@@ -48,3 +49,4 @@ __all__ += modules.resampling.__all__
 __all__ += modules.rnn.__all__
 __all__ += modules.rnn_cells.__all__
 __all__ += modules.transformer.__all__
+__all__ += modules.lazy.__all__

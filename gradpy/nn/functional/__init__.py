@@ -8,6 +8,7 @@ from gradpy.nn.functional import (
     distance,
     dropouts,
     embeddings,
+    grids,
     loss,
     margins,
     normalization,
@@ -18,6 +19,7 @@ from gradpy.nn.functional import (
     resampling,
     shrinking,
     softmaxes,
+    volumes,
 )
 from gradpy.nn.functional.activation import *
 from gradpy.nn.functional.attention import *
@@ -26,6 +28,7 @@ from gradpy.nn.functional.convolution import *
 from gradpy.nn.functional.distance import *
 from gradpy.nn.functional.dropouts import *
 from gradpy.nn.functional.embeddings import *
+from gradpy.nn.functional.grids import *
 from gradpy.nn.functional.loss import *
 from gradpy.nn.functional.margins import *
 from gradpy.nn.functional.normalization import *
@@ -36,6 +39,7 @@ from gradpy.nn.functional.regression import *
 from gradpy.nn.functional.resampling import *
 from gradpy.nn.functional.shrinking import *
 from gradpy.nn.functional.softmaxes import *
+from gradpy.nn.functional.volumes import *
 from gradpy.ops.products import linear
 
 __all__ = ["linear"]
@@ -56,3 +60,5 @@ __all__ += normalization.__all__
 __all__ += padding.__all__
 __all__ += pooling.__all__
 __all__ += resampling.__all__
+__all__ += grids.__all__
+__all__ += volumes.__all__

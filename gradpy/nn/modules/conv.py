@@ -14,7 +14,7 @@ from gradpy.nn.modules.linear import Affine
 from gradpy.nn.modules.options import changed
 from gradpy.nn.modules.utils import per_dim
 
-__all__ = ["Conv1d", "Conv2d", "ConvTranspose1d", "ConvTranspose2d"]
+__all__ = ["Conv1d", "Conv2d", "Conv3d", "ConvTranspose1d", "ConvTranspose2d", "ConvTranspose3d"]
 
 _PADDING_MODES = ("zeros", "reflect", "replicate", "circular")
 
@@ -139,6 +139,12 @@ class Conv2d(_Conv):
     _rank, _function = 2, F.conv2d
 
 
+class Conv3d(_Conv):
+    """Slides learned filters through volumes of shape ([batch,] in_channels, depth, height, width)."""
+
+    _rank, _function = 3, F.conv3d
+
+
 class _ConvTransposeNd(_ConvNd):
     _rank: ClassVar[int]
     _function: ClassVar[Callable[..., Tensor]]
@@ -194,3 +200,9 @@ class ConvTranspose2d(_ConvTransposeNd):
     """Spreads each pixel through learned filters. A stride makes the images larger."""
 
     _rank, _function = 2, F.conv_transpose2d
+
+
+class ConvTranspose3d(_ConvTransposeNd):
+    """Spreads each voxel through learned filters. A stride makes the volumes larger."""
+
+    _rank, _function = 3, F.conv_transpose3d

@@ -12,8 +12,9 @@ from gradpy.nn.modules.module import Module
 from gradpy.nn.modules.utils import per_dim
 
 __all__ = [
-    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d", "AvgPool1d", "AvgPool2d",
-    "MaxPool1d", "MaxPool2d", "MaxUnpool1d", "MaxUnpool2d",
+    "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d",
+    "AdaptiveMaxPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d", "MaxUnpool1d",
+    "MaxUnpool2d",
 ]  # fmt: skip
 
 
@@ -63,6 +64,15 @@ class MaxPool2d(_MaxPoolNd):
         )
 
 
+class MaxPool3d(_MaxPoolNd):
+    """Keeps the largest voxel of each window."""
+
+    def forward(self, input: Tensor) -> Any:
+        return F.max_pool3d(
+            input, self.kernel_size, self.stride, self.padding, self.dilation, self.ceil_mode, self.return_indices
+        )
+
+
 class MaxUnpool1d(_Windowed):
     """Puts the results of a `MaxPool1d` back at its indices, with zeros between them."""
 
@@ -101,9 +111,7 @@ class AvgPool1d(_Windowed):
         return F.avg_pool1d(input, self.kernel_size, self.stride, self.padding, self.ceil_mode, self.count_include_pad)
 
 
-class AvgPool2d(_Windowed):
-    """Averages each window of pixels."""
-
+class _AvgPoolNd(_Windowed):
     def __init__(
         self,
         kernel_size: Dims,
@@ -116,9 +124,21 @@ class AvgPool2d(_Windowed):
         super().__init__(kernel_size, stride, padding)
         self.ceil_mode, self.count_include_pad, self.divisor_override = ceil_mode, count_include_pad, divisor_override
 
+
+class AvgPool2d(_AvgPoolNd):
+    """Averages each window of pixels."""
+
     def forward(self, input: Tensor) -> Tensor:
         window = self.kernel_size, self.stride, self.padding
         return F.avg_pool2d(input, *window, self.ceil_mode, self.count_include_pad, self.divisor_override)
+
+
+class AvgPool3d(_AvgPoolNd):
+    """Averages each window of voxels."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        window = self.kernel_size, self.stride, self.padding
+        return F.avg_pool3d(input, *window, self.ceil_mode, self.count_include_pad, self.divisor_override)
 
 
 class _Adaptive(Module):
@@ -143,6 +163,13 @@ class AdaptiveAvgPool2d(_Adaptive):
         return F.adaptive_avg_pool2d(input, self.output_size)
 
 
+class AdaptiveAvgPool3d(_Adaptive):
+    """Averages volumes of any size down to `output_size`, in which None keeps a size."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.adaptive_avg_pool3d(input, self.output_size)
+
+
 class _AdaptiveMaxPoolNd(_Adaptive):
     def __init__(self, output_size: int | Sequence[int | None], return_indices: bool = False) -> None:
         super().__init__(output_size)
@@ -161,3 +188,10 @@ class AdaptiveMaxPool2d(_AdaptiveMaxPoolNd):
 
     def forward(self, input: Tensor) -> Any:
         return F.adaptive_max_pool2d(input, self.output_size, self.return_indices)
+
+
+class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
+    """Like `MaxPool3d`, with the windows that give volumes of `output_size`, in which None keeps a size."""
+
+    def forward(self, input: Tensor) -> Any:
+        return F.adaptive_max_pool3d(input, self.output_size, self.return_indices)
