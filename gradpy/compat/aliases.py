@@ -11,7 +11,7 @@ from types import ModuleType
 from typing import Any
 
 from gradpy.compat import foreach
-from gradpy.compat.paths import EARLY, ELSEWHERE, HOLLOW
+from gradpy.compat.paths import ATTACHED, EARLY, ELSEWHERE, HOLLOW
 from gradpy.compat.version import Version
 
 # The package behind each name, and the version whose behaviour it follows: scripts check that.
@@ -47,6 +47,8 @@ def stand_in(root: str) -> None:
     sys.modules[root] = _module(root, contents | {"__all__": real.__all__, "__version__": Version(version)})
     if _SUBMODULES not in sys.meta_path:
         sys.meta_path.insert(0, _SUBMODULES)
+    for name in ATTACHED if root == "torch" else ():
+        importlib.import_module(name)
 
 
 class _Submodules(MetaPathFinder, Loader):

@@ -31,12 +31,16 @@ ELSEWHERE = {
     "torch.nn.modules.sparse": "gradpy.nn.modules.embedding",
     "torch.nn.modules.upsampling": "gradpy.nn.modules.resampling",
     "torch.optim.adamw": "gradpy.optim.adam",
+    "torch.optim.swa_utils": "gradpy.compat.swa_utils",
     "torch.special": "gradpy.compat.special",
     "torch.utils.data._utils": "gradpy.utils.data",
     "torch.utils.data._utils.collate": "gradpy.utils.data.collate",
     "torch.utils.hooks": "gradpy.engine.graph",
     "torchvision.transforms.transforms": "gradpy.vision.transforms",
 }
+
+# Scripts reach these as attributes of a gradpy package, without importing them.
+ATTACHED = ("torch.autograd.grad_mode", "torch.optim.swa_utils", "torch.utils.hooks")
 
 
 def _never(*args: Any) -> bool:

@@ -5,6 +5,7 @@ from gradpy.optim.adadelta import Adadelta
 from gradpy.optim.adagrad import Adagrad
 from gradpy.optim.adam import Adam, AdamW
 from gradpy.optim.adamax import Adamax
+from gradpy.optim.lbfgs import LBFGS
 from gradpy.optim.nadam import NAdam
 from gradpy.optim.optimizer import Optimizer
 from gradpy.optim.radam import RAdam
@@ -12,5 +13,6 @@ from gradpy.optim.rmsprop import RMSprop
 from gradpy.optim.sgd import SGD
 
 __all__ = [
-    "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam", "Optimizer", "RAdam", "RMSprop", "lr_scheduler",
+    "LBFGS", "SGD", "Adadelta", "Adagrad", "Adam", "AdamW", "Adamax", "NAdam", "Optimizer", "RAdam", "RMSprop",
+    "lr_scheduler",
 ]  # fmt: skip

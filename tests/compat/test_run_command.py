@@ -101,6 +101,7 @@ def test_pytorchs_other_module_paths(run):
         from torch.nn.utils.weight_norm import weight_norm
         import importlib, torch, torch.multiprocessing as mp
         from gradpy.compat import paths
+        assert torch.optim.swa_utils.AveragedModel
         for name in (*paths.ELSEWHERE, *paths.HOLLOW):
             importlib.import_module(name)
         from torch.cuda.amp.autocast_mode import autocast
