@@ -8,8 +8,10 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes, shapes
+from gradpy.core.devices import DeviceLike
 from gradpy.engine.grad_mode import enable_grad
 from gradpy.ops.creation import full
+from gradpy.ops.random import randn
 
 __all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
 
@@ -38,6 +40,17 @@ def clamp_probs(probs: Tensor) -> Tensor:
     """Move probabilities just inside 0 and 1, so that their logarithms are finite."""
     eps = dtypes.finfo(probs.dtype).eps
     return probs.clamp(eps, 1 - eps)
+
+
+def inside_unit(values: Tensor) -> Tensor:
+    """Like `clamp_probs`, but it keeps the small values that a float can tell from 0."""
+    limits = dtypes.finfo(values.dtype)
+    return values.clamp(limits.tiny, 1 - limits.eps)
+
+
+def _standard_normal(shape: shapes.Shape, dtype: dtypes.dtype, device: DeviceLike) -> Tensor:
+    """Subclasses of `Normal` written for PyTorch import this."""
+    return randn(shape, dtype=dtype, device=device)
 
 
 def probs_to_logits(probs: Tensor, is_binary: bool = False) -> Tensor:

@@ -1,0 +1,46 @@
+"""The beta distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gradpy._tensor import Tensor
+from gradpy.distributions import constraints
+from gradpy.distributions.dirichlet import Dirichlet
+from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.utils import broadcast_all
+from gradpy.ops.joining import stack
+
+__all__ = ["Beta"]
+
+
+class Beta(Distribution):
+    """A probability, which `concentration1` pulls towards 1 and `concentration0` towards 0. It has no `rsample`."""
+
+    arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}  # noqa: RUF012
+    support = constraints.unit_interval
+
+    def __init__(
+        self, concentration1: Tensor | float, concentration0: Tensor | float, validate_args: bool | None = None
+    ) -> None:
+        self.concentration1, self.concentration0 = both = broadcast_all(concentration1, concentration0)
+        self._pair = Dirichlet(stack(both, -1), validate_args=False)
+        super().__init__(self._pair.batch_shape, validate_args=validate_args)
+
+    @property
+    def mean(self) -> Tensor:
+        return self._pair.mean[..., 0]
+
+    @property
+    def variance(self) -> Tensor:
+        return self._pair.variance[..., 0]
+
+    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self._pair.sample(sample_shape)[..., 0].contiguous()
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        self._validate_sample(value)
+        return self._pair.log_prob(stack([value, 1 - value], -1))
+
+    def entropy(self) -> Tensor:
+        return self._pair.entropy()

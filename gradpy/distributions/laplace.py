@@ -1,0 +1,43 @@
+"""The Laplace distribution."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from gradpy._tensor import Tensor
+from gradpy.distributions import constraints
+from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.utils import broadcast_all
+
+__all__ = ["Laplace"]
+
+
+class Laplace(Distribution):
+    """A density that falls away from `loc` by a factor of e for each `scale`."""
+
+    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
+    support = constraints.real
+    has_rsample = True
+
+    def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
+        self.loc, self.scale = broadcast_all(loc, scale)
+        super().__init__(self.loc.shape, validate_args=validate_args)
+
+    @property
+    def mean(self) -> Tensor:
+        return self.loc
+
+    @property
+    def variance(self) -> Tensor:
+        return 2 * self.scale.square()
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        up, down = self.loc.new_empty(2, *self._extended_shape(sample_shape)).exponential_()
+        return self.loc.addcmul(up - down, self.scale)
+
+    def log_prob(self, value: Tensor) -> Tensor:
+        self._validate_sample(value)
+        return -((value - self.loc).abs() / self.scale + (2 * self.scale).log())
+
+    def entropy(self) -> Tensor:
+        return (2 * self.scale).log() + 1
