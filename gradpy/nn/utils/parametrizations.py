@@ -1,0 +1,80 @@
+"""Weight and spectral normalisation as parametrizations, with the state-dict keys of that newer form."""
+
+from __future__ import annotations
+
+from typing import Any, TypeVar
+
+from gradpy._tensor import Tensor
+from gradpy.engine.grad_mode import no_grad
+from gradpy.nn.modules.module import Module
+from gradpy.nn.utils import normed_weights
+from gradpy.nn.utils.parametrize import register_parametrization
+
+__all__ = ["spectral_norm", "weight_norm"]
+
+M = TypeVar("M", bound=Module)
+
+_FIRST_ITERATIONS = 15  # so that the estimate is good even if the module is never trained
+
+
+class _WeightNorm(Module):
+    def __init__(self, dim: int | None) -> None:
+        super().__init__()
+        self._rule = normed_weights._WeightNorm("", dim)
+
+    def forward(self, length: Tensor, direction: Tensor) -> Tensor:
+        return direction * (length / self._rule.norms(direction))
+
+    def right_inverse(self, weight: Tensor) -> tuple[Tensor, Tensor]:
+        return self._rule.norms(weight), weight
+
+
+class _SpectralNorm(Module):
+    def __init__(self, weight: Tensor, iterations: int, eps: float, dim: int) -> None:
+        super().__init__()
+        self._rule = rule = normed_weights._SpectralNorm("", iterations, eps, dim)
+        if weight.ndim > 1:
+            matrix = rule.matrix(weight.detach())
+            for name, size in zip(("_u", "_v"), matrix.shape):
+                self.register_buffer(name, rule.unit(weight.new_empty(size).normal_()))
+            self._improve(matrix, _FIRST_ITERATIONS)
+
+    def forward(self, weight: Tensor) -> Tensor:
+        if weight.ndim == 1:
+            return self._rule.unit(weight)
+        matrix = self._rule.matrix(weight)
+        self._improve(matrix, self._rule.iterations if self.training else 0)
+        return weight / self._u.clone().dot(matrix @ self._v.clone())  # copies, as the next call writes to these
+
+    def right_inverse(self, weight: Tensor) -> Tensor:
+        return weight
+
+    @no_grad()
+    def _improve(self, matrix: Tensor, iterations: int) -> None:
+        for _ in range(iterations):
+            self._u.copy_(self._rule.unit(matrix @ self._v))
+            self._v.copy_(self._rule.unit(self._u @ matrix))
+
+
+def weight_norm(module: M, name: str = "weight", dim: int | None = 0) -> M:
+    """Train the length of each slice along `dim` apart from its direction. The older form's state dicts load too."""
+
+    def rename(state: dict[str, Any], prefix: str, *rest: Any) -> None:
+        for number, suffix in enumerate("gv"):
+            if (old := f"{prefix}{name}_{suffix}") in state:
+                state[f"{prefix}parametrizations.{name}.original{number}"] = state.pop(old)
+
+    register_parametrization(module, name, _WeightNorm(dim), unsafe=True)._register_load_state_dict_pre_hook(rename)
+    return module
+
+
+def spectral_norm(
+    module: M, name: str = "weight", n_power_iterations: int = 1, eps: float = 1e-12, dim: int | None = None
+) -> M:
+    """Divide the weight by its largest singular value, whose estimate each use in training improves."""
+    weight = getattr(module, name, None)
+    if not isinstance(weight, Tensor) or n_power_iterations < 1:
+        raise ValueError(f"spectral_norm needs a tensor named {name!r}, and a positive n_power_iterations")
+    if dim is None:
+        dim = 1 if getattr(module, "transposed", False) else 0
+    return register_parametrization(module, name, _SpectralNorm(weight, n_power_iterations, eps, dim))

@@ -1,0 +1,61 @@
+"""Parametrizations, Jacobians and Hessians against PyTorch."""
+
+import copy
+
+import pytest
+import torch
+
+import gradpy
+from gradpy import nn
+from gradpy.autograd import functional
+
+
+@pytest.mark.parametrize("name", ["weight_norm", "spectral_norm"])
+@pytest.mark.parametrize("layer", ["Linear(3, 2)", "ConvTranspose1d(2, 3, 2)"])
+def test_normalisations(agree, name, layer):
+    def run(t):
+        module = getattr(t.nn.utils.parametrizations, name)(eval(layer, vars(t.nn)))
+        module.load_state_dict({key: t.randn(*value.shape) for key, value in module.state_dict().items()})
+        module, x = copy.deepcopy(module), t.randn(2, 3)
+        y = module(x) + module(x)
+        found = repr(module), y, t.gradients(y, list(module.parameters())), copy.deepcopy(module.state_dict())
+        t.nn.utils.parametrize.remove_parametrizations(module.eval(), "weight")
+        return found, repr(module), module.state_dict()
+
+    agree(run)
+
+
+def test_chained_functions_keep_the_parameter(agree):
+    def run(t):
+        module, tools = t.randomized(t.nn.Linear(2, 2)), t.nn.utils.parametrize
+        weight = module.weight
+        for name, function in ("weight", t.nn.Softplus()), ("weight", t.nn.Tanh()), ("bias", t.nn.Sigmoid()):
+            tools.register_parametrization(module, name, function)
+        y = module(t.randn(2))
+        found = y, t.gradients(y, [weight])
+        tools.remove_parametrizations(module, "weight", leave_parametrized=False)
+        return found, module.weight is weight, tools.is_parametrized(module), module.bias, module.state_dict()
+
+    agree(run)
+
+
+def test_the_older_weight_norm_loads():
+    old, new = nn.utils.weight_norm(nn.Linear(3, 2)), nn.utils.parametrizations.weight_norm(nn.Linear(3, 2))
+    nn.Sequential(new).load_state_dict(nn.Sequential(old).state_dict())
+    assert new.weight.allclose(old.weight)
+
+
+def test_jacobian_and_hessian(agree):
+    def run(t):
+        tools = functional if t.lib is gradpy else torch.autograd.functional
+        x, y = t.randn(2, 1, grad=True), t.randn(2)
+        graphed = tools.jacobian(lambda a: a.sin() * a.T, x, create_graph=True)
+        return (
+            graphed,
+            t.gradients(graphed, [x]),
+            tools.jacobian(lambda a, b: (a * b, b.exp().sum()), (x, y)),
+            tools.hessian(lambda a, b: (a * b).square().sum(), (x, y)),
+            tools.hessian(lambda a: a.sum(), y),
+        )
+
+    agree(run)
