@@ -10,7 +10,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-from gradpy.compat import foreach
+from gradpy.compat import foreach, sparse
 from gradpy.compat.paths import ATTACHED, EARLY, ELSEWHERE, HOLLOW
 from gradpy.compat.version import Version
 
@@ -42,7 +42,7 @@ def stand_in(root: str) -> None:
     real = importlib.import_module(package)
     contents = {name: getattr(real, name) for name in real.__all__}
     if root == "torch":
-        contents |= foreach.FUNCTIONS
+        contents |= foreach.FUNCTIONS | sparse.FUNCTIONS
         sys.modules.update({name: importlib.import_module(target) for name, target in EARLY.items()})
     sys.modules[root] = _module(root, contents | {"__all__": real.__all__, "__version__": Version(version)})
     if _SUBMODULES not in sys.meta_path:

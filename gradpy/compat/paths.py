@@ -32,6 +32,7 @@ ELSEWHERE = {
     "torch.nn.modules.upsampling": "gradpy.nn.modules.resampling",
     "torch.optim.adamw": "gradpy.optim.adam",
     "torch.optim.swa_utils": "gradpy.compat.swa_utils",
+    "torch.sparse": "gradpy.compat.sparse",
     "torch.special": "gradpy.compat.special",
     "torch.utils.data._utils": "gradpy.utils.data",
     "torch.utils.data._utils.collate": "gradpy.utils.data.collate",
