@@ -18,13 +18,20 @@ from gradpy.ops.creation import Options
 
 __all__ = ["as_tensor", "from_numpy", "frombuffer", "tensor"]
 
+# Data sets keep tokens, audio and category codes in these types, which gradpy lacks. The wider ones hold every value.
+_WIDER = {"int8": "int32", "int16": "int32", "uint16": "int32", "uint32": "int64", "float16": "float32"}
+
+
+def _name_of(values: np.ndarray | np.generic) -> str:
+    return _WIDER.get(values.dtype.name, values.dtype.name)
+
 
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     """Copy a number, nested lists, a NumPy array or a tensor into a new tensor."""
     if isinstance(data, Tensor):
         backend, dtype = creation.resolve("tensor", options, data.dtype, backend_of(data))
         return creation.finish(data.detach().to(backend.device, dtype, copy=True), options)
-    values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else _parse(data)
+    values, name = (data, _name_of(data)) if isinstance(data, np.ndarray) else _parse(data)
     backend, dtype = creation.resolve("tensor", options, options.get("dtype") or dtypes.named(name))
     if values.dtype.kind not in "biuf":
         raise TypeError(f"tensor(): cannot convert an array of {values.dtype} to numbers")
@@ -48,7 +55,7 @@ def _parse(data: Any) -> tuple[np.ndarray, str]:
         values = np.array(plain)
     except ValueError:
         raise ValueError("tensor(): the nested sequences have different lengths") from None
-    if values.dtype.kind in "Ou" and "int64" in names and "float32" not in names:
+    if values.dtype.name in ("object", "uint64") and "int64" in names and "float32" not in names:
         raise ValueError("tensor(): an integer does not fit in int64")
     if len(names) > 1:
         names = {max(map(dtypes.named, names), key=lambda each: each._rank).name}
@@ -65,7 +72,7 @@ def _plain(data: Any, names: set[str]) -> Any:
         names.add(data.dtype.name)
         return data.item()
     elif isinstance(data, (np.ndarray, np.generic)):
-        names.add(data.dtype.name)
+        names.add(_name_of(data))
     elif isinstance(data, (int, float)):
         names.add("int64" if isinstance(data, int) else "float32")
     elif isinstance(data, (str, bytes)):
@@ -83,9 +90,11 @@ def _plain(data: Any, names: set[str]) -> Any:
 
 
 def from_numpy(ndarray: np.ndarray) -> Tensor:
-    """Return a cpu tensor that shares the memory of a NumPy array."""
+    """Return a cpu tensor that shares the memory of a NumPy array, unless its dtype has to be widened."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy(): expected np.ndarray, got {type(ndarray).__name__}")
+    if ndarray.dtype.name in _WIDER:
+        ndarray = ndarray.astype(_name_of(ndarray))
     # Writing to memory that NumPy has locked would fail, and `numpy()` of a GPU tensor is locked.
     return wrap(CPU.share(ndarray) if ndarray.flags.writeable else CPU.upload(ndarray))
 

@@ -89,3 +89,27 @@ def test_a_sparse_matrix_times_a_dense_one():
         matrix.sum()
     with pytest.raises((TypeError, AttributeError)):
         gradpy.relu(matrix)
+
+
+@pytest.mark.parametrize(
+    "name, wider",
+    [("int8", "int32"), ("int16", "int32"), ("uint16", "int32"), ("uint32", "int64"), ("float16", "float32")],
+)
+def test_narrow_numpy_types_are_widened(name, wider):
+    limits = (np.finfo if name == "float16" else np.iinfo)(name)
+    values = np.array([limits.min, limits.max], name)
+    collate = gradpy.utils.data.default_collate
+    for make in (
+        gradpy.from_numpy,
+        gradpy.tensor,
+        gradpy.as_tensor,
+        lambda x: gradpy.tensor([*x]),
+        lambda x: collate([x])[0],
+        lambda x: collate([*x]),
+    ):
+        assert (make(values).dtype, make(values).tolist()) == (getattr(gradpy, wider), values.tolist())
+
+
+def test_names_of_recurrent_weights():
+    ours, theirs = (lib.nn.GRU(2, 2, 2, bidirectional=True)._all_weights for lib in (gradpy, torch))
+    assert ours == theirs

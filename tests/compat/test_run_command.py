@@ -67,7 +67,7 @@ def test_every_way_to_import_gives_gradpys_own_objects(run):
         ("from torch.utils.tensorboard import SummaryWriter", "has no torch.utils.tensorboard"),
         ("import torch.fx.graph", "ModuleNotFoundError: gradpy, which stands for PyTorch here, has no torch.fx"),
         ("import torch.onnx; torch.onnx.export()", "has no torch.onnx.export"),
-        ("import torch; torch.nn.Conv3d", "'gradpy.nn' has no attribute 'Conv3d'"),
+        ("import torch; torch.nn.CTCLoss", "'gradpy.nn' has no attribute 'CTCLoss'"),
     ],
 )
 def test_what_is_lacking_is_named(run, code, error):

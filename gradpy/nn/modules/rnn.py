@@ -75,6 +75,12 @@ class RNNBase(Recurrent):
         suffixes = [f"_l{layer}{direction}" for layer in range(self.num_layers) for direction in self._directions]
         return [[each for each in self._weights(suffix) if each is not None] for suffix in suffixes]
 
+    @property
+    def _all_weights(self) -> list[list[str]]:
+        """The names of `all_weights`. Scripts walk these to set the forget gate's bias."""
+        names = {id(each): name for name, each in self.named_parameters()}
+        return [[names[id(each)] for each in layer if id(each) in names] for layer in self.all_weights]
+
     def flatten_parameters(self) -> None:
         """Do nothing: the kernels read the parameters wherever they are."""
 
