@@ -1,6 +1,6 @@
 """Layers, losses and the `Module` that holds them."""
 
-from gradpy.nn import functional, init, modules, parallel, parameter, utils
+from gradpy.nn import attention, functional, init, modules, parallel, parameter, utils
 from gradpy.nn.modules.activation import *
 from gradpy.nn.modules.attention import *
 from gradpy.nn.modules.batchnorm import *
@@ -11,6 +11,7 @@ from gradpy.nn.modules.dropout import *
 from gradpy.nn.modules.embedding import *
 from gradpy.nn.modules.flatten import *
 from gradpy.nn.modules.instancenorm import *
+from gradpy.nn.modules.lazy import *
 from gradpy.nn.modules.linear import *
 from gradpy.nn.modules.loss import *
 from gradpy.nn.modules.margins import *
@@ -25,7 +26,7 @@ from gradpy.nn.modules.transformer import *
 from gradpy.nn.parallel import DataParallel
 from gradpy.nn.parameter import *
 
-__all__ = ["DataParallel", "functional", "init", "parallel", "utils"]
+__all__ = ["DataParallel", "attention", "functional", "init", "parallel", "utils"]
 __all__ += parameter.__all__
 __all__ += modules.activation.__all__
 __all__ += modules.margins.__all__
@@ -48,3 +49,4 @@ __all__ += modules.resampling.__all__
 __all__ += modules.rnn.__all__
 __all__ += modules.rnn_cells.__all__
 __all__ += modules.transformer.__all__
+__all__ += modules.lazy.__all__
