@@ -51,6 +51,15 @@ def memory_growth(model: str) -> tuple[int, float]:
     return later[0] - before[0], later[1] - before[1]
 
 
+def peak_memory(model: str, compiled: bool) -> int:
+    start = gradpy.accelerator.memory_allocated()
+    step = workloads.training_step(gradpy, "gpu", model, compiled)
+    gradpy.accelerator.reset_peak_memory_stats()
+    for _ in range(4):
+        step()
+    return gradpy.accelerator.max_memory_allocated() - start
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--quick", action="store_true", help="leave out tinygrad and the memory runs")
@@ -69,6 +78,7 @@ def main() -> None:
 
     for model in workloads.WEIGHTS:
         steps = {"gradpy": workloads.training_step(gradpy, "gpu", model)}
+        steps["compiled"] = workloads.training_step(gradpy, "gpu", model, compiled=True)
         steps["PyTorch"] = workloads.training_step(torch, peer, model)
         if not quick:
             steps |= {"tinygrad": tiny.training_step(model, False), "tinygrad JIT": tiny.training_step(model, True)}
@@ -76,6 +86,10 @@ def main() -> None:
         print(f"{model} step:", ", ".join(f"{name} {1000 * each:.2f} ms" for name, each in times.items()))
         ratio = times["gradpy"] / times["PyTorch"]
         targets.append((f"{model} step: {ratio:.1f} times PyTorch's", "at most 8", ratio <= 8))
+        ratio = times["compiled"] / times["PyTorch"]
+        targets.append((f"compiled {model} step: {ratio:.1f} times PyTorch's", "at most 5", ratio <= 5))
+        eager, compiled = peak_memory(model, False), peak_memory(model, True)
+        targets.append((f"compiled {model} step: {compiled:,} bytes", f"eager's {eager:,}", compiled <= eager))
 
     loop, loop_work = peak.fma_loop()
     products = {"gradpy": workloads.matmul(gradpy, "gpu"), "PyTorch": workloads.matmul(torch, peer), "fma peak": loop}

@@ -28,7 +28,7 @@ def matrices() -> np.ndarray:
     return np.random.default_rng(2).random((2, SIZE, SIZE), np.float32)
 
 
-def training_step(lib: Any, device: str, model: str) -> Work:
+def training_step(lib: Any, device: str, model: str, compiled: bool = False) -> Work:
     """Upload a batch, take an Adam step and read the loss, with the models of the MNIST example."""
     nn = lib.nn
     if model == "mlp":
@@ -41,15 +41,15 @@ def training_step(lib: Any, device: str, model: str) -> Work:
     optimizer = lib.optim.Adam(net.parameters(), lr=RATE)
     data = batch()
 
-    def step() -> float:
-        images, labels = (lib.from_numpy(each).to(device) for each in data)
+    def step(images: Any, labels: Any) -> Any:
         optimizer.zero_grad()
         loss = nn.functional.nll_loss(net(images), labels)
         loss.backward()
         optimizer.step()
-        return loss.item()
+        return loss
 
-    return step
+    run = lib.compile(step) if compiled else step
+    return lambda: run(*(lib.from_numpy(each).to(device) for each in data)).item()
 
 
 def matmul(lib: Any, device: str) -> Work:

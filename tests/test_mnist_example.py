@@ -61,3 +61,9 @@ def test_a_fresh_run_keeps_the_last_checkpoint(data, tmp_path):
     gradpy.save("earlier", tmp_path / "fashion-mlp.safetensors")
     assert accuracies(train(data, tmp_path, "--model", "mlp", "--epochs", "1"))
     assert gradpy.load(tmp_path / "fashion-mlp.previous") == "earlier"
+
+
+def test_compiled_run_equals_an_eager_one(data, tmp_path):
+    eager = train(data, tmp_path / "eager", "--model", "mlp", "--epochs", "2")
+    compiled = train(data, tmp_path / "compiled", "--model", "mlp", "--epochs", "2", "--compile")
+    assert accuracies(compiled) == accuracies(eager) and "eagerly" not in compiled.stderr

@@ -54,7 +54,12 @@ fn kernel(job: u32, thread: u32) {
     var partial{{ e }} = identity();
 {% endfor %}
     let end = select(0u, min((chunk + 1u) * p.chunk, p.length), job < p.jobs);
-    for (var i = chunk * p.chunk + job % {{ lanes }}u * {{ along }}u; i < end; i += {{ lanes * along }}u) {
+    var i = chunk * p.chunk + job % {{ lanes }}u * {{ along }}u;
+    while (i < end) {  // a long row is added up in blocks, which keeps its rounding errors small
+{% for e in range(width) %}
+    var block{{ e }} = identity();
+{% endfor %}
+    for (let stop = min(end, i + {{ steps * lanes * along }}u); i < stop; i += {{ lanes * along }}u) {
 {{ walk(spaces, "over", "i") }}
         let values = x_load(kept_x + over_x);
 {% if "x_at" in arrays %}
@@ -62,7 +67,11 @@ fn kernel(job: u32, thread: u32) {
 {% endif %}
 {% for e in range(width) %}
     {% set at = "u32(places[%d])" % e if "x_at" in arrays else "i + %du" % (e % along) %}
-        partial{{ e }} = merge(partial{{ e }}, Partial(T(values[{{ e }}]), {{ at }}));
+        block{{ e }} = merge(block{{ e }}, Partial(T(values[{{ e }}]), {{ at }}));
+{% endfor %}
+    }
+{% for e in range(width) %}
+    partial{{ e }} = merge(partial{{ e }}, block{{ e }});
 {% endfor %}
     }
 {% for e in range(1, along) %}

@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from report import draw
@@ -9,7 +10,7 @@ from tqdm import tqdm
 
 import gradpy
 import gradpy.nn.functional as F
-from gradpy import nn, optim
+from gradpy import Tensor, nn, optim
 from gradpy.utils.data import DataLoader, TensorDataset
 from gradpy.vision import datasets
 
@@ -25,7 +26,7 @@ class CNN(nn.Module):
         self.conv2 = nn.Conv2d(16, 32, 3, padding=1)
         self.fc = nn.Linear(32 * 7 * 7, 10)
 
-    def forward(self, x: gradpy.Tensor) -> gradpy.Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         x = F.max_pool2d(F.relu(self.conv1(x)), 2)
         x = F.max_pool2d(F.relu(self.conv2(x)), 2)
         return F.log_softmax(self.fc(x.flatten(1)), dim=1)
@@ -40,7 +41,7 @@ class MLP(nn.Module):
         self.fc2 = nn.Linear(128, 64)
         self.fc3 = nn.Linear(64, 10)
 
-    def forward(self, x: gradpy.Tensor) -> gradpy.Tensor:
+    def forward(self, x: Tensor) -> Tensor:
         x = F.sigmoid(self.fc1(x.flatten(1)))
         x = F.sigmoid(self.fc2(x))
         return F.log_softmax(self.fc3(x), dim=1)
@@ -60,16 +61,20 @@ def load_data(name: str, folder: Path) -> tuple[TensorDataset, TensorDataset, li
     return training_set, test_set, training.classes
 
 
-def train(model: nn.Module, loader: DataLoader, optimizer: optim.Optimizer, epoch: int) -> list[float]:
+def train_step(model: nn.Module, optimizer: optim.Optimizer, images: Tensor, labels: Tensor) -> Tensor:
+    optimizer.zero_grad()
+    loss = F.nll_loss(model(images), labels)
+    loss.backward()
+    optimizer.step()
+    return loss
+
+
+def train(step: Callable, model: nn.Module, loader: DataLoader, optimizer: optim.Optimizer, epoch: int) -> list[float]:
     model.train()
     losses = []
     progress = tqdm(loader, desc=f"epoch {epoch}", unit="batch")
     for images, labels in progress:
-        optimizer.zero_grad()
-        loss = F.nll_loss(model(images), labels)
-        loss.backward()
-        optimizer.step()
-        losses.append(loss.item())
+        losses.append(step(model, optimizer, images, labels).item())
         progress.set_postfix_str(f"loss {losses[-1]:.3f}", refresh=False)
     return losses
 
@@ -89,6 +94,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--data", type=Path, default="data", help="where the data is, or goes (default: data)")
     parser.add_argument("--out", type=Path, default="out", help="where the results go (default: out)")
     parser.add_argument("--resume", action="store_true", help="continue from the checkpoint in --out")
+    parser.add_argument("--compile", action="store_true", help="capture the training step, fuse it and replay it")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     args = parser.parse_args()
     if args.epochs is not None and args.epochs < 1:
@@ -104,6 +110,7 @@ def main(args: argparse.Namespace) -> None:
     model = MODELS[args.model]()
     optimizer = optim.Adam(model.parameters(), lr=3e-3)
     scheduler = optim.lr_scheduler.ExponentialLR(optimizer, gamma=model.decay)
+    step = gradpy.compile(train_step) if args.compile else train_step
     parts = {"model": model, "optimizer": optimizer, "scheduler": scheduler}
     losses, accuracies = [], []
 
@@ -122,7 +129,7 @@ def main(args: argparse.Namespace) -> None:
         print("starting afresh; the last run is kept as", checkpoint.replace(checkpoint.with_suffix(".previous")))
 
     for epoch in range(len(accuracies) + 1, (args.epochs or model.epochs) + 1):
-        losses += train(model, DataLoader(training_set, batch_size=64, shuffle=True), optimizer, epoch)
+        losses += train(step, model, DataLoader(training_set, batch_size=64, shuffle=True), optimizer, epoch)
         scheduler.step()
         accuracies.append(test(model, DataLoader(test_set, batch_size=500)))
         print(f"test accuracy: {accuracies[-1]:.2f}%", flush=True)

@@ -30,7 +30,9 @@ class BadIndexError(IndexError, RuntimeError):
     """An index in a tensor is out of range. PyTorch raises one type or the other, depending on the op."""
 
     @classmethod
-    def of(cls, op: str, index: int, size: int) -> BadIndexError:
+    def of(cls, op: str, index: int, size: int) -> RuntimeError:
+        if isinstance(op, Refusal):
+            return RuntimeError(str(op))
         return cls(f"{op}: index {index} is out of bounds for a dimension with size {size}")
 
 

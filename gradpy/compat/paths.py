@@ -41,7 +41,7 @@ ELSEWHERE = {
 }
 
 # Scripts reach these as attributes of a gradpy package, without importing them.
-ATTACHED = ("torch.autograd.functional", "torch.autograd.grad_mode", "torch.optim.swa_utils", "torch.utils.hooks")
+ATTACHED = ("torch.autograd.grad_mode", "torch.optim.swa_utils", "torch.utils.hooks")
 
 
 def _never(*args: Any) -> bool:

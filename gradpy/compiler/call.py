@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import weakref
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -65,6 +67,7 @@ class Call:
     def _describe_tensors(self) -> list[Any]:
         """Where a tensor starts in its memory is left out, so that the slices of a data set share a plan."""
         tensors, described = self.tensors, list[Any]()
+        self.grads: dict[int, int] = {}  # the number of each tensor's gradient
         firsts: dict[int, int] = {}
         starts: dict[object, tuple[int, int]] = {}
         for number, tensor in enumerate(tensors):  # gradients join the list on the way
@@ -80,8 +83,17 @@ class Call:
                 tensor._counts_writes,
             ))  # fmt: skip
             if grad is not None:
+                self.grads[number] = len(tensors)
                 tensors.append(grad)
         return described
+
+    @contextlib.contextmanager
+    def without_grads(self) -> Iterator[None]:
+        """Let the function free the old gradients. Those that it does are None afterward."""
+        weak = {number: weakref.ref(self.tensors[number]) for number in self.grads.values()}
+        del self.tensors[len(self.tensors) - len(weak) :]
+        yield
+        self.tensors += [each() for each in weak.values()]  # type: ignore[misc]
 
     def objection_to(self, owner: object) -> str:
         """Why a replay cannot step this optimizer or scheduler, if it cannot. None asks about the end of a call."""
@@ -97,9 +109,8 @@ class Call:
         names: list[str] = []
         for (name, value), snapshot in zip(self._roots, self._sources):
             names += map(spelled, snapshot.tensor_paths) if snapshot else [name] * isinstance(value, Tensor)  # type: ignore[list-item]
-        for number, description in enumerate(self.key[1]):
-            if isinstance(description, tuple) and not description[6]:
-                names.append(f"{names[number]}.grad")
+        for number in self.grads:
+            names.append(f"{names[number]}.grad")
         return names
 
     def difference(self, other: Key) -> str:

@@ -45,7 +45,11 @@ class Compiled:
                 if plan and not (plan.reason or plan.unsettled):
                     self._credit = min(self._credit + 1 / _REPLAYS_A_CAPTURE, MOST_PLANS)
                     return plan.replay(call)
-                if not (plan and plan.reason) and self._worth_capturing(call) and recorder.busy.acquire(blocking=False):
+                if (
+                    not (plan and plan.reason)
+                    and (plan or self._worth_capturing(call))
+                    and recorder.busy.acquire(blocking=False)
+                ):
                     try:
                         return self._capture(call, plan, functools.partial(function, *args, **kwargs))
                     finally:
@@ -87,7 +91,7 @@ class Compiled:
     def _capture(self, call: Call, earlier: Plan | None, run: Callable[[], Any]) -> Any:
         plan = Plan(call)
         result = run() if plan.reason else plan.capture(call, run, self._fullgraph)
-        if earlier:  # it starts from the same state and again fails to settle
+        if earlier and self._credit < 1:  # it keeps starting from this state, and never settles
             plan.reason = plan.reason or plan.unsettled
         self._credit = max(self._credit - 1, 0)
         self._plans = [plan, *(each for each in self._plans if each is not earlier)][:MOST_PLANS]

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import pickle
 import random
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +17,7 @@ from gradpy.compiler.recorder import Recorder
 from gradpy.compiler.snapshot import PLAIN
 from gradpy.compiler.steps import Block
 from gradpy.compiler.watches import Change
+from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Leaf
 from gradpy.ops.aliasing import root
@@ -22,18 +25,22 @@ from gradpy.ops.base import wrap
 
 
 class _TensorState(NamedTuple):
-    array: Array
+    """Memory is held weakly, so that a captured call frees it as early as an eager one."""
+
+    storage: weakref.ref[Storage]
+    layout: Layout
     version: int
     edge: Edge | None
     base_edge: Edge | None
     hooks: Any
-    grad: Tensor | None
+    grad: weakref.ref[Tensor] | None
 
     @classmethod
     def of(cls, tensor: Tensor) -> _TensorState:
-        node = tensor._edge[0] if tensor._edge else None
-        hooks = node and ([list(each) for each in (node.hooks or {}).values() if each], node.keepers)
-        return cls(tensor._array, tensor._array.storage.version, tensor._edge, root(tensor)._edge, hooks, tensor._grad)
+        storage, node, grad = tensor._array.storage, tensor._edge and tensor._edge[0], tensor._grad
+        hooks = node and ([list(each) for each in (node.hooks or {}).values() if each], list(node.keepers or ()))
+        memory = weakref.ref(storage), tensor._array.layout, storage.version
+        return cls(*memory, tensor._edge, root(tensor)._edge, hooks, None if grad is None else weakref.ref(grad))
 
 
 class Before:
@@ -42,13 +49,12 @@ class Before:
     def __init__(self, call: Call) -> None:
         self.tensors = [_TensorState.of(each) for each in call.tensors]
         self.logs = [(log, len(log)) for snapshot in call.snapshots for log in snapshot.logs]
-        self.host_random = _host_random()
+        self.host_random = _host_random(call)
         self.grad_mode = mode.enabled
 
 
-def _host_random() -> tuple[Any, ...]:
-    _, words, *rest = np.random.get_state()
-    return random.getstate(), np.asarray(words).tobytes(), rest
+def _host_random(call: Call) -> bytes:
+    return pickle.dumps((random.getstate(), np.random.get_state(), [each.generators for each in call.snapshots]))
 
 
 class Effects:
@@ -69,7 +75,7 @@ class Effects:
         self._requires_grad: list[tuple[int, bool]] = []
         self._writes: list[tuple[Block, int]] = []
         for number, (tensor, old) in enumerate(zip(call.tensors, before.tensors)):
-            if not isinstance(call.key[1][number], int):  # which would be the same tensor again
+            if tensor is not None and not isinstance(call.key[1][number], int):  # neither freed nor seen before
                 self._compare(number, tensor, old, writer, recorder)
         self._book = writer.finish()
         self._marks = [
@@ -77,23 +83,23 @@ class Effects:
         ]
         self._writes += [(block, x.version) for block, x in writer.blocks.items() if block.temporary and x.version]
         self.blocks = {*writer.blocks, *(block for block, _ in self._writes)}
-        self.inputs = writer.inputs  # the tensors that the recipes name
+        self.inputs = writer.inputs | {number for number, _ in (*self._arrays, *self._grads, *self._requires_grad)}
 
     def _compare(self, number: int, tensor: Tensor, old: _TensorState, writer: Writer, recorder: Recorder) -> None:
         new = _TensorState.of(tensor)
-        block = recorder.ref(old.array).block
-        if block.input == number and old.array.storage.version != old.version:
-            self._writes.append((block, old.array.storage.version - old.version))
+        if (storage := old.storage()) and storage.version != old.version:
+            block = recorder.ref(Array(storage, old.layout)).block
+            self._writes += [(block, storage.version - old.version)] * (block.input == number)
         if new.edge != old.edge or new.base_edge != old.base_edge:
             if not all(edge is None or isinstance(edge[0], Leaf) for edge in (old.edge, new.edge, new.base_edge)):
                 raise UnrepeatableError("records an in-place op on a tensor from outside. Use no_grad() or detach()")
             self._requires_grad.append((number, new.edge is not None))
         elif new.hooks != old.hooks:
             raise UnrepeatableError("registers a hook on a tensor from outside")
-        if new.array is not old.array:
-            self._arrays.append((number, writer.recipe(new.array)))
+        if new.storage is not old.storage or new.layout != old.layout:  # an object has one weak reference
+            self._arrays.append((number, writer.recipe(tensor._array)))
         if new.grad is not old.grad:
-            self._grads.append((number, writer.recipe(new.grad)))
+            self._grads.append((number, writer.recipe(tensor._grad)))
             self.replaced_grads.append(number)
 
     def apply(self, call: Call, storages: dict[Block, Storage], shifts: dict[Block, int]) -> Any:
@@ -117,12 +123,12 @@ class Effects:
 
 
 def _check(before: Before, call: Call) -> None:
-    if _host_random() != before.host_random:
+    if _host_random(call) != before.host_random:
         raise UnrepeatableError("draws random numbers from Python or NumPy. Use gradpy's")
     if mode.enabled != before.grad_mode:
         raise UnrepeatableError("leaves grad mode changed")
     if not all(each.watches.probes_unchanged() for each in call.snapshots):
-        raise UnrepeatableError("changes a NumPy array, or draws from a Python or NumPy generator")
+        raise UnrepeatableError("changes a NumPy array")
     if not all(_is_plain(each) for log, length in before.logs for each in log[length:]):
         raise UnrepeatableError("appends tensors or other objects to a list. Return them instead")
 

@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-
 from gradpy.compiler.plan import Plan
-from gradpy.compiler.steps import Block, Ref, Step
+from gradpy.compiler.steps import Block, Step, gpu_bytes, refs_in
 from gradpy.core import dtypes
 
 
 def text(name: str, plans: list[Plan]) -> str:
     if not plans:
         return f"{name} has no plan yet: call it first."
-    replayable = [each for each in plans if each.replays or each.reason] or plans[:1]
-    shown = [each for each in plans if each is plans[0] or each in replayable]
+    shown = [each for each in plans if each is plans[0] or each.replays or each.reason]
     return "\n\n".join(f"{name}, plan {number}: {_described(plan)}" for number, plan in enumerate(shown, 1))
 
 
@@ -22,30 +19,38 @@ def _described(plan: Plan) -> str:
         where = f" at {plan.caller.file}:{plan.caller.line}" if plan.caller else ""
         return f"runs eagerly, because it {plan.reason}{where}"
     program, labels = plan.program, Labels(plan)
-    counts = [len(step.args.get("calls", [step])) for step in program.steps]
-    done = sum(len(step.ops) * count for step, count in zip(program.steps, counts))
+    ops = len(plan.captured)
+    done = sum(len(step.ops) * len(calls_of(step)) for step in program.steps)
     temporaries = {ref.block for step in plan.captured for ref in step.writes if ref.block.temporary}
-    unshared = sum(block.nbytes for block in temporaries if block.backend.device.type == "gpu")
-    use = f"not replayed, as this call {plan.unsettled}" if plan.unsettled else f"replays so far: {plan.replays}"
+    peak, unshared = _size(program.peak_bytes), _size(gpu_bytes(temporaries))
     lines = [
-        f"{len(program.steps)} kernels for {len(plan.captured)} ops, of which {len(plan.captured) - done} were dropped; {use}",
-        f"GPU memory for results and temporaries: {_size(program.peak_bytes)} at the peak, {_size(unshared)} if none were shared",
+        f"{len(program.steps)} kernels for {ops} ops, {ops - done} of them dropped or inlined",
+        f"not replayed, as this call {plan.unsettled}" if plan.unsettled else f"replays: {plan.replays}",
+        f"GPU memory for results and temporaries: {peak} at the peak, {unshared} unfused and unshared",
     ]
-    for number, (step, count) in enumerate(zip(program.steps, counts), 1):
-        writes, reads = (", ".join(map(labels.of, distinct(refs))) for refs in (step.writes, step.reads))
-        lines += [f"{number:4}  {title(step, count)}", f"        {writes}" + (f" <- {reads}" if reads else "")]
+    for number, step in enumerate(program.steps, 1):
+        lines.append(f"{number:4}  {title(step)}")
+        for writes, reads in calls_of(step):
+            sources = ", ".join(map(labels.of, reads))
+            lines.append(f"        {', '.join(map(labels.of, writes))}" + (f" <- {sources}" if sources else ""))
     return "\n".join(lines)
 
 
-def title(step: Step, count: int) -> str:
+def calls_of(step: Step) -> list[tuple[list[Block], list[Block]]]:
+    """For each tensor that a kernel serves, the memory that it writes, and the other memory that it reads."""
+    calls = []
+    for outs, args in step.args.get("calls", [(step.writes, step.reads)]):
+        writes = list(dict.fromkeys(ref.block for ref in outs))
+        stored = (ref.block for ref in refs_in(args) if ref.layout.dtype is not dtypes.position)
+        calls.append((writes, [block for block in dict.fromkeys(stored) if block not in writes]))
+    return calls
+
+
+def title(step: Step) -> str:
+    count = len(calls_of(step))
     name = step.ops[0] if len(step.ops) == 1 else f"fused({', '.join(step.ops)})"
     device = "" if step.backend.device.type == "gpu" else f" on {step.backend.device}"
     return name + (f" for {count} tensors" if count > 1 else "") + device
-
-
-def distinct(refs: Iterable[Ref]) -> list[Ref]:
-    """One array for each block that has memory."""
-    return list({ref.block: ref for ref in refs if ref.layout.dtype is not dtypes.position}.values())
 
 
 class Labels:
@@ -59,8 +64,8 @@ class Labels:
             return self._names[block.input]
         return "constant" if block.held else f"t{self._numbers.setdefault(block, len(self._numbers))}"
 
-    def of(self, ref: Ref) -> str:
-        return f"{self.name(ref.block)} {shape_of(ref.block)}"
+    def of(self, block: Block) -> str:
+        return f"{self.name(block)} {shape_of(block)}"
 
 
 def shape_of(block: Block) -> str:

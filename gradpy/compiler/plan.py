@@ -26,10 +26,11 @@ class Plan:
         self.caller: Caller | None = None
         self.captured: list[Step] = []
         self.replays = 0
+        self._grads = call.grads
 
     def capture(self, call: Call, run: Callable[[], Any], strict: bool) -> Any:
         before, recorder = Before(call), Recorder(call, strict)
-        with recorder.recording():
+        with call.without_grads(), recorder.recording():
             result = run()
         try:
             if not recorder.reason:
@@ -51,10 +52,8 @@ class Plan:
     def _stale_grads(self) -> list[tuple[int, int]]:
         """The numbers of each tensor and its gradient, where the call replaces that without looking at it."""
         used = {block.input for block in self.program.inputs} | self.effects.inputs
-        described = self.key[1]
-        having = [number for number, each in enumerate(described) if isinstance(each, tuple) and not each[6]]
-        grads = dict(zip(having, range(len(described) - len(having), len(described))))
-        return [(n, grads[n]) for n in self.effects.replaced_grads if n in grads and grads[n] not in used | set(having)]
+        replaced = set(self.effects.replaced_grads)
+        return [(number, grad) for number, grad in self._grads.items() if number in replaced and grad not in used]
 
     def replay(self, call: Call) -> Any:
         program, tensors = self.program, call.tensors

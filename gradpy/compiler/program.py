@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gradpy.backends.array import Array, Storage
 from gradpy.backends.base import Epilogue
-from gradpy.compiler.steps import CREATES, Block, Live, Ref, Step, mapped
+from gradpy.compiler.steps import CREATES, Block, Live, Ref, Step, gpu_bytes, mapped
 
 
 class _Socket(Storage):
@@ -85,14 +85,14 @@ class Program:
                     source = functools.partial(_method(step), args[0])
                 elif donor := _donor(step, block, spare):
                     spare.remove(donor)
-                    source, reused = functools.partial(_taken, self._socket(donor)), reused + _gpu_bytes([block])
+                    source, reused = functools.partial(_taken, self._socket(donor)), reused + gpu_bytes([block])
                 born.append((self._socket(block), source))
             run = None if step.primitive in CREATES else _method(step)
             self._instructions.append(_Instruction(born, run, args, [self._socket(block) for block in dying[step]]))
             alive.update(new)
-            used += _gpu_bytes(new)
+            used += gpu_bytes(new)
             self.peak_bytes = max(self.peak_bytes, used - reused)
-            used -= _gpu_bytes(dying[step])
+            used -= gpu_bytes(dying[step])
         self._unwritten = [block for block in self._kept if block.temporary and block not in alive]
 
     def _socket(self, block: Block) -> _Socket:
@@ -119,7 +119,7 @@ class Program:
         shifts = {}
         try:
             for block, socket in self.inputs.items():
-                array = inputs[block.input]._array  # type: ignore[call-overload]
+                array = inputs[block.input or 0]._array
                 socket.plug(array.storage)
                 if shift := array.layout.offset - block.layout.offset:
                     shifts[block] = shift
@@ -159,7 +159,3 @@ def _donor(step: Step, block: Block, dying: list[Block]) -> Block | None:
 
 def _taken(donor: _Socket) -> Array:
     return Array(donor.plugged, None)  # type: ignore[arg-type]
-
-
-def _gpu_bytes(blocks: list[Block]) -> int:
-    return sum(block.nbytes for block in blocks if block.backend.device.type == "gpu")

@@ -100,6 +100,8 @@ class Writer:
             for place, each in enumerate(snapshot.objects):
                 self._known.setdefault(id(each), functools.partial(_reached, view, place))
         for number, tensor in reversed(list(enumerate(call.tensors))):
+            if tensor is None:
+                continue
             self._known.setdefault(id(root(tensor)), functools.partial(_input, root, number))
             self._known[id(tensor)] = functools.partial(_input, _itself, number)
             if tensor._leaf:
@@ -176,7 +178,7 @@ class Writer:
 
     def _shell(self, value: Any) -> Callable[[], Any] | None:
         """What makes an empty one of its kind, unless it is to be shared."""
-        kind = type(value)
+        kind: Any = type(value)
         if isinstance(value, Node):
             if value.sequence < self._recorder.first_node or "backward" in vars(value):
                 raise UnrepeatableError(

@@ -53,7 +53,8 @@ class Recorder:
     def recording(self) -> Iterator[None]:
         """Shadows the backends' methods, so that eager ops pay nothing for the chance of being recorded."""
         gpus = list(registry.open_gpus.values())
-        watched = [(backend, name) for backend in (CPU, *gpus) for name in _WATCHED if hasattr(backend, name)]
+        backends: list[Backend] = [CPU, *gpus]
+        watched = [(backend, name) for backend in backends for name in _WATCHED if hasattr(backend, name)]
         try:
             for backend, name in watched:
                 setattr(backend, name, functools.partial(self._run, backend, name, getattr(backend, name)))

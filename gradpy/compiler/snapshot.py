@@ -10,7 +10,6 @@ import enum
 import functools
 import io
 import os
-import pickle
 import random
 import sys
 from collections import deque
@@ -47,6 +46,7 @@ _PARTS: dict[Any, tuple[str, ...]] = {
 }
 _OPAQUE = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "profiler"))
 _REFLECTION = {"getattr", "vars", "asdict", "astuple", "__dict__"}
+_UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 Path = tuple[Any, ...]  # how a value was reached: () or (the path of its holder, a name or an index)
@@ -62,7 +62,7 @@ def spelled(path: Path) -> str:
     while path:
         path, part = path
         parts.append(f".{part}" if isinstance(part, str) else f"[{part}]")
-    return "".join(each for each in reversed(parts) if each not in ("._modules", "._parameters")).lstrip(".")
+    return "".join(each for each in reversed(parts) if each not in _UNSPOKEN).lstrip(".")
 
 
 class Names:
@@ -94,12 +94,14 @@ class Snapshot:
         self.watches = Watches()
         self.logs: list[list[Any]] = []  # lists that are only appended to
         self.options: list[tuple[dict[str, Any], str, Any]] = []  # of optimizers, which the user's code names
+        self.generators: list[Any] = []  # Python's and NumPy's
         self.problem = ""
         self._names = names
         self.places: dict[int, int] = {}  # in `objects`, by identity
         self._waiting: deque[tuple[Any, Path]] = deque([(root, () if name is None else ((), name))])
-        while self._waiting and not self.problem:
-            value, self._path = self._waiting.popleft()
+        self._last: deque[tuple[Any, Path]] = deque()  # optimizers, as a model has better names for its parameters
+        while (self._waiting or self._last) and not self.problem:
+            value, self._path = (self._waiting or self._last).popleft()
             self._visit(value)
             if len(self.key) + len(self._waiting) > MOST_VALUES:
                 self.problem = f"can reach more than {MOST_VALUES:,} Python values, such as {spelled(self._path)}"
@@ -113,7 +115,8 @@ class Snapshot:
         self._note(id(value), value)  # holding the value keeps its id from being used again
 
     def _follow(self, values: Iterable[tuple[Any, Any]]) -> None:
-        self._waiting.extend((value, (self._path, name)) for name, value in values)
+        for name, value in values:
+            (self._last if isinstance(value, FusedOptimizer) else self._waiting).append((value, (self._path, name)))
 
     def _follow_entries(self, mapping: Any, keys: Iterable[str], growing: bool = False) -> None:
         entries = self.watches.entries(mapping, keys, growing)
@@ -143,7 +146,10 @@ class Snapshot:
         elif isinstance(value, (frozenset, bytearray)):
             self._note(self.watches.probe(value.copy))
         elif isinstance(value, _GENERATORS):
-            self._note(self.watches.probe(functools.partial(_random_state, value)))
+            self._note_identity(value)
+            self.generators.append(value)
+            if isinstance(value, random.SystemRandom):
+                self.problem = f"uses the system's random numbers, through {spelled(self._path)}"
         elif isinstance(value, BuiltinMethodType):
             self._note(value.__qualname__)
             self._follow([("__self__", value.__self__)])
@@ -184,7 +190,7 @@ class Snapshot:
         self._note_identity(function.__code__)
         self._follow([("__defaults__", function.__defaults__), ("__kwdefaults__", function.__kwdefaults__)])
         if function.__globals__.get("__name__", "").startswith("gradpy.") and hasattr(function, "__wrapped__"):
-            return self._follow([("__wrapped__", function.__wrapped__)])  # type: ignore[attr-defined]
+            return self._follow([("__wrapped__", function.__wrapped__)])
         users = code.is_users(function.__globals__)
         uses = code.uses(function.__code__) if users else None
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
@@ -293,7 +299,3 @@ def _is_numeric(option: object) -> bool:
 def _switched_on(group: dict[str, Any]) -> tuple[bool, ...]:
     """The numbers that choose an optimizer's formula, and whether the rate is one."""
     return bool(group.get("weight_decay")), bool(group.get("momentum")), isinstance(group["lr"], Tensor)
-
-
-def _random_state(generator: Any) -> object:
-    return os.urandom(8) if isinstance(generator, random.SystemRandom) else pickle.dumps(generator)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -46,6 +46,10 @@ class Block:
     @property
     def nbytes(self) -> int:
         return self.layout.numel * self.layout.dtype.itemsize
+
+
+def gpu_bytes(blocks: Iterable[Block]) -> int:
+    return sum(block.nbytes for block in blocks if block.backend.device.type == "gpu")
 
 
 class Ref(NamedTuple):

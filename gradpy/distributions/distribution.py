@@ -164,7 +164,7 @@ class Distribution:
             return
         valid = constraint.check(value.detach())
         message = f"Expected {what} of distribution {type(self).__name__} to satisfy the constraint {constraint}"
-        if repeat.current.capture and value.is_cuda:  # reading the answer would make a compiled function eager
+        if repeat.current.capture:  # reading the answer would make a compiled function eager
             refuse(~valid, message)
         elif not valid.all():
             raise ValueError(f"{message}, but found invalid values:\n{value}")

@@ -21,7 +21,7 @@ def _graphviz() -> ModuleType:
     try:
         import graphviz
     except ImportError as error:
-        raise ImportError("draw() needs the graphviz package: pip install 'gradpy[draw]'", name="graphviz") from error
+        raise ImportError("draw() needs the graphviz package: pip install graphviz", name="graphviz") from error
     return graphviz
 
 

@@ -1,9 +1,9 @@
-"""Draws the gradient graph."""
+"""Draws the gradient graph, or a compiled function's plan."""
 
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gradpy._tensor import Tensor
@@ -11,6 +11,7 @@ from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.engine.graph import Edge, Leaf, Node
 from gradpy.inspection import canvas
+from gradpy.inspection.plans import plan_graph
 from gradpy.nn import Module
 from gradpy.ops.record import history
 
@@ -23,14 +24,23 @@ Named = Mapping[str, Tensor] | Iterable[tuple[str, Tensor]] | Module
 
 
 def draw(
-    tensors: Tensor | Sequence[Tensor], path: str | os.PathLike[str] | None = None, *, params: Named | None = None
+    tensors: Tensor | Sequence[Tensor] | Callable[..., Any],
+    path: str | os.PathLike[str] | None = None,
+    *,
+    params: Named | None = None,
 ) -> Digraph:
-    """Return a `graphviz.Digraph` of the recorded ops that made `tensors`, with their shapes.
+    """Return a `graphviz.Digraph` of the recorded ops that made `tensors`, with their shapes. Given a compiled
+    function or module instead, draw the kernels of the plan that it used last.
 
     `params` names tensors in it: a module, or a mapping from names. With `path`, the picture is also written
     there, in the format that its suffix names.
     """
-    graph = _gradient_graph(_roots(tensors), {} if params is None else _names(params))
+    if callable(tensors):
+        if params is not None:
+            raise TypeError("draw(): a plan takes no params, as it knows its tensors' names")
+        graph = plan_graph(tensors)
+    else:
+        graph = _gradient_graph(_roots(tensors), {} if params is None else _names(params))
     if path is not None:
         canvas.render(graph, path)
     return graph

@@ -9,9 +9,6 @@ from gradpy.ops.lookup import Selection, take
 
 def refuse(failed: Tensor, message: str) -> None:
     """Raise `RuntimeError` if any of a mask is true: at once on cpu, and at the next read on the GPU."""
-    if not failed.is_cpu:
-        # A kernel can only report a bad index, so the mask indexes a table of one element.
-        selection = Selection(Refusal(message), tuple(failed.shape), (None,) * failed.ndim, (0,))
-        take(failed.new_empty(1), selection, failed)
-    elif failed.any():
-        raise RuntimeError(message)
+    # A kernel can only report a bad index, so the mask indexes a table of one element.
+    selection = Selection(Refusal(message), tuple(failed.shape), (None,) * failed.ndim, (0,))
+    take(failed.new_empty(1), selection, failed)

@@ -45,7 +45,7 @@ class Optimizer:
 
     def add_param_group(self, param_group: Group) -> None:
         """Optimize more parameters. The options that the group lacks come from `defaults`."""
-        cannot_repeat("gives an optimizer parameters")
+        cannot_repeat("makes or extends an optimizer")
         if not isinstance(param_group, dict):
             raise TypeError(f"param_group must be a dict, but got {type(param_group).__name__}")
         params, names = _parameters(param_group["params"])

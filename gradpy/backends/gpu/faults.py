@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import struct
 
-from gradpy.backends.base import BadIndexError, Refusal
+from gradpy.backends.base import BadIndexError
 
 RECORD = struct.Struct("<IIq")  # op code (0 if all is well), the dimension's size, the index
 
@@ -22,7 +22,6 @@ def error(record: bytes) -> RuntimeError | None:
     op_code, size, index = RECORD.unpack(record)
     if not op_code:
         return None
-    op = _ops[op_code - 1]
-    found = RuntimeError(str(op)) if isinstance(op, Refusal) else BadIndexError.of(op, index, size)
+    found = BadIndexError.of(_ops[op_code - 1], index, size)
     found.add_note("The GPU reports this at the next read, so the op may be on an earlier line.")
     return found

@@ -16,6 +16,7 @@ from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 
 _STEPS = 256  # the most loads that one thread adds up in a row; more would lose precision
+_SHORT = 4096  # loads that take a software adapter less time than a second pass would
 
 
 def reduce(gpu: Runtime, op: Reduction, x: Array, dims: Shape, out: Array, where: Array | None = None) -> None:
@@ -52,6 +53,8 @@ def _plan(
     wanted_threads = 64 if limits.software else 32768
     if length * outputs > 65536 and rows * lanes < wanted_threads:  # trade a second pass for busier cores
         steps = max(min(steps, ceil_div(length * rows, along * wanted_threads)), min(steps, 16))
+    elif limits.software and length <= along * min(_SHORT, limits.loop // 2):
+        steps = _SHORT
     chunk = steps * lanes * along
     chunks = max(1, ceil_div(length, chunk))
 
@@ -69,6 +72,7 @@ def _plan(
         "along": along,
         "across": across,
         "lanes": lanes,
+        "steps": _STEPS,
     }
     plan = make_plan(
         limits,
