@@ -1,108 +1,133 @@
-"""Time gradpy beside PyTorch and tinygrad, and compare the ratios with their targets."""
+"""Time gradpy beside PyTorch, tinygrad and torchvulkan, and compare the ratios with their targets."""
 
 import argparse
-import gc
-import math
-import resource
-import statistics
+import os
+import re
+import subprocess
 import sys
 import time
+from pathlib import Path
 
+import kernels
+import models
 import peak
 import torch
-import workloads
-from workloads import Work
+from contestants import Contestant, Failure, race
+from report import Report
 
 import gradpy
 
-ROUNDS, ROUND_SECONDS = 7, 0.3
+FIRST_STEP = "import gradpy, models; models.training_step(gradpy, 'gpu', 'cnn')()"
+MEMORY_BOUND = ("add", "relu", "exp", "sum", "softmax")
 
 
-def race(contestants: dict[str, Work]) -> dict[str, float]:
-    """Each one's median time. They take turns, so that a noisy spell on the machine hits them all."""
-    for _ in range(3):  # warms them up, and checks them against each other
-        values = {name: value for name, work in contestants.items() if (value := work()) is not None}
-        if not all(math.isclose(value, values["PyTorch"], rel_tol=1e-3) for value in values.values()):
-            sys.exit(f"the results disagree: {values}")
-    times: dict[str, list[float]] = {name: [] for name in contestants}
-    for _ in range(ROUNDS):
-        for name, work in contestants.items():
-            time.sleep(0.05)  # lets the last one's threads stop spinning
-            end = time.perf_counter() + ROUND_SECONDS
-            while (start := time.perf_counter()) < end:
-                work()
-                times[name].append(time.perf_counter() - start)
-    return {name: statistics.median(each) for name, each in times.items()}
+class Benchmark:
+    def __init__(self, peers: list[str]) -> None:
+        self.hardware, self.cuda = peak.is_hardware(), torch.cuda.is_available()
+        self.eager, self.compiled, self.pytorch, self.limits = map(
+            Contestant, ("gradpy", "compiled", "PyTorch", "limit")
+        )
+        self.peers = [Contestant(name) for name in peers]
+        pytorch = f"{torch.__version__} on {torch.cuda.get_device_name() if self.cuda else 'cpu'}"
+        self.report = Report(adapter=gradpy.accelerator.get_device_name(), PyTorch=pytorch)
+        self._rates: dict[str, float] = {}
 
+    def race(self, requests: dict[Contestant, tuple]) -> dict:
+        times = race(requests)
+        for name in ("gradpy", "compiled", "limit"):
+            if isinstance(times.get(name), Failure):
+                sys.exit(f"{name}, {next(iter(requests.values()))}: {times[name]}")
+        return times
 
-def memory_growth(model: str) -> tuple[int, float]:
-    """How much GPU memory (bytes) and peak process memory (MiB) grow in 1,000 steps with no cycle collector."""
+    def kernel(self, name: str, kernel: kernels.Kernel) -> None:
+        requests = dict.fromkeys([self.eager, self.pytorch, *self.peers], ("kernel", name, self.hardware))
+        amount, limit, unit = (kernel.flops, "fma", "GFLOP/s") if kernel.flops else (kernel.nbytes, "copy", "GB/s")
+        if not amount:
+            return self.report.times(name, self.race(requests))
+        times = self.race(requests | {self.limits: ("limit", limit)})
+        best, rate = self.limits.ask("limit", limit) / times["limit"], amount / times["gradpy"]
+        share = self._rates[name] = 100 * rate / best
+        self.report.times(name, times, f"{rate / 1e9:.1f} {unit}, {share:.0f}% of {limit}'s {best / 1e9:.1f}")
+        if self.hardware:
+            if name == "matmul 4096³" and self.cuda:
+                self.report.target(f"{name}, % of cuBLAS", 100 * times["PyTorch"] / times["gradpy"], least=70)
+        elif name == "matmul 500×513×511" and "matmul 512³" in self._rates:
+            self.report.target(f"{name}, times slower than 512³", self._rates["matmul 512³"] / share, most=1.5)
+        elif name == "matmul 512³" or name.startswith(("conv", *MEMORY_BOUND)):
+            least = {"matmul": 25, "conv": 18}.get(name.split()[0], 70)
+            self.report.target(f"{name}, % of the {limit} kernel", share, least=least)
 
-    def after(steps: int) -> tuple[int, float]:
-        for _ in range(steps):
-            step()
-        resident = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
-        return gradpy.accelerator.memory_reserved(), resident
+    def step(self, name: str) -> None:
+        times = self.race(dict.fromkeys([self.eager, self.compiled, self.pytorch, *self.peers], ("step", name)))
+        self.report.times(f"{name} step", times)
+        small, target = name in ("mlp", "cnn"), self.report.target
+        if self.hardware == self.cuda:
+            most = (1 if small else 1.5) if self.hardware else (4 if small else 10)
+            target(f"compiled {name} step, times PyTorch's", times["compiled"] / times["PyTorch"], most=most)
+        if small and not self.hardware:
+            target(f"eager {name} step, times PyTorch's", times["gradpy"] / times["PyTorch"], most=8)
+        if others := [times[each.name] for each in self.peers if not isinstance(times[each.name], Failure)]:
+            slower = max(times["gradpy"], times["compiled"])
+            target(f"{name} step, times faster than the best portable peer", min(others) / slower, least=5)
+        for each in self.peers:
+            each.stop()  # frees its memory
 
-    step = workloads.training_step(gradpy, "gpu", model)
-    gc.disable()
-    before, later = after(1000), after(1000)  # the first thousand fill Python's own free lists
-    gc.enable()
-    return later[0] - before[0], later[1] - before[1]
+    def memory(self, name: str) -> None:
+        eager, compiled, pytorch = (x.ask("peak_memory", name) for x in (self.eager, self.compiled, self.pytorch))
+        self.report.target(
+            f"{name} step's memory, times PyTorch's {pytorch / 2**20:.1f} MiB", eager / pytorch, most=1.25
+        )
+        self.report.target(f"compiled {name} step's memory, times eager's", compiled / eager, most=1)
 
+    def scaling(self, name: str) -> None:
+        large = Contestant("large")
+        times = self.race({self.eager: ("step", name), large: ("step", name, 10)})
+        sizes = self.eager.ask("peak_memory", name), large.ask("peak_memory", name, 10)
+        large.stop()
+        self.report.target(f"{name} step at 10 times the batch, time", times["large"] / times["gradpy"], most=11)
+        self.report.target(f"{name} step at 10 times the batch, memory", sizes[1] / sizes[0], most=11)
 
-def peak_memory(model: str, compiled: bool) -> int:
-    start = gradpy.accelerator.memory_allocated()
-    step = workloads.training_step(gradpy, "gpu", model, compiled)
-    gradpy.accelerator.reset_peak_memory_stats()
-    for _ in range(4):
-        step()
-    return gradpy.accelerator.max_memory_allocated() - start
+    def growth(self) -> None:
+        for each in Contestant("gradpy"), Contestant("compiled"):  # new processes, whose peaks are their own
+            device, process = each.ask("growth", "mlp")
+            each.stop()
+            self.report.target(f"{each.name}: GPU bytes gained in 1,000 steps", device, most=0)
+            self.report.target(f"{each.name}: process MiB gained in 1,000 steps", process, most=1)
+
+    def host(self) -> None:
+        alone = Contestant("gradpy", LP_NUM_THREADS="0")  # lavapipe then wakes no threads for each dispatch
+        times = self.race(dict.fromkeys([alone, self.pytorch], ("small_op",)))
+        alone.stop()
+        self.report.times("host time of a small op", times)
+        self.report.target("host time of a small op, times PyTorch's", times["gradpy"] / times["PyTorch"], most=12)
+
+    def cold_start(self) -> None:
+        environment = os.environ | {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"}
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-c", FIRST_STEP], cwd=Path(__file__).parent, env=environment, check=True)
+        self.report.target("seconds from import to the first CNN step, cold", time.perf_counter() - start, most=5)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--quick", action="store_true", help="leave out tinygrad and the memory runs")
-    quick = parser.parse_args().quick
-    peer = "cuda" if torch.cuda.is_available() else "cpu"
-    torch.backends.cudnn.allow_tf32 = False
-    print(f"gradpy on {gradpy.accelerator.get_device_name()}; PyTorch {torch.__version__} on {peer}\n")
-    targets = []
+    parser.add_argument("--quick", action="store_true", help="leave out tinygrad and torchvulkan")
+    parser.add_argument("--only", default="", metavar="PATTERN", help="run the workloads whose names match")
+    parser.add_argument("--json", type=Path, default="out/benchmark.json", help="default: %(default)s")
+    parser.add_argument("--chart", type=Path, help="also draw the training steps into this picture")
+    args = parser.parse_args()
 
-    if not quick:
-        for model in workloads.WEIGHTS:  # first, before the peers raise the process's peak
-            device, process = memory_growth(model)
-            growth = f"{device} bytes on the GPU, {process:.1f} MiB in the process"
-            targets.append((f"{model} memory growth in 1,000 steps: {growth}", "flat", device == 0 and process < 1))
-        import tinygrad_workloads as tiny
-
-    for model in workloads.WEIGHTS:
-        steps = {"gradpy": workloads.training_step(gradpy, "gpu", model)}
-        steps["compiled"] = workloads.training_step(gradpy, "gpu", model, compiled=True)
-        steps["PyTorch"] = workloads.training_step(torch, peer, model)
-        if not quick:
-            steps |= {"tinygrad": tiny.training_step(model, False), "tinygrad JIT": tiny.training_step(model, True)}
-        times = race(steps)
-        print(f"{model} step:", ", ".join(f"{name} {1000 * each:.2f} ms" for name, each in times.items()))
-        ratio = times["gradpy"] / times["PyTorch"]
-        targets.append((f"{model} step: {ratio:.1f} times PyTorch's", "at most 8", ratio <= 8))
-        ratio = times["compiled"] / times["PyTorch"]
-        targets.append((f"compiled {model} step: {ratio:.1f} times PyTorch's", "at most 5", ratio <= 5))
-        eager, compiled = peak_memory(model, False), peak_memory(model, True)
-        targets.append((f"compiled {model} step: {compiled:,} bytes", f"eager's {eager:,}", compiled <= eager))
-
-    loop, loop_work = peak.fma_loop()
-    products = {"gradpy": workloads.matmul(gradpy, "gpu"), "PyTorch": workloads.matmul(torch, peer), "fma peak": loop}
-    times = race(products if quick else products | {"tinygrad": tiny.matmul()})
-    rates = {name: (loop_work if name == "fma peak" else 2 * workloads.SIZE**3) / each for name, each in times.items()}
-    print("matmul 512³:", ", ".join(f"{name} {each / 1e9:.1f} GFLOP/s" for name, each in rates.items()))
-    share = rates["gradpy"] / rates["fma peak"]
-    targets.append((f"matmul 512³: {share:.0%} of the fma peak", "at least 20%", share >= 0.2))
-
-    print()
-    for figure, target, met in targets:
-        print(f"{'met   ' if met else 'MISSED'}  {figure} (target: {target})")
-    sys.exit(not all(met for _, _, met in targets))
+    bench = Benchmark([] if args.quick else ["tinygrad", "torchvulkan"])
+    work = {name: (bench.kernel, name, each) for name, each in kernels.table(bench.hardware).items()}
+    work |= {f"{name} step": (bench.step, name) for name in models.BATCHES}
+    work |= {f"{name} memory": (bench.memory, name) for name in models.BATCHES}
+    work |= {f"{name} scaling": (bench.scaling, name) for name in ("mlp", "cnn", "gpt")}
+    work |= {"growth": (bench.growth,), "host": (bench.host,), "cold start": (bench.cold_start,)}
+    for name, (run, *arguments) in work.items():
+        if re.search(args.only, name):
+            run(*arguments)
+    if args.chart:
+        bench.report.chart(args.chart)
+    sys.exit(not bench.report.finish(args.json))
 
 
 if __name__ == "__main__":

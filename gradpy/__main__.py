@@ -1,4 +1,4 @@
-"""The command line: `gradpy devices` and `gradpy run`."""
+"""The command line: `gradpy devices`, `gradpy run` and `gradpy tune`."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import sys
 from gradpy.backends.gpu import adapters
 from gradpy.backends.gpu.runtime import limits_of
 from gradpy.compat.runner import run_script
+from gradpy.tuning import tune
 
 
 def list_devices() -> None:
@@ -28,6 +29,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="gradpy")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("devices", help="list the adapters, their limits, and which is in use")
+    commands.add_parser("tune", help="time the kernels' settings on the adapter in use, and store the best")
     run = commands.add_parser("run", help="run a PyTorch script on gradpy")
     run.add_argument("script")
     run.add_argument("arguments", nargs="*", help="passed to the script")
@@ -36,8 +38,8 @@ def main() -> None:
         run_script(args.script, sys.argv[3:])
         return
     try:
-        list_devices()
-    except RuntimeError as error:
+        tune() if args.command == "tune" else list_devices()
+    except (OSError, RuntimeError) as error:
         sys.exit(str(error))
 
 

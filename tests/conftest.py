@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import os
 from pathlib import Path
 
 import hypothesis
@@ -10,6 +11,8 @@ import pytest
 
 import gradpy
 from gradpy.backends.registry import gpu_backend
+
+os.environ["GRADPY_TUNING"] = str(Path(__file__).with_name("absent.json"))  # the tests are of the defaults
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 hypothesis.settings.register_profile("thorough", deadline=None, max_examples=500)

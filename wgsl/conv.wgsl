@@ -44,7 +44,53 @@ fn tap(index: u32) -> vec3<u32> {
 
 fn a_fetch(line: Place, step: Place) -> array<T, {{ arrays.a.width }}> { return a_load(line.x + step.x); }
 
-{% if which == "input_grad" %}
+{% if not phased %}
+fn enter(group: u32) -> u32 { return p.k; }
+{% endif %}
+
+{% if phased %}
+{# With a stride, a pixel of x meets only some of the taps. The pixels that meet the same ones are a batch of their own. #}
+const PHASES = {{ window.stride[0] * window.stride[1] }}u;
+const SIZE = vec2({{ window.size[0] }}u, {{ window.size[1] }}u);
+var<private> phase: vec2<u32>;
+var<private> first_tap: vec2<u32>;
+var<private> tap_counts: vec2<u32>;
+
+fn enter(batch: u32) -> u32 {
+    phase = vec2(batch % PHASES / STRIDE.y, batch % STRIDE.y);
+    first_tap = (phase + PADDING) % STRIDE;
+    tap_counts = (SIZE + STRIDE - 1u - first_tap) / STRIDE;
+    return p.outs * tap_counts.x * tap_counts.y;
+}
+
+fn a_line(batch: u32, m: u32) -> Place {
+    return Place((batch / PHASES * p.outs * p.ins + m) * {{ taps }}u + first_tap.x * SIZE.y + first_tap.y, 0u, 0u);
+}
+
+fn a_step(k: u32) -> Place {
+    let at = pixel(k, tap_counts.x, tap_counts.y);
+    return Place(at.x * p.ins * {{ taps }}u + at.y * STRIDE.x * SIZE.y + at.z * STRIDE.y, 0u, 0u);
+}
+
+fn b_line(batch: u32, n: u32) -> Place {
+    let at = pixel(n, p.height / STRIDE.x, p.width / STRIDE.y);
+    let plane = (at.x * (p.batches / PHASES) + batch / PHASES) * p.outs * y_area();
+    return Place(plane, at.yz + (phase + PADDING) / STRIDE);
+}
+
+fn b_step(k: u32) -> Place {
+    let at = pixel(k, tap_counts.x, tap_counts.y);
+    return Place(at.x * y_area(), vec2(0u) - at.yz);
+}
+
+fn c_row(batch: u32, m: u32) -> u32 { return (batch / PHASES * p.ins + m) * x_area(); }
+
+fn c_column(n: u32) -> u32 {
+    let at = pixel(n, p.height / STRIDE.x, p.width / STRIDE.y);
+    let place = at.yz * STRIDE + phase;
+    return at.x * (p.batches / PHASES) * p.ins * x_area() + place.x * p.width + place.y;
+}
+{% elif which == "input_grad" %}
 fn a_line(group: u32, m: u32) -> Place { return Place((group * p.outs * p.ins + m) * {{ taps }}u, 0u, 0u); }
 fn a_step(k: u32) -> Place { return Place(k / {{ taps }}u * p.ins * {{ taps }}u + k % {{ taps }}u, 0u, 0u); }
 
@@ -56,13 +102,6 @@ fn b_line(group: u32, n: u32) -> Place {
 fn b_step(k: u32) -> Place {
     let at = tap(k);
     return Place(at.x * y_area(), vec2(0u) - at.yz);
-}
-
-fn b_fetch(line: Place, step: Place) -> array<T, 1> {
-    let spread = line.yz + step.yz;
-    let at = spread / STRIDE;
-    let inside = all(at * STRIDE == spread) & (at.x < p.rows) & (at.y < p.columns);
-    return array(select(T(0), b_get(select(0u, line.x + step.x + at.x * p.columns + at.y, inside)), inside));
 }
 
 fn c_row(group: u32, m: u32) -> u32 { return (group * p.ins + m) * x_area(); }
@@ -108,6 +147,15 @@ fn c_row(group: u32, m: u32) -> u32 { return (group * p.m + m) * p.n; }
 fn c_column(n: u32) -> u32 { return n; }
     {% endif %}
 {% endif %}
+{% if which == "input_grad" %}
+
+fn b_fetch(line: Place, step: Place) -> array<T, 1> {
+    let spread = line.yz + step.yz;
+    let at = spread{{ " / STRIDE" if not phased }};
+    let inside = {{ "all(at * STRIDE == spread) & " if not phased }}(at.x < p.rows) & (at.y < p.columns);
+    return array(select(T(0), b_get(select(0u, line.x + step.x + at.x * p.columns + at.y, inside)), inside));
+}
+{% endif %}
 {% if "bias" in arrays %}
-fn bias_at(group: u32, m: u32, n: u32) -> T { return bias_get(group * p.m + min(m, p.m - 1u)); }
+fn bias_at(group: u32, m: u32, n: u32) -> T { return bias_get(group{{ " / PHASES" if phased }} * p.m + min(m, p.m - 1u)); }
 {% endif %}

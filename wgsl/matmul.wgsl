@@ -19,6 +19,7 @@ fn {{ name }}_fetch(line: Place, step: Place) -> array<T, {{ arrays[name].width 
 }
 
 {% endfor %}
+fn enter(batch: u32) -> u32 { return p.k; }
 fn c_row(batch: u32, m: u32) -> u32 { return (batch * p.m + m) * p.n; }
 fn c_column(n: u32) -> u32 { return n; }
 {% if "bias" in arrays %}

@@ -65,6 +65,19 @@ class Epilogue(NamedTuple):
     args: Sequence[Array | dtypes.Scalar | None]
 
 
+class Norm(NamedTuple):
+    """A normalisation of each group of a contiguous (outer, groups, inner) array.
+
+    Each weight and bias serves `spread` neighbouring elements, and they start again every `period` groups.
+    """
+
+    op: str
+    spread: int
+    period: int
+    centred: bool  # if not, the mean is taken to be zero
+    eps: float
+
+
 class Backend(Protocol):
     device: devices.device
     fused: Fused | None
@@ -170,3 +183,58 @@ class Fused(Protocol):
 
     def max_unpool(self, grad: Array, where: Array, window: Window, out: Array) -> None:
         """The gradient of `max_pool`."""
+
+    def can_normalize(self, x: Layout, spread: int) -> bool:
+        """Whether one kernel suits this array."""
+
+    def normalize(
+        self, norm: Norm, x: Array, weight: Array | None, bias: Array | None, out: Array, mean: Array, var: Array
+    ) -> None:
+        """Also writes each group's mean and biased variance."""
+
+    def normalize_grad(
+        self,
+        norm: Norm,
+        grad: Array,
+        x: Array,
+        weight: Array | None,
+        mean: Array | None,
+        var: Array,
+        out: Array,
+        slopes: Array,
+        levels: Array | None,
+    ) -> None:
+        """The input's gradient. `slopes` gets the terms of the weight's. If each group has one weight, they are
+        summed by group, and `levels` gets the sums of `grad`."""
+
+    def can_attend(self, query: Layout, key: Layout, value: Layout) -> bool:
+        """Whether the next two take arrays of these sizes."""
+
+    def attend(
+        self,
+        query: Array,
+        key: Array,
+        value: Array,
+        bias: Array | None,
+        causal: bool,
+        scale: float,
+        out: Array,
+        summary: Array,
+    ) -> None:
+        """`softmax(query @ key.mT * scale + bias) @ value`. The batch dimensions already match, and each row is
+        contiguous and starts at a multiple of 4. `summary` gets 4 numbers a query, for the gradient."""
+
+    def attend_grad(
+        self,
+        query: Array,
+        key: Array,
+        value: Array,
+        bias: Array | None,
+        causal: bool,
+        scale: float,
+        result: Array,
+        summary: Array,
+        grad: Array,
+        outs: list[Array],
+    ) -> None:
+        """The gradients of the query, the key and the value."""

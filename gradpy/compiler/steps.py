@@ -26,6 +26,10 @@ WRITES = {
     "nll_loss": ("out", "total"),
     "max_pool": ("out", "where"),
     "max_unpool": ("out",),
+    "normalize": ("out", "mean", "var"),
+    "normalize_grad": ("out", "slopes", "levels"),
+    "attend": ("out", "summary"),
+    "attend_grad": ("outs",),
 }
 CREATES = ("upload", "receive")  # these allocate their results, which steps list as "out"
 
@@ -126,6 +130,10 @@ def _name(primitive: str, args: dict[str, Any]) -> str:
             return str(args["op"])
         case "conv":
             return f"conv_{args['which']}"
+        case "normalize" | "normalize_grad":
+            primitive = primitive.replace("normalize", args["norm"].op)
+        case "attend" | "attend_grad":
+            primitive = primitive.replace("attend", "attention")
         case "random":
             return str(args["distribution"])
     return "log_" * args.get("log", False) + primitive.replace("_grad", "_backward")

@@ -35,7 +35,15 @@ def training_step(kind):
 
 def test_every_primitive_is_recorded():
     primitives = {name for each in (Backend, Fused) for name, x in vars(each).items() if callable(x) and name[0] != "_"}
-    assert primitives == {*steps.WRITES, *steps.CREATES, "empty", "download", "pointwise_each"}
+    assert primitives == {
+        *steps.WRITES,
+        *steps.CREATES,
+        "empty",
+        "download",
+        "pointwise_each",
+        "can_normalize",
+        "can_attend",
+    }
 
 
 @pytest.mark.parametrize("right", [(16,), (16, 8)])

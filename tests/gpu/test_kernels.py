@@ -11,10 +11,11 @@ from gradpy.ops.elementwise import update_each
 # What each adapter below lacks sends a small input down a path that otherwise needs a huge one.
 ADAPTERS = {
     "this adapter": {},
-    "hardware": {"software": False},
+    "hardware": {"software": False, "texture_bytes": 0},
     "software without subgroups": {"software": True, "subgroup": 1},
-    "hardware without int64": {"software": False, "int64": False},
-    "small bindings": {"binding_bytes": 4096},
+    "hardware without int64": {"software": False, "int64": False, "texture_bytes": 0},
+    "textures for everything": {"software": True, "texture_bytes": 2**20, "texture_work": 0},
+    "small bindings": {"binding_bytes": 4096, "texture_bytes": 0},
     "short dispatches and loops": {"groups": 2, "loop": 16, "submit_work": 2**14},
     "no room for immediates": {"immediate_bytes": 16},
 }
@@ -80,6 +81,34 @@ PROGRAMS = {
     "integer matmul": (gradpy.matmul, integers(9, 5, 40), integers(9, 40, 3)),
     "conv": (lambda x, w, b: F.conv2d(x, w, b, padding=1), floats(3, 8, 8, 8), floats(8, 8, 3, 3), floats(8)),
     "grouped conv": (lambda x, w: F.conv2d(x, w, None, (2, 1), (1, 2), 2, 2), floats(4, 4, 9, 10), floats(6, 2, 3, 2)),
+    "strided conv": (lambda x, w: F.conv2d(x, w, None, (2, 3), 1, 1, 2), floats(2, 4, 8, 9), floats(6, 2, 3, 2)),
+    "transposed conv": (
+        lambda x, w, b: F.conv_transpose2d(x, w, b, 2, 1, groups=2),
+        floats(2, 4, 3, 5),
+        floats(4, 3, 4, 4),
+        floats(6),
+    ),
+    "layer norm": (lambda x, w, b: F.layer_norm(x, (72,), w, b), floats(3, 7, 72), floats(72), floats(1, 72)[0]),
+    "rms norm of a slice": (lambda x, w: F.rms_norm(x[1:], (5,), w[1:]), floats(9, 5), floats(6)),
+    "batch norm": (
+        lambda x, w, b: F.batch_norm(x, None, None, w, b, True),
+        floats(3, 5, 8, 8),
+        floats(5),
+        floats(1, 5)[0],
+    ),
+    "instance norm": (lambda x, w: F.instance_norm(x, weight=w), floats(2, 3, 7), floats(3)),
+    "group norm": (lambda x, w, b: F.group_norm(x, 2, w, b), floats(3, 6, 4, 3), floats(6), floats(1, 6)[0]),
+    "causal attention of split heads": (
+        lambda x: F.scaled_dot_product_attention(*x.permute(2, 0, 3, 1, 4), is_causal=True),
+        floats(2, 7, 3, 2, 8),
+    ),
+    "masked attention with a blind query": (
+        lambda q, k, v, mask: F.scaled_dot_product_attention(q, k, v, mask > gradpy.arange(5)[:, None]),
+        floats(2, 5, 4),
+        floats(2, 9, 4),
+        floats(2, 9, 12),
+        integers(5, 2, 1, 9),
+    ),
 }
 
 
@@ -116,6 +145,40 @@ def test_large_matmul_tiles(limited, software):
 
 
 @pytest.mark.parametrize("software", [True, False])
+def test_rows_of_odd_length_are_padded_for_wide_loads(limited, software):
+    with limited(software=software):
+        check(lambda a, b: a[1:] @ b.T, floats(131, 129), floats(133, 129))
+        nan_beyond = gradpy.full((16, 16), float("nan"))
+        nan_beyond[:, :13] = 1
+        assert (nan_beyond[:, :13] @ nan_beyond[:, :13].T == 13).all()
+
+
+@pytest.mark.parametrize("software", [True, False])
+def test_wide_attention_and_its_second_derivative(gpu, limited, software):
+    def slope(q, k, v):
+        result = F.scaled_dot_product_attention(q, k, v, is_causal=True)
+        return result[:3] + gradpy.autograd.grad(result.square().sum(), k, create_graph=True)[0]
+
+    with limited(software=software):
+        check(slope, floats(6, 40), floats(3, 40), floats(1, 3, 40)[0])
+
+
+def test_norms_and_attention_take_few_launches(gpu):
+    x, w = gradpy.randn(2, 8, 16, requires_grad=True), gradpy.randn(8, requires_grad=True)
+    upstream = gradpy.randn(2, 8, 16)
+    for function, most in (
+        (lambda: F.batch_norm(x, None, None, w, None, True), 2),
+        (
+            lambda: F.scaled_dot_product_attention(x, x.detach(), x.detach()),
+            3,
+        ),
+    ):
+        before = gpu.stream.launches
+        gradpy.autograd.grad(function(), x, upstream)
+        assert gpu.stream.launches - before <= most
+
+
+@pytest.mark.parametrize("software", [True, False])
 def test_long_sum_in_matmul_is_split(limited, software):
     with limited(software=software):
         assert (gradpy.ones(1, 70000) @ gradpy.ones(70000, 1)).item() == 70000
@@ -140,7 +203,10 @@ def test_lowered_limits_really_split_the_work(gpu, limited):
 
 def test_too_many_bindings_are_refused(limited):
     x = gradpy.ones(100, 100)
-    with limited(binding_bytes=4096, bindings=8), pytest.raises(RuntimeError, match=r"matmul.*bindings"):
+    with (
+        limited(binding_bytes=4096, bindings=8, texture_bytes=0),
+        pytest.raises(RuntimeError, match=r"matmul.*bindings"),
+    ):
         x @ x
 
 

@@ -49,9 +49,9 @@ def test_nonfinite_norm(device, agree, bad):
     agree(run)
 
 
-def test_two_launches_a_gradient_and_no_reads(launches, forbid_reads):
+def test_small_gradients_share_launches_and_nothing_is_read(launches, forbid_reads):
     parameters = [nn.Parameter(gradpy.randn(4, 8)) for _ in range(5)]
     for each in parameters:
         each.grad = gradpy.randn(4, 8)
     forbid_reads()
-    assert launches(lambda: nn.utils.clip_grad_norm_(parameters, 1)) == 2 * 5 + 2
+    assert launches(lambda: nn.utils.clip_grad_norm_(parameters, 1)) == 4

@@ -92,6 +92,38 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {% endmacro %}
 
 
+{# The same, for an input that has been copied into the rows of a texture. #}
+{% macro declare_texture(array, binding, row_words) %}
+{% set name, type, width, texel = array.name, array.type, array.width, array.texel %}
+{% set size = {"bool": 1, "uint8": 1, "int64": 8}.get(array.dtype, 4) %}
+@group(0) @binding({{ binding }}) var {{ name }}_texture: texture_storage_2d<{{ array.kind }}, read>;
+
+fn {{ name }}_load(address: u32) -> array<{{ type }}, {{ width }}> {
+    let at = p.{{ name }}_offset + address;
+    let first = at / {{ 4 * texel // size }}u;
+    let place = vec2(first % {{ row_words // texel }}u, first / {{ row_words // texel }}u);
+{% for t in range([width * size // (4 * texel), 1] | max) %}
+    let texel{{ t }} = textureLoad({{ name }}_texture, place + vec2({{ t }}u, 0u));
+{% endfor %}
+    return array(
+{% for e in range(width) %}
+    {% set from, word = "texel%d" % (e * size // 4 // texel), e * size // 4 % texel %}
+    {% if size == 1 %}
+        i32(({{ from }}[{{ word }}] >> {{ "(at % 4u * 8u)" if width == 1 else "%du" % (e % 4 * 8) }}) & 255u),
+    {% elif type == "i64" %}
+        join(vec2({{ from }}[{{ word }}], {{ from }}[{{ word + 1 }}])),
+    {% else %}
+        bitcast<{{ type }}>({{ from }}[{{ word }}]),
+    {% endif %}
+{% endfor %}
+    );
+}
+{% if width == 1 %}
+fn {{ name }}_get(address: u32) -> {{ type }} { return {{ name }}_load(address)[0]; }
+{% endif %}
+{% endmacro %}
+
+
 {# Runs the caller's statements on the place where a unit lives. #}
 {% macro on_page(array, unit, units_a_page) %}
 {% if array.pages == 1 %}

@@ -6,6 +6,7 @@ and a step is a position in the sum. The problem defines, for `a` and likewise f
     a_fetch(line: Place, step: Place) -> array<T, width>
 
 and `c_row(batch, m)` and `c_column(n)`, whose sum is an address in C, and `bias_at(batch, m, n)`.
+`enter(batch)` runs before any of those, and returns the number of steps.
 With an epilogue there is no C: a formula takes each run of results, whose address is its index.
 #}
 alias T = {{ arrays.a.type }};
@@ -39,12 +40,13 @@ fn part_of(group: u32) -> Part {
     let row = divide(group, p.tiles_n);
     let matrix = divide(row, p.tiles_m);
     let split = divide(matrix, p.batches);
+    let batch = matrix - split * p.batches;
     return Part(
-        matrix - split * p.batches,
+        batch,
         split,
         (row - matrix * p.tiles_m) * {{ tile.rows * tile.down }}u,
         (group - row * p.tiles_n) * {{ tile.columns * tile.across }}u,
         split * p.chunk,
-        min((split + 1u) * p.chunk, p.k),
+        min((split + 1u) * p.chunk, enter(batch)),
     );
 }

@@ -7,7 +7,7 @@ their results are never stored.
 {% macro block_lines(name, array, along_k, lines, first, count) %}
 {% set width = 1 if along_k else array.width %}
 {% for i in range(0, lines, width) %}
-    let {{ name }}_line{{ i }} = {{ array.name }}_line(part.batch, min({{ first }} + {{ i }}u, {{ count }} - {{ width }}u));
+    let {{ name }}_line{{ i }} = {{ array.name }}_line(part.batch, min({{ first }} + {{ i }}u, ({{ count }} - 1u) / {{ width }}u * {{ width }}u));
 {% endfor %}
 {% endmacro %}
 
@@ -15,12 +15,14 @@ their results are never stored.
 {% macro load_block(name, array, along_k, lines, steps, first) %}
 {% set wide, deep = (1, array.width) if along_k else (array.width, 1) %}
 {% for j in range(0, steps, deep) %}
-        let {{ name }}_more{{ j }} = {{ first }} + {{ j }}u < part.k_end;
+    {% for step in range(j, j + deep) %}
+        let {{ name }}_more{{ step }} = {{ first }} + {{ step }}u < part.k_end;
+    {% endfor %}
         let {{ name }}_step{{ j }} = {{ array.name }}_step(select(0u, {{ first }} + {{ j }}u, {{ name }}_more{{ j }}));
     {% for i in range(0, lines, wide) %}
         let {{ name }}_run{{ i }}_{{ j }} = {{ array.name }}_fetch({{ name }}_line{{ i }}, {{ name }}_step{{ j }});
         {% for e in range(array.width) %}
-        let {{ name }}_{{ i + e % wide }}_{{ j + e % deep }} = select(T(0), {{ name }}_run{{ i }}_{{ j }}[{{ e }}], {{ name }}_more{{ j }});
+        let {{ name }}_{{ i + e % wide }}_{{ j + e % deep }} = select(T(0), {{ name }}_run{{ i }}_{{ j }}[{{ e }}], {{ name }}_more{{ j + e % deep }});
         {% endfor %}
     {% endfor %}
 {% endfor %}

@@ -2,7 +2,7 @@
 The frame around every kernel. A template defines `fn kernel(job: u32, thread: u32)`, where `job` numbers
 the invocations of the whole launch and `thread` those of one workgroup. Jobs from `p.jobs` on are spare.
 #}
-{% from "lib/arrays.wgsl" import declare %}
+{% from "lib/arrays.wgsl" import declare, declare_texture %}
 struct Params {
 {% for field, type in fields %}
     {{ field }}: {{ type }},
@@ -10,7 +10,7 @@ struct Params {
 }
 {% set next = namespace(binding=0) %}
 {% for array in bindings %}
-{{ declare(array, next.binding, limits) }}
+{{ declare_texture(array, next.binding, row_words) if array.texel else declare(array, next.binding, limits) }}
 {% set next.binding = next.binding + array.pages %}
 {% endfor %}
 {% if immediates %}

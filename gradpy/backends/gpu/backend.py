@@ -9,10 +9,12 @@ import numpy as np
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Fused
 from gradpy.backends.gpu import (
+    attention,
     conv,
     index,
     matmul,
     nll,
+    normalize,
     pointwise,
     pointwise_each,
     pool,
@@ -43,6 +45,12 @@ class GpuBackend(Runtime):
     nll_loss = nll.nll_loss
     max_pool = pool.max_pool
     max_unpool = pool.max_unpool
+    can_normalize = normalize.can_normalize
+    normalize_grad = normalize.normalize_grad
+    normalize = normalize.normalize
+    can_attend = attention.can_attend
+    attend = attention.attend
+    attend_grad = attention.attend_grad
 
     def __init__(self, index: int, adapter: Any) -> None:
         super().__init__(index, adapter)

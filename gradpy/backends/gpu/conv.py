@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import lru_cache
 
 from gradpy.backends.array import Array
@@ -9,7 +10,7 @@ from gradpy.backends.base import ConvPass, Epilogue
 from gradpy.backends.gpu import gemm
 from gradpy.backends.gpu.gemm import Side
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, run_width
+from gradpy.backends.gpu.plan import CACHE_SIZE, ceil_div, run_width
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout
 from gradpy.core.window import Window
@@ -59,9 +60,15 @@ def _plan(
     ins, outs = channels // groups, filters // groups
     weights = Side(w, run_width(limits, w, ins * taps))
     results = Side(y, run_width(limits, y, rows * columns))
+    even = window.dilation == (1, 1) and height % window.stride[0] == width % window.stride[1] == 0
+    phased = which == "input_grad" and window.stride != (1, 1) and even
     if which == "forward":
         size = (outs, images * rows * columns, ins * taps)
         sides = weights, Side(x, along_k=False), results
+    elif phased:
+        phases = window.stride[0] * window.stride[1]
+        size = (ins, images * height * width // phases, outs * math.prod(map(ceil_div, window.size, window.stride)))
+        sides, groups = (Side(w), Side(y, along_k=False), Side(x)), groups * phases
     elif which == "input_grad":
         size = (ins, images * height * width, outs * taps)
         sides = Side(w), Side(y, along_k=False), Side(x, run_width(limits, x, height * width))
@@ -69,5 +76,5 @@ def _plan(
         size = (outs, ins * taps, images * rows * columns)
         sides = results, Side(x), weights
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
-    constants = {"which": which, "window": window}
+    constants = {"which": which, "window": window, "phased": phased}
     return gemm.plan(limits, "conv", f"conv_{which}", (groups, *size), *sides, bias, constants, params, tail=tail)

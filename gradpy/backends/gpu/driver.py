@@ -1,4 +1,4 @@
-"""Talks to an open wgpu device. No other module does, except its helper `stopwatch.py`.
+"""Talks to an open wgpu device. No other module does, except its helpers `stopwatch.py` and `textures.py`.
 
 Submitting and reading go straight to wgpu's C layer. Its Python wrappers cost several microseconds a call,
 and hand every read to a polling thread.
@@ -17,6 +17,7 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from gradpy.backends.gpu.records import Buffer, Kernel, Launch, Windows
 from gradpy.backends.gpu.stopwatch import Stopwatch
+from gradpy.backends.gpu.textures import Textures
 from gradpy.backends.gpu.timing import TimedLaunch
 
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
@@ -30,6 +31,7 @@ class Driver:
         self._device = adapter.request_device_sync(required_features=sorted(features))
         self._queue = self._device.queue._internal
         self._staging = self._device.create_buffer(size=_STAGING_BYTES + 256, usage=_READBACK)
+        self.textures = Textures(self._device)
         self._map_outcome: list[Any] = []
 
         # Ctrl-C during a wait is raised in this callback, where cffi would swallow it.
@@ -49,7 +51,7 @@ class Driver:
 
     @cached_property
     def stopwatch(self) -> Stopwatch:
-        return Stopwatch(self._device)
+        return Stopwatch(self._device, self.textures)
 
     def create_buffer(self, size: int) -> Any:
         """A new buffer, or None if the device has no room for it."""
@@ -58,32 +60,29 @@ class Driver:
         except (wgpu.GPUOutOfMemoryError, wgpu.GPUValidationError):
             return None
 
-    def _make_layout(self, writable: tuple[bool, ...]) -> Any:
-        entries = [
-            {
-                "binding": binding,
-                "visibility": wgpu.ShaderStage.COMPUTE,
-                "buffer": {"type": "storage" if writes else "read-only-storage"},
-            }
-            for binding, writes in enumerate(writable)
-        ]
+    def _make_layout(self, kinds: tuple[str, ...]) -> Any:
+        entries = []
+        for binding, kind in enumerate(kinds):
+            texture = {"storage_texture": {"access": "read-only", "format": kind}}
+            described = {"buffer": {"type": kind}} if kind.endswith("storage") else texture
+            entries.append({"binding": binding, "visibility": wgpu.ShaderStage.COMPUTE, **described})
         return self._device.create_bind_group_layout(entries=entries)
 
     def _compile(self, kernel: Kernel) -> Any:
         device = self._device
         layout = device.create_pipeline_layout(
-            bind_group_layouts=[self._layout(kernel.writable)], immediate_size=kernel.immediate_bytes
+            bind_group_layouts=[self._layout(kernel.bindings)], immediate_size=kernel.immediate_bytes
         )
         module = device.create_shader_module(label=kernel.name, code=kernel.source)
         return device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
 
-    def _bind(self, writable: tuple[bool, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
+    def _bind(self, kinds: tuple[str, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
         entries = []
         for binding, (slot, start, most) in enumerate(windows):
             buffer = buffers[slot]
             resource = {"buffer": buffer.handle, "offset": start, "size": min(most, buffer.size - start)}
-            entries.append({"binding": binding, "resource": resource})
-        return self._device.create_bind_group(layout=self._layout(writable), entries=entries)
+            entries.append({"binding": binding, "resource": resource if most else buffer.handle})  # a texture
+        return self._device.create_bind_group(layout=self._layout(kinds), entries=entries)
 
     def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
         """Queue bytes. They land before every launch that has not been submitted yet."""
@@ -107,21 +106,13 @@ class Driver:
         return ticket
 
     def _encode(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]]) -> Any:
-        groups = [self.bind_group(each.kernel.writable, each.windows, each.buffers) for each in launches]
+        groups = [self.bind_group(each.kernel.bindings, each.windows, each.buffers) for each in launches]
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device._internal, ffi.NULL)
         try:
             if launches and type(launches[0]) is TimedLaunch:
                 self.stopwatch.encode(encoder, launches, groups)
-            elif launches:
-                compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
-                for launch, group in zip(launches, groups):
-                    lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)
-                    lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
-                    if launch.params:
-                        lib.wgpuComputePassEncoderSetImmediates(compute, 0, launch.params, len(launch.params))
-                    lib.wgpuComputePassEncoderDispatchWorkgroups(compute, launch.groups, 1, 1)
-                lib.wgpuComputePassEncoderEnd(compute)
-                lib.wgpuComputePassEncoderRelease(compute)
+            else:
+                self._encode_passes(encoder, launches, groups)
             at = 0
             for buffer, start, size in copies:
                 source = buffer.handle._internal
@@ -131,6 +122,21 @@ class Driver:
             return checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
         finally:
             lib.wgpuCommandEncoderRelease(encoder)
+
+    def _encode_passes(self, encoder: Any, launches: Sequence[Launch], groups: Sequence[Any]) -> None:
+        compute = None
+        for launch, group in zip(launches, groups):
+            if launch.copies:  # which cannot be inside a pass
+                _end(compute)
+                compute = None
+                self.textures.encode(encoder, launch.copies)
+            compute = compute or lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
+            lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)
+            lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
+            if launch.params:
+                lib.wgpuComputePassEncoderSetImmediates(compute, 0, launch.params, len(launch.params))
+            lib.wgpuComputePassEncoderDispatchWorkgroups(compute, launch.groups, 1, 1)
+        _end(compute)
 
     def wait(self, ticket: int) -> None:
         lib.wgpuDevicePoll(self._device._internal, True, ffi.new("WGPUSubmissionIndex *", ticket))
@@ -152,3 +158,9 @@ class Driver:
             lib.wgpuBufferUnmap(staging)
 
     max_staged = _STAGING_BYTES
+
+
+def _end(compute: Any) -> None:
+    if compute:
+        lib.wgpuComputePassEncoderEnd(compute)
+        lib.wgpuComputePassEncoderRelease(compute)

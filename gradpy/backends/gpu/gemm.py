@@ -90,7 +90,7 @@ def plan(
     """Plan `batch` products of an (m, k) and a (k, n) matrix, where `size` is (batch, m, n, k)."""
     batch, m, n, k = size
     lanes = limits.subgroup if limits.software and c.layout.dtype.is_floating_point else 1
-    tile = _software_tile(lanes, m, n, k, b) if limits.software else _hardware_tile(batch, m, n)
+    tile = _software_tile(limits, lanes, m, n, k, b) if limits.software else _hardware_tile(limits, batch, m, n)
     tiles_m, tiles_n = ceil_div(m, tile.rows * tile.down), ceil_div(n, tile.columns * tile.across)
     tiles = batch * tiles_m * tiles_n
 
@@ -112,8 +112,8 @@ def plan(
         *([Operand("bias", bias)] if bias else []),
     ]
     runs = _epilogue(limits, tail, width, operands) if tail and splits == 1 else None
-    if runs:  # an epilogue may read an input of the product, and wgpu refuses one buffer bound both ways
-        operands = runs.operands + [each._replace(writable=True) for each in operands]
+    if runs:  # an epilogue may read an input of the product
+        operands = runs.operands + [each._replace(shared=True) for each in operands]
         constants, params, spaces = {**constants, **runs.constants}, {**params, **runs.params}, [*spaces, runs.space]
     else:
         operands.insert(0, Operand("c", result, width, writable=True))
@@ -146,23 +146,23 @@ def _epilogue(limits: Limits, tail: Tail, width: int, inputs: list[Operand]) -> 
     return runs if sum(pages(limits, each.layout)[1] for each in runs.operands + inputs) < limits.bindings else None
 
 
-def _software_tile(lanes: int, m: int, n: int, k: int, b: Side) -> Tile:
+def _software_tile(limits: Limits, lanes: int, m: int, n: int, k: int, b: Side) -> Tile:
     """Loads are what a software adapter pays for, so take the largest tile that the problem fills."""
     across = lanes if lanes > 1 else 8
     if m * n * k < 2**16:  # a large tile would take longer to compile than it could ever save
         return Tile(max(lanes, 4), 1, 4, 1, across)
-    rows = max(lanes, min((32, 16, 8), key=lambda r: ceil_div(m, r) * (r + 12))) if lanes > 1 else 8
-    columns = min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1))
-    if b.width == 1:
-        columns = min(columns, 4)
-    depth = 8 if b.width > 1 and m * n * k >= 2**24 else 4  # a deeper turn is faster, but slower to compile
-    return Tile(rows, columns, depth, 1, across)
+    most_rows, most_columns, depth = limits.tile or limits.default_tile
+    rows = min((each for each in (32, 16, 8) if each <= most_rows), key=lambda r: ceil_div(m, r) * (r + 12))
+    columns = min(min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1)), most_columns)
+    if b.width == 1 or m * n * k < 2**24:  # a deeper turn is faster, but slower to compile
+        columns, depth = min(columns, 4) if b.width == 1 else columns, 4
+    return Tile(max(lanes, rows) if lanes > 1 else 8, columns, depth, 1, across)
 
 
-def _hardware_tile(batch: int, m: int, n: int) -> Tile:
+def _hardware_tile(limits: Limits, batch: int, m: int, n: int) -> Tile:
     """None of these needs more than the 256 threads and 16 KiB that the smallest GPUs allow."""
     if m <= 32:
         return Tile(4, 4, 16, 8, 16)
     if min(m, n) >= 128 and batch * m * n >= 128 * 128 * 256:
-        return Tile(8, 8, 8, 16, 16)
+        return Tile(*(limits.tile or limits.default_tile), 16, 16)
     return Tile(4, 4, 16, 16, 16)

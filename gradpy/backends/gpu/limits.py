@@ -19,6 +19,15 @@ class Limits:
     subgroup: int  # lanes that can share a load in the software kernels; 1 if they cannot
     immediate_bytes: int = 128
 
+    # The rows and columns of a large product that one thread computes, and the steps that it takes at a time.
+    # Only `gradpy tune` sets it.
+    tile: tuple[int, int, int] | None = None
+
+    # Where textures are faster to read than buffers: the most bytes of an input to copy into one, and the least
+    # work of a launch that makes up for the copying.
+    texture_bytes: int = 0
+    texture_work: int = 2**19
+
     # Mesa 22.3 silently ends a shader's loops after 65,535 iterations in all. No loop is longer than this.
     loop: int = 8192
 
@@ -31,5 +40,11 @@ class Limits:
         """The most elements to move in one load. lavapipe pays per component, so it moves 64-bit pairs."""
         return 8 if self.software and self.int64 else 4
 
+    @property
+    def default_tile(self) -> tuple[int, int, int]:
+        """Loads from textures are cheap enough for a smaller tile, which compiles in a third of the time."""
+        return (8, 8, 8) if not self.software else (32, 4, 4) if self.texture_bytes else (32, 8, 8)
+
 
 MEMORY_WORK = 32
+TEXTURE_BYTES = 2**26

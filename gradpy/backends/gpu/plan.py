@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from gradpy.backends.gpu import faults, shaders
 from gradpy.backends.gpu.limits import MEMORY_WORK, Limits
-from gradpy.backends.gpu.records import Kernel, Windows
+from gradpy.backends.gpu.records import Kernel, Staging, Windows
 from gradpy.core.layout import Layout, collapse
 from gradpy.core.shapes import Shape
 
@@ -25,6 +25,7 @@ class Operand(NamedTuple):
     layout: Layout
     width: int = 1  # neighbouring elements moved by one load or store
     writable: bool = False
+    shared: bool = False  # only read, but perhaps in a buffer that is written, and wgpu will not bind one both ways
 
 
 class Plan(NamedTuple):
@@ -33,6 +34,7 @@ class Plan(NamedTuple):
     scalars: struct.Struct  # packs the values that change from call to call
     dispatches: tuple[tuple[bytes, int, int], ...]  # the other parameters, workgroups and work of each
     checks_indices: bool
+    staged: tuple[Staging, ...]
 
 
 class Space(NamedTuple):
@@ -126,14 +128,23 @@ def make_plan(
         values |= space.params()
     if indices_of:
         values["op"] = faults.code(indices_of)
-    bindings, windows = [], []
-    for slot, (operand, layout, width, writable) in enumerate(operands):
-        start, count = pages(limits, layout)
-        if offsets:
-            values[f"{operand}_offset"] = layout.offset - start // layout.dtype.itemsize
+    if work is None:
+        work = MEMORY_WORK * sum(each.layout.numel for each in operands)
+    bindings, windows, staged = [], [], []
+    for slot, operand in enumerate(operands):
+        label, layout, width, writable, shared = operand
         type = shaders.element_type(limits, layout.dtype)
-        bindings.append(shaders.Binding(operand, layout.dtype.name, type, width, writable, count, offsets))
-        windows += [(slot, start + page * limits.binding_bytes, limits.binding_bytes) for page in range(count)]
+        if offsets and (staging := _staging(limits, slot, operand, work)):
+            start = staging.start
+            bindings.append(shaders.Binding(label, layout.dtype.name, type, width, False, 1, True, staging.words))
+            windows.append((slot, 0, 0))
+            staged.append(staging)
+        else:
+            start, count = pages(limits, layout)
+            bindings.append(shaders.Binding(label, layout.dtype.name, type, width, writable or shared, count, offsets))
+            windows += [(slot, start + page * limits.binding_bytes, limits.binding_bytes) for page in range(count)]
+        if offsets:
+            values[f"{label}_offset"] = layout.offset - start // layout.dtype.itemsize
 
     packer = struct.Struct("<" + "".join(_SCALARS[type][0] for type in scalars.values()))
     if (packer.size // 4 + len(values)) % 2 == 0:
@@ -155,11 +166,18 @@ def make_plan(
     kernel = shaders.kernel(
         limits, name, template, specialised, tuple(bindings), tuple(fields), immediate_bytes, bool(indices_of)
     )
-    if work is None:
-        work = MEMORY_WORK * sum(each.layout.numel for each in operands)
-    return Plan(
-        kernel, tuple(windows), packer, _dispatches(limits, values, ceil_div(jobs, threads), work), bool(indices_of)
-    )
+    dispatches = _dispatches(limits, values, ceil_div(jobs, threads), work)
+    return Plan(kernel, tuple(windows), packer, dispatches, bool(indices_of), tuple(staged))
+
+
+def _staging(limits: Limits, slot: int, operand: Operand, work: int) -> Staging | None:
+    """How an operand gets into a texture, if that pays: it must not be a few elements of a large array."""
+    layout = operand.layout
+    start = layout.offset * layout.dtype.itemsize // 64 * 64
+    size = layout.end * layout.dtype.itemsize - start
+    if operand.writable or not layout.numel or work < limits.texture_work or size > min(limits.texture_bytes, work):
+        return None
+    return Staging(slot, start, size, min(ceil_div(operand.width * layout.dtype.itemsize, 4), 4))
 
 
 def _dispatches(limits: Limits, values: dict[str, int], groups: int, work: int) -> tuple[tuple[bytes, int, int], ...]:

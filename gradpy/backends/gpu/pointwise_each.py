@@ -50,7 +50,7 @@ def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
     """Whether the arrays of a call are small, and each is either in step with the others or a single value."""
     count = layouts[0].numel
     return (
-        0 < count <= (2**16 if limits.software else 2**20)
+        0 < count <= (2**13 if limits.texture_bytes else 2**16 if limits.software else 2**20)
         and 2 * len(layouts) < limits.bindings
         and all(
             each.dtype is dtypes.float32

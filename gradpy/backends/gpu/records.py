@@ -8,6 +8,9 @@ from typing import Any, NamedTuple
 # For each binding: which of the launch's buffers it shows, from which byte, and at most how many bytes.
 Windows = tuple[tuple[int, int, int], ...]
 
+TEXEL_FORMATS = {1: "r32uint", 2: "rg32uint", 4: "rgba32uint"}  # by the words in a texel
+ROW_BYTES = 4096
+
 
 @dataclass(eq=False, slots=True)
 class Buffer:
@@ -21,8 +24,17 @@ class Buffer:
 class Kernel:
     name: str
     source: str
-    writable: tuple[bool, ...]  # for each binding
+    bindings: tuple[str, ...]  # the kind of each: "storage", "read-only-storage" or one of `TEXEL_FORMATS`
     immediate_bytes: int
+
+
+class Staging(NamedTuple):
+    """A part of one of a launch's buffers that the kernel reads from a texture. See `textures.py`."""
+
+    slot: int
+    start: int  # in bytes
+    size: int
+    words: int  # in a texel
 
 
 class Launch(NamedTuple):
@@ -34,3 +46,4 @@ class Launch(NamedTuple):
     windows: Windows
     params: bytes
     groups: int
+    copies: tuple[tuple[Buffer, Staging, Buffer], ...] = ()  # from a buffer into a texture, before it starts

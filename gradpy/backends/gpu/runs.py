@@ -102,8 +102,10 @@ def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layo
     targets = tuple(access(f"out{i}") for i in range(len(formula.outputs)))
     return Runs(
         width,
-        # wgpu refuses one buffer bound both ways, and an output may share its buffer with any input.
-        [Operand(name, arrays[name], load_width(name), writable=True) for name in widths],
+        [
+            Operand(name, arrays[name], load_width(name), writable=name.startswith("out"), shared=True)
+            for name in widths
+        ],
         Space("space", shape if walked else shape[:1], walked),
         formula_constants(formula, type) | {"width": width, "sources": sources, "targets": targets},
         {f"{name}_offset": each.offset for name, each in positions.items()},

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from gradpy.backends.array import Array, Storage
+from gradpy.backends.gpu import tuned
 from gradpy.backends.gpu.allocator import Allocator
-from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.limits import TEXTURE_BYTES, Limits
 from gradpy.backends.gpu.plan import Operand, Plan, make_plan
 from gradpy.backends.gpu.records import Launch
 from gradpy.backends.gpu.stream import Stream
@@ -27,7 +28,7 @@ class GpuStorage(Storage):
 
 
 def limits_of(adapter: Any) -> Limits:
-    reported = adapter.limits
+    reported, software = adapter.limits, adapter.info["adapter_type"] == "CPU"
     return Limits(
         buffer_bytes=reported["max-buffer-size"],
         binding_bytes=1 << min(reported["max-storage-buffer-binding-size"].bit_length() - 1, 31),
@@ -35,8 +36,9 @@ def limits_of(adapter: Any) -> Limits:
         bindings=reported["max-storage-buffers-per-shader-stage"],
         groups=min(reported["max-compute-workgroups-per-dimension"], 65535),
         int64="shader-int64" in adapter.features,
-        software=adapter.info["adapter_type"] == "CPU",
+        software=software,
         subgroup=1,
+        texture_bytes=TEXTURE_BYTES if software and adapter.info["description"].startswith("Mesa 22.") else 0,
     )
 
 
@@ -45,7 +47,7 @@ class Runtime:
         from gradpy.backends.gpu.driver import Driver  # loads wgpu
 
         self.device = devices.device("gpu", index)
-        self.limits = limits_of(adapter)
+        self.limits = tuned.applied(limits_of(adapter), tuned.key_of(adapter))
         self.driver = Driver(adapter)
         self.stream = Stream(self.driver, self.limits.submit_work)
         self.allocator = Allocator(self.stream, self.limits.buffer_bytes)
@@ -88,16 +90,24 @@ class Runtime:
             return
         kernel, stream = plan.kernel, self.stream
         pipeline = self.driver.pipeline(kernel)
-        buffers = tuple([array.storage.data for array in arrays])
+        used = [array.storage.data for array in arrays]
+        copies: Any = ()
+        if plan.staged:
+            texture = self.driver.textures.get
+            copies = tuple([(used[each.slot], each, texture(place, each)) for place, each in enumerate(plan.staged)])
+            for _, staging, copy in copies:
+                used[staging.slot] = copy
+        buffers = tuple(used)
         fault = (stream.fault,) if plan.checks_indices else ()
         changing = plan.scalars.pack(*scalars)
         for fixed, groups, work in plan.dispatches:
             params = changing + fixed
             if kernel.immediate_bytes:
-                launch = Launch(kernel, pipeline, buffers + fault, plan.windows, params, groups)
+                launch = Launch(kernel, pipeline, buffers + fault, plan.windows, params, groups, copies)
             else:
                 spilled = self.upload(np.frombuffer(params, np.uint8))
-                launch = Launch(kernel, pipeline, (*buffers, spilled.storage.data, *fault), plan.windows, b"", groups)
+                bound = (*buffers, spilled.storage.data, *fault)
+                launch = Launch(kernel, pipeline, bound, plan.windows, b"", groups, copies)
             stream.push(launch, work)
 
     def _measure_subgroup(self) -> int:

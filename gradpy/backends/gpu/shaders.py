@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.records import Kernel
+from gradpy.backends.gpu.records import ROW_BYTES, TEXEL_FORMATS, Kernel
 from gradpy.core import dtypes
 
 if TYPE_CHECKING:
@@ -25,6 +25,11 @@ class Binding(NamedTuple):
     writable: bool
     pages: int
     has_offset: bool
+    texel: int = 0  # the words in one, if it is read from a texture
+
+    @property
+    def kind(self) -> str:
+        return TEXEL_FORMATS[self.texel] if self.texel else "storage" if self.writable else "read-only-storage"
 
 
 def element_type(limits: Limits, dtype: dtypes.dtype) -> str:
@@ -65,6 +70,7 @@ def kernel(
             dict(constants),
             template=f"{template}.wgsl",
             limits=limits,
+            row_words=ROW_BYTES // 4,
             bindings=bindings,
             arrays={binding.name: binding for binding in bindings},
             fields=fields,
@@ -72,9 +78,9 @@ def kernel(
             checks_indices=checks_indices,
         )
     )
-    writable = [binding.writable for binding in bindings for _ in range(binding.pages)]
-    extras = [False] * (not immediate_bytes) + [True] * checks_indices
-    return Kernel(name, _without_aliases(source), (*writable, *extras), immediate_bytes)
+    kinds = [binding.kind for binding in bindings for _ in range(binding.pages)]
+    extras = ["read-only-storage"] * (not immediate_bytes) + ["storage"] * checks_indices
+    return Kernel(name, _without_aliases(source), (*kinds, *extras), immediate_bytes)
 
 
 def _without_aliases(source: str) -> str:

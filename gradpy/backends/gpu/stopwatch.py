@@ -11,21 +11,23 @@ import wgpu
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from gradpy.backends.gpu.records import Launch
+from gradpy.backends.gpu.textures import Textures
 from gradpy.backends.gpu.timing import TimedLaunch, Timing
 
 _QUERIES = 4096  # the most in one set; a batch needs two for each launch
 _STAMP_BYTES = 8
 _RESOLVE_ALIGNMENT = 256
 _HELD_BYTES = 64 << 10  # of stamps that wait on the device before they are read
+_NO_STAMP = lib.WGPU_QUERY_SET_INDEX_UNDEFINED
 
 
 class Stopwatch:
     """The driver's helper while a profiler runs."""
 
-    def __init__(self, device: Any) -> None:
+    def __init__(self, device: Any, textures: Textures) -> None:
         if "timestamp-query" not in device.features:
             raise RuntimeError("Cannot time kernels: this adapter has no timestamp queries")
-        self._device = device
+        self._device, self._textures = device, textures
         self._tick = lib.wgpuQueueGetTimestampPeriod(device.queue._internal)  # in nanoseconds
         self._queries = device.create_query_set(type="timestamp", count=_QUERIES)
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
@@ -43,14 +45,22 @@ class Stopwatch:
         timings: list[Timing] = []
         for launch, group in zip(launches, groups):
             if not isinstance(launch, TimedLaunch):  # from another thread, as the profiler stopped
+                self._textures.encode(encoder, launch.copies)
                 _run_alone(encoder, ffi.NULL, launch, group, launch.groups)
                 continue
             if launch.pipeline not in self._warm:
                 # Mesa compiles a shader to machine code at its first dispatch, even one of no workgroups.
                 _run_alone(encoder, ffi.NULL, launch, group, 0)
                 self._warm.add(launch.pipeline)
-            query = 2 * len(timings)
-            writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, query, query + 1])
+            start, end = 2 * len(timings), 2 * len(timings) + 1
+            if launch.copies:  # they are part of its cost, so an empty pass before them starts the clock
+                writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, _NO_STAMP, start])
+                _run_alone(
+                    encoder, ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes}), launch, group, 0
+                )
+                self._textures.encode(encoder, launch.copies)
+                start = _NO_STAMP
+            writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, start, end])
             described = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
             _run_alone(encoder, described, launch, group, launch.groups)
             timings.append(launch.timing)

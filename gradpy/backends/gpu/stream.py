@@ -97,6 +97,7 @@ class Stream:
         with self._lock:
             self._submit()
             self.driver.bind_group.cache_clear()
+            self.driver.textures.clear()
 
     def _timed(self, launch: Launch, observer: Callable[[Stream, Launch], Timing]) -> TimedLaunch:
         if self.driver.stopwatch.full:

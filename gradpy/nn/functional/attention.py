@@ -9,6 +9,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.nn.functional.dropouts import dropout
+from gradpy.ops import attending
 from gradpy.ops.base import backend_of, op, require_float
 from gradpy.ops.elementwise import apply, positions
 
@@ -55,16 +56,24 @@ def scaled_dot_product_attention(
         key, value = _for_each_head(key, query), _for_each_head(value, query)
     if scale is None:
         scale = 1 / math.sqrt(query.shape[-1] or 1)
-    bias = _causal_bias(query, key) if is_causal else None
-    if attn_mask is None or not key.shape[-2]:
-        return attention_weights(query, key, bias, dropout_p, scale) @ value
-    if attn_mask.dtype is dtypes.bool_:
+    if attn_mask is not None and attn_mask.dtype is dtypes.bool_:
         attn_mask = apply(_SHOWN, attn_mask, -math.inf)
-    bias = attn_mask if bias is None else attn_mask + bias
-    # A row of -inf would make NaN, so such a query looks everywhere, and its result is then dropped.
+    fits = attn_mask is None or shapes.expands_to(attn_mask.shape, (*query.shape[:-1], key.shape[-2]))
+    if fits and not dropout_p and attending.suits(query, key, value, attn_mask):
+        return attending.run(query, key, value, attn_mask, bool(is_causal), float(scale), _masked_weights)
+    return _masked_weights(query, key, attn_mask, is_causal, scale, dropout_p) @ value
+
+
+def _masked_weights(
+    query: Tensor, key: Tensor, mask: Tensor | None, causal: bool, scale: float, dropout_p: float = 0.0
+) -> Tensor:
+    bias = _causal_bias(query, key) if causal else None
+    if mask is None or not key.shape[-2]:
+        return attention_weights(query, key, bias, dropout_p, scale)
+    bias = mask if bias is None else mask + bias
+    # A row of -inf would make NaN, so such a query looks everywhere, and its weights are then dropped.
     peak = bias.detach().amax(-1, True)
-    result = attention_weights(query, key, apply(_UNLESS_BLIND, bias, peak), dropout_p, scale) @ value
-    return apply(_UNLESS_BLIND, result, peak)
+    return apply(_UNLESS_BLIND, attention_weights(query, key, apply(_UNLESS_BLIND, bias, peak), dropout_p, scale), peak)
 
 
 def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> None:

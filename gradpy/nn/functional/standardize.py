@@ -12,6 +12,7 @@ from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
+from gradpy.ops import normalizing
 from gradpy.ops.elementwise import Operand, apply
 from gradpy.ops.record import record_jointly, tracked
 
@@ -56,9 +57,14 @@ def by_own_moments(
 ) -> tuple[Tensor, Operand, Tensor]:
     """The result of the op `name`, and the mean and the variance that it used."""
     with no_grad():
-        mean, var = _moments(x, grouping)
-        result = by_given_moments(x, mean, var, eps, weight, bias)
-    return record_jointly(name, result, (x, weight, bias), _grads, x, mean, var, eps, weight, grouping), mean, var
+        fused = normalizing.run(name, x, grouping.constant, grouping.varying, grouping.centred, eps, weight, bias)
+        if fused:
+            kernel, result, mean, var = fused
+        else:
+            kernel, (mean, var) = None, _moments(x, grouping)
+            result = by_given_moments(x, mean, var, eps, weight, bias)
+    saved = x, mean, var, eps, weight, grouping, kernel
+    return record_jointly(name, result, (x, weight, bias), _grads, *saved), mean, var
 
 
 def _moments(x: Tensor, grouping: Grouping) -> tuple[Operand, Tensor]:
@@ -77,8 +83,11 @@ def _grads(
     eps: float,
     weight: Tensor | None,
     grouping: Grouping,
+    kernel: normalizing.Kernel | None,
 ) -> tuple[Tensor | None, Tensor, Tensor]:
     """The two sums that the input's gradient needs start as the gradients of the weight and the bias do."""
+    if kernel and wanted[0] and not tracked(grad, x, weight):
+        return normalizing.gradients(kernel, grad, x, mean, var, weight)
     if tracked(x):  # a second derivative must see how the statistics depend on x
         mean, var = _moments(x, grouping)
     d_weight, d_bias = (_sum(each, grouping.constant) for each in (apply(_SCALE_TERMS, grad, x, mean, var, eps), grad))

@@ -1,0 +1,78 @@
+"""Launches batch, instance, group, layer and RMS normalisation, and their gradients, each as one kernel."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from gradpy.backends.array import Array
+from gradpy.backends.base import Norm
+from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime import Runtime
+from gradpy.core.layout import Layout
+
+_WRITTEN = ("out", "slopes", "levels")
+
+
+def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
+    limits, (outer, groups, inner) = gpu.limits, x.shape
+    width = run_width(limits, x, inner, spread if spread > 1 else 0)
+    busy = groups >= (16 if limits.software else 64) or x.numel <= (2**16 if limits.software else 2**20)
+    turns = -(-inner // (width * lanes_for(limits, inner // width)))
+    return busy and x.numel > 0 and turns <= limits.loop // 8 and outer * (turns + 1) <= 2 * limits.loop
+
+
+def normalize(
+    gpu: Runtime, norm: Norm, x: Array, weight: Array | None, bias: Array | None, out: Array, mean: Array, var: Array
+) -> None:
+    _launch(gpu, norm, {"x": x, "weight": weight, "bias": bias, "out": out, "means": mean, "variances": var})
+
+
+def normalize_grad(
+    gpu: Runtime,
+    norm: Norm,
+    grad: Array,
+    x: Array,
+    weight: Array | None,
+    mean: Array | None,
+    var: Array,
+    out: Array,
+    slopes: Array,
+    levels: Array | None,
+) -> None:
+    given = {"x": x, "grad": grad, "weight": weight, "means": mean, "variances": var}
+    _launch(gpu, norm, given | {"out": out, "slopes": slopes, "levels": levels})
+
+
+def _launch(gpu: Runtime, norm: Norm, named: dict[str, Array | None]) -> None:
+    arrays = {name: each for name, each in named.items() if each}
+    layouts = tuple([(name, each.layout) for name, each in arrays.items()])
+    gpu.launch(_plan(gpu.limits, norm._replace(eps=0), layouts), list(arrays.values()), [norm.eps])
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> Plan:
+    layouts = dict(named)
+    outer, groups, inner = layouts["x"].shape
+    varies, backward = norm.spread < inner, "grad" in layouts
+    wide = {
+        "x",
+        "grad",
+        "out",
+        *(["slopes"] if varies else []),
+        *(["weight", "bias"] if varies and norm.spread == 1 else []),
+    }
+    width = min(run_width(limits, x, inner, norm.spread if norm.spread > 1 else 0) for name, x in named if name in wide)
+    lanes = lanes_for(limits, inner // width)
+    written = _WRITTEN if backward else ("out", "means", "variances")
+    return make_plan(
+        limits,
+        "normalize",
+        [Operand(name, each, width if name in wide else 1, writable=name in written) for name, each in named],
+        name=norm.op + "_backward" * backward,
+        jobs=groups * lanes,
+        threads=8 if limits.software and groups < 256 else None,
+        constants={"lanes": lanes, "varies": varies, "centred": norm.centred},
+        params={"outer": outer, "groups": groups, "inner": inner, "spread": norm.spread, "period": norm.period},
+        scalars={"eps": "f32"},
+    )
