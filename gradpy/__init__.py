@@ -7,6 +7,7 @@ from gradpy import (
     amp,
     autograd,
     backends,
+    compiler,
     cuda,
     distributions,
     linalg,
@@ -95,7 +96,7 @@ __all__ = [
     "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
     "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
     "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
-    "compile", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
+    "compile", "compiler", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__

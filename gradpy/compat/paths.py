@@ -23,6 +23,7 @@ EARLY = {
 }
 
 ELSEWHERE = {
+    "torch._dynamo": "gradpy.compiler",
     "torch.autograd.grad_mode": "gradpy.engine.grad_mode",
     "torch.cuda.random": "gradpy.cuda",
     "torch.multiprocessing": "gradpy.compat.processes",
@@ -64,6 +65,9 @@ _SIZES = {f"_size_{rank}_t": int | tuple[int, ...] for rank in (1, 2, 3, 4, 5, 6
 
 # Scripts often import these and use them only for an option, so they import, and raise on the use of anything else.
 HOLLOW: dict[str, dict[str, Any]] = {
+    "torch._dynamo.config": {},
+    "torch._inductor": {},
+    "torch._inductor.config": {},
     "torch.distributed": {"is_available": _never, "is_initialized": _never},
     "torch.hub": {},
     "torch.jit": _COMPILERS

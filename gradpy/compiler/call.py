@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import contextlib
+import enum
 import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.backends.registry import get_default_device
-from gradpy.compiler.snapshot import PLAIN, Names, Path, Snapshot, spelled, token
+from gradpy.compiler.names import Names
+from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, own_attributes, spelled, token
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Leaf
 from gradpy.ops.record import history
 from gradpy.optim import Optimizer
+from gradpy.optim.fused import FusedOptimizer
+from gradpy.optim.lr_scheduler import LRScheduler
 
 Key = tuple[list[Any], list[Any]]  # descriptions of the Python values, and of the tensors
 
@@ -21,8 +25,8 @@ Key = tuple[list[Any], list[Any]]  # descriptions of the Python values, and of t
 class Scope:
     """What is kept from one call to the next, so that state that has not changed is not described again."""
 
-    def __init__(self) -> None:
-        self.names = Names()
+    def __init__(self, narrow: bool = False) -> None:
+        self.names = Names(narrow)
         self._snapshots: dict[str | None, Snapshot] = {}
 
     def snapshot(self, name: str | None, value: object) -> Snapshot:
@@ -41,6 +45,8 @@ class Call:
         while version != scope.names.version:  # code that was just reached may name more attributes
             version = scope.names.version
             values = self._describe(scope)
+        if len(self.snapshots) > 1:
+            values.append(self._shared_objects())
         self.key: Key = values, self._describe_tensors()
         self.problem = next((each.problem for each in self.snapshots if each.problem), "")
 
@@ -51,9 +57,9 @@ class Call:
         values: list[Any] = [(mode.enabled, get_default_device(), [name for name, _ in self._roots])]
         for name, value in self._roots:
             snapshot = None
-            if isinstance(value, PLAIN):
+            if isinstance(value, PLAIN) and not isinstance(value, enum.Enum):  # its class may have methods
                 values.append(token(value))
-            elif type(value) is Tensor and not (value._leaf and value._leaf.hooks):
+            elif type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not own_attributes(value):
                 values.append(Tensor)
                 self.tensors.append(value)
             else:
@@ -63,6 +69,22 @@ class Call:
                 self.tensors += snapshot.tensors
             self._sources.append(snapshot)
         return values
+
+    def _shared_objects(self) -> list[tuple[int, int]]:
+        """Which arguments are also within reach of the function or of another argument, and where."""
+        return [
+            (view, each.places.get(id(other.root), -1))
+            for view, each in enumerate(self.snapshots)
+            for other in self.snapshots[1:]
+        ]
+
+    def counts(self) -> list[Any]:
+        """The value of each counter."""
+        return [mapping.get(name, 0) for each in self.snapshots for mapping, name in each.counters]
+
+    def set_counts(self, values: list[Any]) -> None:
+        for (mapping, name), value in zip((x for each in self.snapshots for x in each.counters), values):
+            mapping[name] = value
 
     def _describe_tensors(self) -> list[Any]:
         """Where a tensor starts in its memory is left out, so that the slices of a data set share a plan."""
@@ -99,6 +121,8 @@ class Call:
         """Why a replay cannot step this optimizer or scheduler, if it cannot. None asks about the end of a call."""
         if owner is not None and not any(id(owner) in each.places for each in self.snapshots):
             return f"makes a {type(owner).__name__}, or gets one from where capture cannot see"
+        if isinstance(owner, LRScheduler) and not isinstance(owner.optimizer, FusedOptimizer):
+            return f"steps a scheduler for {type(owner.optimizer).__name__}, whose rate is part of the plan"
         for group, name, value in (option for each in self.snapshots for option in each.options):
             if group.get(name) != value or not isinstance(owner, Optimizer | None):
                 return f"changes an optimizer's {name!r} and also uses it"
@@ -121,6 +145,8 @@ class Call:
             return f"the shape or state of {names[min(at or 0, len(names) - 1)]}"
         if at == 0:
             return "grad mode, the default device or the number of arguments"
+        if at > len(self._sources):
+            return "which arguments are the same object"
         snapshot, path = self._sources[at - 1], Path()
         if snapshot and isinstance(other[0][at], list):
             path = snapshot.paths[min(_first_difference(snapshot.key, other[0][at]) or 0, len(snapshot.paths) - 1)]

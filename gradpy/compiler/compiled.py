@@ -7,6 +7,7 @@ import linecache
 import threading
 import types
 import warnings
+import weakref
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -18,6 +19,9 @@ from gradpy.engine import anomaly, repeat
 
 MOST_PLANS = 16
 _REPLAYS_A_CAPTURE = 4  # how many replays it takes to win back the time of a capture
+_PATIENCE = 4  # captures in a row, before it looks for state that is watched needlessly
+
+instances: weakref.WeakSet[Compiled] = weakref.WeakSet()
 
 
 class Compiled:
@@ -29,12 +33,19 @@ class Compiled:
         functools.update_wrapper(self, function, updated=())
         self._name = getattr(function, "__name__", type(function).__name__)
         self._fullgraph = fullgraph
-        self._scope = Scope()
-        self._plans: list[Plan] = []  # the last one used is first
-        self._credit = float(MOST_PLANS)  # captures that may still be wasted
-        self._missed: deque[Key] = deque(maxlen=4)
-        self._warned: set[str] = set()
         self._lock = threading.RLock()
+        self.reset()
+        instances.add(self)
+
+    def reset(self) -> None:
+        """Forget the plans, and the warnings that have been given."""
+        with self._lock:
+            self._scope = Scope()
+            self._plans: list[Plan] = []  # the last one used is first
+            self._credit = float(MOST_PLANS)  # captures that may still be wasted
+            self._in_a_row = 0  # captures since the last replay
+            self._missed: deque[Key] = deque(maxlen=4)
+            self._warned: set[str] = set()
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self.__wrapped__
@@ -44,9 +55,15 @@ class Compiled:
                 plan = self._find(call.key)
                 if plan and not (plan.reason or plan.unsettled):
                     self._credit = min(self._credit + 1 / _REPLAYS_A_CAPTURE, MOST_PLANS)
+                    self._in_a_row = 0
                     return plan.replay(call)
+                names = self._scope.names
+                if not (plan and plan.reason) and self._should_narrow(call):
+                    self._scope = Scope(narrow=True)
+                    call, plan = Call(self._scope, function, args, kwargs), None
                 if (
                     not (plan and plan.reason)
+                    and (names.can_learn or not names.narrow)
                     and (plan or self._worth_capturing(call))
                     and recorder.busy.acquire(blocking=False)
                 ):
@@ -79,6 +96,10 @@ class Compiled:
                 return plan
         return None
 
+    def _should_narrow(self, call: Call) -> bool:
+        names = self._scope.names
+        return not names.narrow and names.can_learn and (bool(call.problem) or self._in_a_row >= _PATIENCE)
+
     def _worth_capturing(self, call: Call) -> bool:
         """If calls keep differing, only one that resembles a recent call is."""
         if self._credit >= 1 or call.key in self._missed:
@@ -89,8 +110,13 @@ class Compiled:
         return False
 
     def _capture(self, call: Call, earlier: Plan | None, run: Callable[[], Any]) -> Any:
-        plan = Plan(call)
-        result = run() if plan.reason else plan.capture(call, run, self._fullgraph)
+        plan, names = Plan(call), self._scope.names
+        version = names.version
+        with names.learning():
+            result = run() if plan.reason else plan.capture(call, run, self._fullgraph)
+        if names.version != version:  # the key left out what that code reads
+            plan.reason, plan.unsettled = "", "runs code that it had not run before"
+        self._in_a_row += 1
         if earlier and self._credit < 1:  # it keeps starting from this state, and never settles
             plan.reason = plan.reason or plan.unsettled
         self._credit = max(self._credit - 1, 0)

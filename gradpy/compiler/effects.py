@@ -49,6 +49,7 @@ class Before:
     def __init__(self, call: Call) -> None:
         self.tensors = [_TensorState.of(each) for each in call.tensors]
         self.logs = [(log, len(log)) for snapshot in call.snapshots for log in snapshot.logs]
+        self.counts = call.counts()
         self.host_random = _host_random(call)
         self.grad_mode = mode.enabled
 
@@ -69,6 +70,7 @@ class Effects:
             for view, snapshot in enumerate(call.snapshots)
             for container, key, value in snapshot.watches.changes()
         ]
+        self._increments = [new - old for new, old in zip(call.counts(), before.counts)]
         self.replaced_grads: list[int] = []
         self._grads: list[tuple[int, Recipe]] = []
         self._arrays: list[tuple[int, Recipe]] = []
@@ -117,6 +119,8 @@ class Effects:
             tensors[number].data = wrap(array(replay))
         for number, grad in self._grads:
             tensors[number]._grad = grad(replay)
+        if any(self._increments):
+            call.set_counts([count + more for count, more in zip(call.counts(), self._increments)])
         for view, container, key, contents in self._changes:
             call.snapshots[view].watches.apply(Change(container, key(replay), contents(replay)))
         return self._result(replay)
@@ -125,6 +129,8 @@ class Effects:
 def _check(before: Before, call: Call) -> None:
     if _host_random(call) != before.host_random:
         raise UnrepeatableError("draws random numbers from Python or NumPy. Use gradpy's")
+    if not all(type(each) is int for each in call.counts()):
+        raise UnrepeatableError("turns a counter into something other than an integer")
     if mode.enabled != before.grad_mode:
         raise UnrepeatableError("leaves grad mode changed")
     if not all(each.watches.probes_unchanged() for each in call.snapshots):

@@ -10,7 +10,7 @@ import gc
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from types import FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
@@ -22,7 +22,7 @@ from gradpy.compiler.call import Call
 from gradpy.compiler.recorder import Recorder
 from gradpy.compiler.snapshot import PLAIN
 from gradpy.compiler.steps import Block
-from gradpy.compiler.watches import ABSENT, CONTENTS
+from gradpy.compiler.watches import ABSENT, CONTENTS, slots
 from gradpy.engine.graph import Leaf, Node
 from gradpy.ops.aliasing import root
 from gradpy.ops.record import Saved, already_freed, history
@@ -203,10 +203,7 @@ class Writer:
         if isinstance(value, Tensor):
             history(value)  # a view catches up with its base
         fields = dict(getattr(value, "__dict__", {}))
-        slots = (
-            name for base in type(value).__mro__ for name, x in vars(base).items() if type(x) is MemberDescriptorType
-        )
-        fields |= {name: getattr(value, name) for name in slots if name[:2] != "__" and hasattr(value, name)}
+        fields |= {name: getattr(value, name) for name in slots(type(value)) if hasattr(value, name)}
         if isinstance(value, Node):
             del fields["sequence"], fields["op"]
         entries: list[tuple[Any, Any, Any]] = [(object.__setattr__, *each) for each in fields.items()]

@@ -18,9 +18,11 @@ from gradpy.backends.base import Backend
 from gradpy.backends.cpu import CPU
 from gradpy.compiler.call import Call
 from gradpy.compiler.steps import CREATES, WRITES, Block, LiveFloat, LiveInt, Ref, Step, mapped, nowhere
+from gradpy.compiler.watches import CONTENTS
 from gradpy.core import dtypes
 from gradpy.engine import anomaly, repeat
 from gradpy.engine.graph import Leaf, Node
+from gradpy.optim.lr_scheduler import LRScheduler
 
 _WATCHED = (*WRITES, *CREATES, "pointwise_each", "empty", "share", "download")
 
@@ -92,16 +94,23 @@ class Recorder:
     def each_time(self, work: repeat.Work, owner: object, first: repeat.Work) -> Sequence[Any]:
         if owner is not None and (problem := self._call.objection_to(owner)):
             self.unsettled = problem
+        state = self._python_state() if isinstance(owner, LRScheduler) else None
         self._on_host = True
         try:
             numbers = self._unrecorded(first) or ()
         finally:
             self._on_host = False
+        if state is not None and state != self._python_state():  # a replay would overwrite the new value
+            self.unsettled = "uses a value that a scheduler changes"
         self.host_work.append(work)
         live = [LiveInt(each) if isinstance(each, int) else LiveFloat(each) for each in numbers]
         for each in live:
             each.index, self._numbers = self._numbers, self._numbers + 1
         return live
+
+    def _python_state(self) -> list[Any]:
+        changes = (change for each in self._call.snapshots for change in each.watches.changes())
+        return [self._call.counts(), *(id(each.value) for each in changes if each.key is not CONTENTS)]
 
     def differentiates(self, node: Node) -> None:
         if node.sequence < self.first_node and node not in self._leaves:

@@ -14,17 +14,19 @@ import random
 import sys
 from collections import deque
 from collections.abc import Iterable, Iterator
-from types import BuiltinMethodType, FunctionType, MemberDescriptorType, MethodType, ModuleType
+from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.compiler import code
-from gradpy.compiler.watches import ABSENT, Attributes, Watches
+from gradpy.compiler.names import Names
+from gradpy.compiler.watches import ABSENT, Attributes, Watches, slots
 from gradpy.core import devices, dtypes
 from gradpy.ops.base import TensorState
 from gradpy.optim.fused import FusedOptimizer
+from gradpy.optim.lbfgs import LBFGS
 from gradpy.optim.lr_scheduler import LRScheduler
 
 MOST_VALUES = 100_000
@@ -45,9 +47,10 @@ _PARTS: dict[Any, tuple[str, ...]] = {
     slice: ("start", "stop", "step"),
 }
 _OPAQUE = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "profiler"))
-_REFLECTION = {"getattr", "vars", "asdict", "astuple", "__dict__"}
+_TENSOR_FIELDS = {"_array", *vars(TensorState)}
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
+_MAKES_GENERATOR = {"default_rng", "RandomState", "Random", "SystemRandom"}
 
 Path = tuple[Any, ...]  # how a value was reached: () or (the path of its holder, a name or an index)
 
@@ -65,22 +68,9 @@ def spelled(path: Path) -> str:
     return "".join(each for each in reversed(parts) if each not in _UNSPOKEN).lstrip(".")
 
 
-class Names:
-    """The attribute names in the user's code that has been reached so far. Other attributes cannot be read."""
-
-    def __init__(self) -> None:
-        self.used = {"forward", "backward", "setup_context", "__wrapped__"}
-        self.tallied: set[str] = set()
-        self.reflective = False  # the code builds names as it runs
-
-    def add(self, uses: code.Uses) -> None:
-        self.used |= uses.attributes
-        self.tallied |= uses.tallied_attributes
-        self.reflective |= not _REFLECTION.isdisjoint([*uses.globals, *uses.attributes])
-
-    @property
-    def version(self) -> int:
-        return len(self.used) + len(self.tallied) + self.reflective
+def own_attributes(tensor: Tensor) -> set[str]:
+    """Those that the user has given it."""
+    return vars(tensor).keys() - _TENSOR_FIELDS
 
 
 class Snapshot:
@@ -93,6 +83,7 @@ class Snapshot:
         self.objects: list[Any] = []
         self.watches = Watches()
         self.logs: list[list[Any]] = []  # lists that are only appended to
+        self.counters: list[tuple[Any, str]] = []  # entries of mappings, which are only counted up or down
         self.options: list[tuple[dict[str, Any], str, Any]] = []  # of optimizers, which the user's code names
         self.generators: list[Any] = []  # Python's and NumPy's
         self.problem = ""
@@ -124,6 +115,10 @@ class Snapshot:
         self._follow(entries.items())
 
     def _visit(self, value: Any) -> None:
+        if isinstance(value, (tuple, enum.Enum)) and type(value) is not tuple:  # it may have methods
+            self._follow([("__class__", type(value))])
+        elif isinstance(value, type) and self._path[1:] != ("__class__",) and code.is_users_class(value):
+            self._follow([("__init__", getattr(value, "__init__"))])  # noqa: B009  # the code may make one
         if isinstance(value, PLAIN) or value is ABSENT:
             return self._note(token(value))
         if isinstance(value, tuple):
@@ -165,9 +160,11 @@ class Snapshot:
         self._note(Tensor)
         self.tensors.append(tensor)
         self.tensor_paths.append(self._path)
-        own = [name for name in vars(tensor) if name != "_array" and not hasattr(TensorState, name)]
-        if own:
-            self._follow_entries(vars(tensor), self._named(vars(tensor), own))
+        self.watches.size(vars(tensor))
+        if own := own_attributes(tensor):
+            self._follow_entries(vars(tensor), self._named(vars(tensor), sorted(own)))
+        if code.is_users_class(type(tensor)):
+            self._follow([("__class__", type(tensor))])
         if tensor._leaf:
             self._follow_entries(vars(tensor._leaf), ["hooks"])
 
@@ -188,10 +185,14 @@ class Snapshot:
 
     def _function(self, function: FunctionType) -> None:
         self._note_identity(function.__code__)
+        users = code.is_users(function.__globals__)
+        if users:
+            self._follow_entries(vars(function), self._named(vars(function)), growing=True)
+            if not self._names.may_run(function.__code__):
+                return None
         self._follow([("__defaults__", function.__defaults__), ("__kwdefaults__", function.__kwdefaults__)])
         if function.__globals__.get("__name__", "").startswith("gradpy.") and hasattr(function, "__wrapped__"):
             return self._follow([("__wrapped__", function.__wrapped__)])
-        users = code.is_users(function.__globals__)
         uses = code.uses(function.__code__) if users else None
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
             contents = Attributes(cell)
@@ -201,35 +202,34 @@ class Snapshot:
         if uses:
             self._names.add(uses)
             known = function.__globals__
-            names = [name for name, tally in uses.globals.items() if not (tally and self._is_tally(known.get(name)))]
+            names = [name for name, tally in uses.globals.items() if not (tally and self._tallies(known, name))]
             self._follow_entries(known, names)
             self._follow((name, sys.modules.get(name)) for name in uses.imports)
-            self._follow_entries(vars(function), self._named(vars(function)), growing=True)
+            if not _MAKES_GENERATOR.isdisjoint(uses.names):
+                self.problem = f"makes a random generator of Python's or NumPy's, in {function.__name__}. Use gradpy's"
 
     def _namespace(self, owner: type | ModuleType) -> None:
         self._note_identity(owner)
         if isinstance(owner, ModuleType):
             if code.is_users(vars(owner)):
+                self.watches.size(vars(owner))
                 self._follow_entries(vars(owner), self._named(vars(owner)))
         elif code.is_users_class(owner):
             special = [name for name in vars(owner) if _runs_unnamed(name, vars(owner)[name])]
             inherited = _library_attributes(owner)
             named = [name for name in vars(owner) if name in inherited and not name.startswith("__")]
-            self._follow_entries(Attributes(owner), [*self._named(vars(owner)), *special, *named])
-            self._follow(enumerate(owner.__bases__))
+            members = Attributes(owner)
+            self.watches.size(vars(owner))
+            self._follow_entries(members, [*self._named(members), *special, *named])
+            self._follow(("__class__", base) for base in owner.__bases__)
 
     def _instance(self, value: Any) -> None:
         kind, fields = type(value), getattr(value, "__dict__", None)
-        slots = [
-            name for base in kind.__mro__ for name, each in vars(base).items() if type(each) is MemberDescriptorType
-        ]
-        if kind.__module__.startswith(_OPAQUE) or (
-            fields is None and not slots and not isinstance(value, (dict, list))
-        ):
+        if kind.__module__.startswith(_OPAQUE) or (fields is None and not code.is_users_class(kind)):
             return self._note_identity(value)
         self._follow([("__class__", kind)])
-        if slots and code.is_users_class(kind):
-            self._follow_entries(Attributes(value), self._named(dict.fromkeys(slots)))
+        if slots(kind) and code.is_users_class(kind):
+            self._follow_entries(Attributes(value), self._named(Attributes(value)))
         if not isinstance(fields, dict):
             return self._note_identity(value)
         if isinstance(value, FusedOptimizer):
@@ -237,6 +237,8 @@ class Snapshot:
         elif isinstance(value, LRScheduler):  # each replay steps it, so only what the user's code reads matters
             self._note_identity(value)
             self._follow_entries(fields, self._named(fields))
+        elif isinstance(value, LBFGS):  # its step cannot be replayed, and its closure does not use its history
+            self._follow_entries(fields, ["param_groups", *self._named(fields)])
         elif kind.__module__.startswith("gradpy.compiler.compiled"):
             self._follow_entries(fields, [name for name in self._named(fields) if name[0] != "_" or name[1] == "_"])
         else:
@@ -266,9 +268,18 @@ class Snapshot:
         return [
             name
             for name in list(fields if among is None else among)
-            if name in names.used
-            or (not self._is_tally(fields[name]) if name in names.tallied else names.reflective and name[:2] != "__")
+            if names.may_read(name, fields.get(name, ABSENT))
+            or (name in names.tallied and not self._tallies(fields, name))
         ]
+
+    def _tallies(self, mapping: Any, name: str) -> bool:
+        """`_is_tally` for an attribute or a global, where a replay keeps the count."""
+        value = mapping.get(name, ABSENT)
+        if type(value) is int:
+            self._note(name)
+            self.counters.append((mapping, name))
+            return True
+        return isinstance(value, (list, dict)) and self._is_tally(value)
 
     def _is_tally(self, value: object) -> bool:
         """Whether counting or appending to this has no effect but on itself."""
@@ -281,7 +292,7 @@ class Snapshot:
 
 
 def _runs_unnamed(name: str, member: object) -> bool:
-    """Whether Python itself calls this method. A constructor is only followed for the names that it uses."""
+    """Whether Python itself calls this method. A constructor is followed only where the code names the class."""
     return name.startswith("__") and callable(member) and name not in ("__class__", "__repr__", "__str__", "__init__")
 
 

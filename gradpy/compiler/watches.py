@@ -6,10 +6,16 @@ import contextlib
 import itertools
 import operator
 from collections.abc import Callable, Collection, Iterable, Iterator
+from types import MemberDescriptorType
 from typing import Any, NamedTuple
 
 ABSENT = object()
 CONTENTS = object()  # the key of a change to a list or a set
+
+
+def slots(kind: type) -> list[str]:
+    members = (each for base in kind.__mro__ for each in vars(base).items())
+    return [name for name, member in members if type(member) is MemberDescriptorType and name[:2] != "__"]
 
 
 class Attributes:
@@ -24,6 +30,9 @@ class Attributes:
         with contextlib.suppress(AttributeError, ValueError):  # an empty slot or cell
             return object.__getattribute__(self._owner, name)
         return default
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(vars(self._owner) if isinstance(self._owner, type) else slots(type(self._owner)))
 
     def __setitem__(self, name: str, value: object) -> None:
         setattr(self._owner, name, value)
@@ -63,14 +72,14 @@ class Watches:
         self._values += before.values()
         if growing:
             self._known[len(self.containers)] = set(mapping)
-            self._watch_size(mapping)
+            self.size(mapping)
         self.containers.append(mapping)
         self._before.append(before)
         return before
 
     def whole(self, container: Any) -> None:
         """Watch all of a dict, a list, a deque or a set."""
-        self._watch_size(container)
+        self.size(container)
         views = (container, container.values()) if isinstance(container, dict) else (container,)
         if container:
             self._iterables += views
@@ -85,7 +94,8 @@ class Watches:
         self._probes.append((read, read()))
         return self._probes[-1][1]
 
-    def _watch_size(self, container: Any) -> None:
+    def size(self, container: Any) -> None:
+        """Watch for new entries, which a replay does not add."""
         self._sized.append(container)
         self._sizes.append(len(container))
 

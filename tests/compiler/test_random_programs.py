@@ -25,6 +25,29 @@ def shifted_onto_itself(a, b):
     return a
 
 
+def updated_in_turn(a, b):
+    a, b = a.detach().clone(), b.detach().clone()
+    a.add_(b.T)
+    b.mul_(a)
+    a.diagonal().zero_()
+    a[::2].sub_(b[1::2])
+    return a.T.sin_() + b
+
+
+def filled_in_parts(a, b):
+    out = gradpy.zeros(4, 4)
+    before = out + a
+    out[0] = 2
+    out.view(-1)[3:7] += b[1]
+    return out * before
+
+
+def masked_in_place(a, b):
+    mask = a > 0
+    mask |= b.T > 1
+    return a.clone().masked_fill_(mask, 0.5) * mask.sum(0) + (mask + mask)
+
+
 # Each takes two 4 x 4 tensors and gives a third.
 OPS = [
     lambda a, b: a + b,
@@ -48,6 +71,19 @@ OPS = [
     lambda a, b: F.dropout(a, 0.5),
     lambda a, b: F.conv2d(a[None, None], b[None, None, :3, :3], padding=1)[0, 0].relu(),
     lambda a, b: a.detach().clone().copy_(b[0]).neg_(),
+    lambda a, b: a.cumsum(0).tanh() - b.flip(1).roll(1, 0),
+    lambda a, b: a.sort(1).values * b.max(0, keepdim=True).values.tanh(),
+    lambda a, b: gradpy.zeros(4, 4).index_add(0, gradpy.tensor([1, 3, 0, 2]), a) + b.gather(1, a.argsort(1)),
+    lambda a, b: F.layer_norm(a, (4,), b[0], b[1]).tril(),
+    lambda a, b: F.pad(F.max_pool2d(a[None], 2)[0], (1, 1, 1, 1), value=0.5) + b,
+    lambda a, b: (a[:, :0] @ b[:0] + a[:0].sum()) + b[0].expand(4, 4) * 2,
+    lambda a, b: (a.view_as(a)[None] @ gradpy.stack([b, b.T])).transpose(1, 2).tanh().sum(0),
+    lambda a, b: (gradpy.full((4, 4), 2.7).int() * 3 + (a * 2).int()).float() / gradpy.full((4,), 3),
+    lambda a, b: gradpy.addmm(a, a.tanh(), b.T.tanh(), beta=0.5).mul_(0.5).T,
+    lambda a, b: gradpy.ones(4, 4).bool().float() * a + gradpy.rand(4, 1) + F.cross_entropy(a, b.argmin(1)),
+    updated_in_turn,
+    filled_in_parts,
+    masked_in_place,
     in_place,
     shifted_onto_itself,
 ]

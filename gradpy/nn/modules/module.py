@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import textwrap
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator
@@ -51,6 +52,11 @@ class Module(Hookable, Stateful, Movable):
         raise NotImplementedError(f'Module [{type(self).__name__}] is missing the required "forward" function')
 
     forward: Callable[..., Any] = _missing_forward  # an attribute, so that subclasses choose their signature
+
+    def compile(self, **options: Any) -> None:
+        """Compile `forward` in place. The options are those of `gradpy.compile`."""
+        compile = sys.modules["gradpy"].compile  # a higher layer, which imports this one
+        vars(self)["forward"] = compile(self.forward, **options)
 
     # Members
 
