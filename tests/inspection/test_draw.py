@@ -105,7 +105,7 @@ def test_without_dot(tmp_path, monkeypatch):
 
 def test_without_the_package(monkeypatch):
     monkeypatch.setitem(sys.modules, "graphviz", None)
-    with pytest.raises(ImportError, match=r"gradpy\[draw\]"):
+    with pytest.raises(ImportError, match="pip install graphviz"):
         gradpy.draw(leaf(1))
 
 
