@@ -12,6 +12,7 @@ from collections import deque
 from collections.abc import Callable
 from typing import Any
 
+from gradpy.backends.registry import get_default_device
 from gradpy.compiler import explain, recorder
 from gradpy.compiler.call import Call, Key, Scope
 from gradpy.compiler.plan import Plan
@@ -49,29 +50,27 @@ class Compiled:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self.__wrapped__
-        if repeat.current.capture is None and not anomaly.mode.enabled:
-            with self._lock:
-                call = Call(self._scope, function, args, kwargs)
-                plan = self._find(call.key)
-                if plan and not (plan.reason or plan.unsettled):
-                    self._credit = min(self._credit + 1 / _REPLAYS_A_CAPTURE, MOST_PLANS)
-                    self._in_a_row = 0
-                    return plan.replay(call)
-                names = self._scope.names
-                if not (plan and plan.reason) and self._should_narrow(call):
+        if repeat.current.capture or anomaly.mode.enabled or get_default_device().type == "meta":
+            return function(*args, **kwargs)
+        with self._lock:
+            call = Call(self._scope, function, args, kwargs)
+            plan = self._find(call.key)
+            if plan and not (plan.reason or plan.unsettled):
+                self._credit = min(self._credit + 1 / _REPLAYS_A_CAPTURE, MOST_PLANS)
+                self._in_a_row = 0
+                return plan.replay(call)
+            if not (plan and plan.reason):
+                if self._should_narrow(call):
                     self._scope = Scope(narrow=True)
                     call, plan = Call(self._scope, function, args, kwargs), None
-                if (
-                    not (plan and plan.reason)
-                    and (names.can_learn or not names.narrow)
-                    and (plan or self._worth_capturing(call))
-                    and recorder.busy.acquire(blocking=False)
-                ):
+                names = self._scope.names
+                wanted = (names.can_learn or not names.narrow) and (plan or self._worth_capturing(call))
+                if wanted and recorder.busy.acquire(blocking=False):
                     try:
                         return self._capture(call, plan, functools.partial(function, *args, **kwargs))
                     finally:
                         recorder.busy.release()
-                del call  # it holds the old gradients
+            del call  # it holds the old gradients
         return function(*args, **kwargs)
 
     def explain(self) -> str:

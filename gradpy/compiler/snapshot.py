@@ -12,6 +12,7 @@ import io
 import os
 import random
 import sys
+import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
@@ -104,6 +105,9 @@ class Snapshot:
 
     def _note_identity(self, value: object) -> None:
         self._note(id(value), value)  # holding the value keeps its id from being used again
+
+    def _note_weakly(self, value: object) -> None:
+        self._note(id(value), weakref.ref(value))  # an old plan must not keep a model alive
 
     def _follow(self, values: Iterable[tuple[Any, Any]]) -> None:
         for name, value in values:
@@ -235,7 +239,7 @@ class Snapshot:
         if isinstance(value, FusedOptimizer):
             self._optimizer(value)
         elif isinstance(value, LRScheduler):  # each replay steps it, so only what the user's code reads matters
-            self._note_identity(value)
+            self._note_weakly(value)
             self._follow_entries(fields, self._named(fields))
         elif isinstance(value, LBFGS):  # its step cannot be replayed, and its closure does not use its history
             self._follow_entries(fields, ["param_groups", *self._named(fields)])
@@ -248,7 +252,7 @@ class Snapshot:
 
     def _optimizer(self, optimizer: FusedOptimizer) -> None:
         """Its numbers reach kernels anew at each replay, so all that matters of one is whether it is zero."""
-        self._note_identity(optimizer)
+        self._note_weakly(optimizer)
         fields, groups, used = vars(optimizer), optimizer.param_groups, self._names.used
         self._follow_entries(
             fields, {"state": None} | dict.fromkeys(n for n in self._named(fields) if n != "param_groups")

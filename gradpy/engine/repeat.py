@@ -38,7 +38,7 @@ def each_time(work: Work, owner: object = None, first: Work | None = None) -> Se
     """Do `work` now, and again before each replay of the function that is being captured, if there is one.
 
     A kernel that is given one of the numbers that it returns gets each replay's own. `owner` is the object
-    whose state it changes. `first` stands in for it this once.
+    whose state it changes, which it should hold weakly, as a plan may outlive it. `first` stands in for it this once.
     """
     capture = current.capture
     return ((first or work)() or ()) if capture is None else capture.each_time(work, owner, first or work)
@@ -49,7 +49,8 @@ def repeated(method: F) -> F:
 
     @functools.wraps(method)
     def call(self: object, *args: Any, **kwargs: Any) -> None:
-        each_time(functools.partial(method, self, *args, **kwargs), self)
+        owner = weakref.ref(self)
+        each_time(lambda: method(owner(), *args, **kwargs), self)
 
     return cast(F, call)
 

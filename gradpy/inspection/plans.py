@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from gradpy.compiler.compiled import Compiled
 from gradpy.compiler.explain import Labels, calls_of, shape_of
-from gradpy.compiler.module import CompiledModule
 from gradpy.compiler.plan import Plan
 from gradpy.compiler.steps import Block, Step
 from gradpy.inspection import canvas
+from gradpy.nn import Module
 
 if TYPE_CHECKING:
     from graphviz import Digraph
@@ -53,7 +53,7 @@ def _add_kernel(graph: Digraph, name: str, step: Step, tensors: int) -> tuple[st
 
 
 def _last_plan(function: object) -> Plan:
-    compiled = function.forward if isinstance(function, CompiledModule) else getattr(function, "__func__", function)
+    compiled = function.forward if isinstance(function, Module) else getattr(function, "__func__", function)
     if not isinstance(compiled, Compiled):
         raise TypeError(f"draw(): expected a Tensor or a result of gradpy.compile, got {type(function).__name__}")
     if not compiled._plans or compiled._plans[0].reason:

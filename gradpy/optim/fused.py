@@ -6,6 +6,7 @@ rate compiles nothing. Sums such as `1 - beta` are made on the host, where they 
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
@@ -88,15 +89,16 @@ class FusedOptimizer(Optimizer):
         """`_plan` for `compile`, which plans again before each replay to count the step and get its numbers."""
         group, planned = self.param_groups[number], []
         places = [i for i, param in enumerate(group["params"]) if param._grad is not None]
+        owner = weakref.proxy(self)
 
         def first() -> list[float]:
             planned.append(self._plan(group, pairs))
             return _numbers(planned[0][1])
 
         def again() -> list[float]:
-            group = self.param_groups[number]
+            group = owner.param_groups[number]
             params = [group["params"][i] for i in places]
-            return _numbers(self._plan(group, list(zip(params, params)))[1])  # no number depends on a gradient
+            return _numbers(owner._plan(group, list(zip(params, params)))[1])  # no number depends on a gradient
 
         live = iter(repeat.each_time(again, self, first))
         formula, calls = planned[0]

@@ -2,12 +2,14 @@
 
 import copy
 import enum
+import gc
 import itertools
 import os
 import pickle
 import subprocess
 import sys
 import types
+import weakref
 from pathlib import Path
 from typing import NamedTuple
 
@@ -196,6 +198,36 @@ def test_the_closure_of_lbfgs_is_replayed(same_as_eager):
         return [optimizer.step(closure) for _ in range(4)]
 
     assert same_as_eager(script) == 6
+
+
+def test_old_plans_keep_no_model_alive():
+    @gradpy.compile
+    def step(model, optimizer, scheduler):
+        optimizer.zero_grad()
+        model(gradpy.ones(2)).sum().backward()
+        optimizer.step()
+        scheduler.step()
+
+    weights = []
+    for _ in range(3):
+        model = nn.Linear(2, 2)
+        optimizer = optim.Adam(model.parameters())
+        scheduler = lr_scheduler.StepLR(optimizer, 2)
+        weights.append(weakref.ref(model.weight))
+        for _ in range(8):
+            step(model, optimizer, scheduler)
+    gc.collect()
+    assert [each() is None for each in weights] == [True, True, False] and step._plans[0].replays == 6
+
+
+def test_a_summary_sees_into_a_compiled_module():
+    model = nn.Sequential(nn.Linear(2, 3), nn.Tanh())
+    compiled = gradpy.compile(nn.Sequential(model))
+    expected = str(gradpy.summary(compiled, (1, 2)))
+    model.compile()
+    for _ in range(20):
+        assert str(gradpy.summary(compiled, (1, 2))) == expected
+    assert not compiled.forward._plans and not model.forward._plans
 
 
 def test_a_generator_made_inside_gives_new_numbers():
