@@ -8,6 +8,7 @@ from gradpy import (
     autograd,
     backends,
     cuda,
+    distributed,
     distributions,
     linalg,
     mps,
@@ -95,7 +96,7 @@ __all__ = [
     "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
     "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
     "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
-    "compile", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
+    "compile", "distributed", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__

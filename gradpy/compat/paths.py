@@ -25,6 +25,7 @@ EARLY = {
 ELSEWHERE = {
     "torch.autograd.grad_mode": "gradpy.engine.grad_mode",
     "torch.cuda.random": "gradpy.cuda",
+    "torch.distributed.distributed_c10d": "gradpy.distributed",
     "torch.multiprocessing": "gradpy.compat.processes",
     "torch.nn.modules.fold": "gradpy.nn.modules.resampling",
     "torch.nn.modules.pixelshuffle": "gradpy.nn.modules.resampling",
@@ -64,7 +65,6 @@ _SIZES = {f"_size_{rank}_t": int | tuple[int, ...] for rank in (1, 2, 3, 4, 5, 6
 
 # Scripts often import these and use them only for an option, so they import, and raise on the use of anything else.
 HOLLOW: dict[str, dict[str, Any]] = {
-    "torch.distributed": {"is_available": _never, "is_initialized": _never},
     "torch.hub": {},
     "torch.jit": _COMPILERS
     | {"is_scripting": _never, "is_tracing": _never, "annotate": _second}
@@ -73,7 +73,6 @@ HOLLOW: dict[str, dict[str, Any]] = {
     "torch.onnx": {"is_in_onnx_export": _never},
     "torch.types": {"Device": device | str | int | None, "Number": int | float | bool, "_dtype": dtype}
     | {"_size": Size | list[int] | tuple[int, ...], "Tensor": Tensor},
-    "torch.utils.data.distributed": {},
     "torch.utils.model_zoo": {},
     "torch.version": {"cuda": None, "hip": None},
     "torch.xpu": {"is_available": _never, "device_count": lambda: 0},

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import heapq
-from collections.abc import Collection, Sequence
+import threading
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from gradpy.engine import anomaly, repeat
@@ -14,14 +15,53 @@ if TYPE_CHECKING:
     from gradpy._tensor import Tensor
 
 
+class _Running(threading.local):
+    accumulates = False  # whether the innermost walk fills `.grad`
+    afterwards: dict[Callable[[], None], int] | None = None  # None outside a walk
+
+
+_running = _Running()
+
+
+def after_backward(callback: Callable[[], None], turn: int) -> None:
+    """From a hook: call `callback` once, when the outermost walk has filled every `.grad`. The lowest `turn` is first.
+
+    A walk that only returns gradients ignores this.
+    """
+    if _running.accumulates and _running.afterwards is not None:
+        _running.afterwards[callback] = turn
+
+
 def walk(
     roots: Sequence[tuple[Edge, Tensor]], targets: Collection[Edge] | None, retain_graph: bool, create_graph: bool
 ) -> dict[Edge, Tensor]:
     """Push gradients from the roots back through the graph.
 
     With `targets`, return the gradients that reach them, and run only the nodes on the way there.
-    Without, add each gradient to the `.grad` of the tensor that keeps it.
+    Without, add each gradient to the `.grad` of the tensor that keeps it. Targets that map to tensors have theirs
+    added to those.
     """
+    outer = _running.accumulates, _running.afterwards
+    _running.accumulates = targets is None or isinstance(targets, Mapping)
+    _running.afterwards = afterwards = {} if outer[1] is None else outer[1]
+    try:
+        found = _push(roots, targets, retain_graph, create_graph)
+    finally:
+        _running.accumulates, _running.afterwards = outer
+    if isinstance(targets, Mapping):
+        with set_grad_enabled(create_graph):
+            for edge in list(found):
+                targets[edge]._accumulate(found.pop(edge))
+    if afterwards and outer[1] is None:
+        with set_grad_enabled(create_graph):
+            for callback in sorted(afterwards, key=afterwards.__getitem__):
+                callback()
+    return found
+
+
+def _push(
+    roots: Sequence[tuple[Edge, Tensor]], targets: Collection[Edge] | None, retain_graph: bool, create_graph: bool
+) -> dict[Edge, Tensor]:
     needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots])
     waiting = _Waiting()
     found = {}

@@ -27,7 +27,7 @@ def available() -> list[Any]:
         os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())  # or Mesa prints an error
     import wgpu  # takes a tenth of a second, which programs that stay on cpu never pay
 
-    return ranked(wgpu.gpu.enumerate_adapters_sync())
+    return one_for_each(ranked(wgpu.gpu.enumerate_adapters_sync()), _number("LOCAL_WORLD_SIZE"))
 
 
 def ranked(adapters: list[Any]) -> list[Any]:
@@ -40,6 +40,23 @@ def ranked(adapters: list[Any]) -> list[Any]:
         if api_of.setdefault((a.info["vendor_id"], a.info["device_id"]), a.info["backend_type"])
         == a.info["backend_type"]
     ]
+
+
+def one_for_each(adapters: list[Any], ranks: int) -> list[Any]:
+    """Repeat the GPUs until each rank on this machine has an entry, as scripts expect `gpu:{LOCAL_RANK}` to exist.
+
+    Ranks share hardware rather than use software, since the slowest sets the pace for all.
+    """
+    best = [a for a in adapters if a.info["adapter_type"] != "CPU"] or adapters
+    if not best or ranks <= len(best):
+        return adapters
+    return [best[rank % len(best)] for rank in range(ranks)] + adapters[len(best) :]
+
+
+def _number(variable: str) -> int:
+    """One of the variables that `gradpy.distributed` sets in a rank, or 0."""
+    value = os.environ.get(variable, "")
+    return int(value) if value.isdecimal() else 0
 
 
 def describe(adapter: Any) -> str:
@@ -82,14 +99,14 @@ def _choose_first() -> None:
     at(0)
     wanted = requested()
     if wanted in ("", "cpu", "gpu", "cuda", "mps"):
-        return
-    if number := re.fullmatch(r"(?:gpu:|cuda:)?([0-9]+)", wanted):
+        matches = list(range(len(available())))
+    elif number := re.fullmatch(r"(?:gpu:|cuda:)?([0-9]+)", wanted):
         matches = [index for index in range(len(available())) if index == int(number[1])]
     else:
         matches = [index for index, adapter in enumerate(available()) if wanted in describe(adapter).lower()]
     if not matches:
         raise RuntimeError(f"GRADPY_DEVICE={wanted!r} matches no adapter. {_choices()}")
-    devices.current_gpu = matches[0]
+    devices.current_gpu = matches[_number("LOCAL_RANK") % len(matches)]
 
 
 def _choices() -> str:

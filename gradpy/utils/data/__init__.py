@@ -11,6 +11,7 @@ from gradpy.utils.data.dataset import (
     TensorDataset,
     random_split,
 )
+from gradpy.utils.data.distributed import DistributedSampler
 from gradpy.utils.data.sampler import (
     BatchSampler,
     RandomSampler,
@@ -22,7 +23,7 @@ from gradpy.utils.data.sampler import (
 from gradpy.utils.data.worker import get_worker_info
 
 __all__ = [
-    "BatchSampler", "ChainDataset", "ConcatDataset", "DataLoader", "Dataset", "IterableDataset", "RandomSampler",
-    "Sampler", "SequentialSampler", "Subset", "SubsetRandomSampler", "TensorDataset", "WeightedRandomSampler",
-    "default_collate", "default_convert", "get_worker_info", "random_split",
+    "BatchSampler", "ChainDataset", "ConcatDataset", "DataLoader", "Dataset", "DistributedSampler", "IterableDataset",
+    "RandomSampler", "Sampler", "SequentialSampler", "Subset", "SubsetRandomSampler", "TensorDataset",
+    "WeightedRandomSampler", "default_collate", "default_convert", "get_worker_info", "random_split",
 ]  # fmt: skip

@@ -1,0 +1,63 @@
+"""Collectives on NumPy arrays. Each takes the words by which the ranks check that they are making the same call."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from gradpy.distributed import job
+from gradpy.distributed.groups import ProcessGroup
+from gradpy.distributed.options import ReduceOp
+
+# MPI's names. It does no arithmetic on bools.
+_NUMERIC = {ReduceOp.AVG: "SUM", ReduceOp.PRODUCT: "PROD"}
+_LOGICAL = {"SUM": "LOR", "MAX": "LOR", "BOR": "LOR", "PROD": "LAND", "MIN": "LAND", "BAND": "LAND", "BXOR": "LXOR"}
+
+
+def _described(call: str, values: np.ndarray) -> str:
+    return f"{call} of {values.dtype.name} {list(values.shape)}"
+
+
+def reduced(group: ProcessGroup, call: str, values: np.ndarray, op: ReduceOp) -> np.ndarray:
+    """The ranks' values combined, with the same bits on every rank."""
+    if group._channel is None:
+        return values
+    if values.dtype.kind == "f" and op in (ReduceOp.MIN, ReduceOp.MAX):  # MPI would drop a NaN on some ranks only
+        everyones = gathered(group, call, values)
+        return np.asarray(everyones.min(0) if op is ReduceOp.MIN else everyones.max(0))
+    name = _NUMERIC.get(op, op.name)
+    how = getattr(job.mpi(), _LOGICAL[name] if values.dtype.kind == "b" else name)
+    mine, result = values.ravel(), np.empty(values.size, values.dtype)
+    group._channel.agree(_described(call, values)).Allreduce(mine, result, how)
+    if op is ReduceOp.AVG and values.dtype.kind == "f":
+        result /= group.size()
+    elif op is ReduceOp.AVG:
+        result = (result - np.fmod(result, group.size())) // group.size()
+    return result.reshape(values.shape)
+
+
+def gathered(group: ProcessGroup, call: str, values: np.ndarray, root: int | None = None) -> np.ndarray:
+    """The ranks' values, stacked. With a `root`, the others get an empty stack."""
+    if group._channel is None:
+        return values[None].copy()
+    mine = values.ravel()
+    result = np.empty((group.size() if root in (None, group.rank()) else 0, *values.shape), values.dtype)
+    comm = group._channel.agree(_described(call, values))
+    if root is None:
+        comm.Allgather(mine, result)
+    else:
+        comm.Gather(mine, result if root == group.rank() else None, root)
+    return result
+
+
+def broadcast(group: ProcessGroup, call: str, values: np.ndarray, root: int) -> None:
+    """Overwrite `values`, which is contiguous, with the root's."""
+    if group._channel:
+        group._channel.agree(_described(call, values)).Bcast(values.reshape(-1), root)
+
+
+def scatter(group: ProcessGroup, call: str, stack: np.ndarray | None, values: np.ndarray, root: int) -> None:
+    """Overwrite `values`, which is contiguous, with this rank's row of the root's `stack`."""
+    if group._channel:
+        group._channel.agree(_described(call, values)).Scatter(stack, values.reshape(-1), root)
+    else:
+        values[None] = stack
