@@ -1,6 +1,7 @@
-"""Train a small network on Fashion-MNIST or MNIST."""
+"""Train a small network on Fashion-MNIST or MNIST. Under `mpiexec -n 2`, two processes share each batch."""
 
 import argparse
+import os
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -9,12 +10,15 @@ from report import draw
 from tqdm import tqdm
 
 import gradpy
+import gradpy.distributed as dist
 import gradpy.nn.functional as F
 from gradpy import Tensor, nn, optim
-from gradpy.utils.data import DataLoader, TensorDataset
+from gradpy.nn.parallel import DistributedDataParallel
+from gradpy.utils.data import DataLoader, DistributedSampler, TensorDataset
 from gradpy.vision import datasets
 
 DATASETS = {"fashion": datasets.FashionMNIST, "mnist": datasets.MNIST}
+BATCH = 64  # over all the ranks
 
 
 class CNN(nn.Module):
@@ -52,13 +56,26 @@ MODELS = {"cnn": CNN, "mlp": MLP}
 
 def load_data(name: str, folder: Path) -> tuple[TensorDataset, TensorDataset, list[str]]:
     """The training and test sets, both scaled to the training set's mean and spread, and the class names."""
+    if dist.get_rank() > 0:
+        dist.barrier()  # rank 0 downloads first
     training, test = (DATASETS[name](folder, train=split, download=True) for split in (True, False))
+    if dist.get_rank() == 0:
+        dist.barrier()
     pixels = training.data.float()
     mean, std = pixels.mean(), pixels.std()
     training_set, test_set = (
         TensorDataset((each.data.unsqueeze(1) - mean) / std, each.targets) for each in (training, test)
     )
     return training_set, test_set, training.classes
+
+
+def shuffled(data: TensorDataset, seed: int, epoch: int) -> DataLoader:
+    """This rank's part of each of an epoch's batches."""
+    if dist.get_world_size() == 1:
+        return DataLoader(data, BATCH, shuffle=True)
+    sampler = DistributedSampler(data, seed=seed)
+    sampler.set_epoch(epoch)
+    return DataLoader(data, max(1, BATCH // dist.get_world_size()), sampler=sampler)
 
 
 def train_step(model: nn.Module, optimizer: optim.Optimizer, images: Tensor, labels: Tensor) -> Tensor:
@@ -72,7 +89,7 @@ def train_step(model: nn.Module, optimizer: optim.Optimizer, images: Tensor, lab
 def train(step: Callable, model: nn.Module, loader: DataLoader, optimizer: optim.Optimizer, epoch: int) -> list[float]:
     model.train()
     losses = []
-    progress = tqdm(loader, desc=f"epoch {epoch}", unit="batch")
+    progress = tqdm(loader, desc=f"epoch {epoch}", unit="batch", disable=dist.get_rank() > 0)
     for images, labels in progress:
         losses.append(step(model, optimizer, images, labels).item())
         progress.set_postfix_str(f"loss {losses[-1]:.3f}", refresh=False)
@@ -80,10 +97,12 @@ def train(step: Callable, model: nn.Module, loader: DataLoader, optimizer: optim
 
 
 @gradpy.no_grad()
-def test(model: nn.Module, loader: DataLoader) -> float:
+def test(model: nn.Module, data: TensorDataset) -> float:
     model.eval()
+    loader = DataLoader(data, batch_size=500, sampler=range(dist.get_rank(), len(data), dist.get_world_size()))
     correct = sum((model(images).argmax(dim=1) == labels).sum() for images, labels in loader)
-    return 100 * int(correct) / len(loader.dataset)
+    dist.all_reduce(correct)
+    return 100 * int(correct) / len(data)
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -103,11 +122,16 @@ def parse_arguments() -> argparse.Namespace:
 
 
 def main(args: argparse.Namespace) -> None:
+    dist.init_process_group()  # without mpiexec, a group of one
+    first = dist.get_rank() == 0  # only this rank prints and saves
+    if not first:
+        sys.stdout = open(os.devnull, "w")  # noqa: SIM115
     print("adapter:", gradpy.accelerator.get_device_name() if gradpy.accelerator.is_available() else "none, using cpu")
     training_set, test_set, classes = load_data(args.dataset, args.data)
 
     gradpy.manual_seed(args.seed)
     model = MODELS[args.model]()
+    parallel = DistributedDataParallel(model)
     optimizer = optim.Adam(model.parameters(), lr=3e-3)
     scheduler = optim.lr_scheduler.ExponentialLR(optimizer, gamma=model.decay)
     step = gradpy.compile(train_step) if args.compile else train_step
@@ -125,21 +149,22 @@ def main(args: argparse.Namespace) -> None:
         gradpy.set_rng_state(saved["random"])
         losses, accuracies = saved["losses"].tolist(), saved["accuracies"]
         print(f"resuming after epoch {len(accuracies)}")
-    elif checkpoint.exists():
+    elif first and checkpoint.exists():
         print("starting afresh; the last run is kept as", checkpoint.replace(checkpoint.with_suffix(".previous")))
 
     for epoch in range(len(accuracies) + 1, (args.epochs or model.epochs) + 1):
-        losses += train(step, model, DataLoader(training_set, batch_size=64, shuffle=True), optimizer, epoch)
+        losses += train(step, parallel, shuffled(training_set, args.seed, epoch), optimizer, epoch)
         scheduler.step()
-        accuracies.append(test(model, DataLoader(test_set, batch_size=500)))
+        accuracies.append(test(parallel, test_set))
         print(f"test accuracy: {accuracies[-1]:.2f}%", flush=True)
         progress = {"random": gradpy.get_rng_state(), "losses": gradpy.tensor(losses), "accuracies": accuracies}
-        gradpy.save({name: part.state_dict() for name, part in parts.items()} | progress, checkpoint)
+        if first:
+            gradpy.save({name: part.state_dict() for name, part in parts.items()} | progress, checkpoint)
 
     images, labels = test_set[:16]
     picture = checkpoint.with_suffix(".png")
     print("checkpoint:", checkpoint)
-    if draw(picture, losses, accuracies, images, labels, model.eval()(images).argmax(dim=1), classes):
+    if first and draw(picture, losses, accuracies, images, labels, model.eval()(images).argmax(dim=1), classes):
         print("picture:", picture)
 
 
