@@ -9,6 +9,7 @@ from gradpy import (
     backends,
     compiler,
     cuda,
+    distributed,
     distributions,
     linalg,
     mps,
@@ -97,6 +98,7 @@ __all__ = [
     "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
     "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
     "compile", "compiler", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
+    "distributed",
 ]  # fmt: skip
 __all__ += ops.arithmetic.__all__
 __all__ += ops.conv.__all__
