@@ -67,3 +67,9 @@ def test_compiled_run_equals_an_eager_one(data, tmp_path):
     eager = train(data, tmp_path / "eager", "--model", "mlp", "--epochs", "2")
     compiled = train(data, tmp_path / "compiled", "--model", "mlp", "--epochs", "2", "--compile")
     assert accuracies(compiled) == accuracies(eager) and "eagerly" not in compiled.stderr
+
+
+def test_deep_model_learns_in_one_cycle_that_cannot_be_stretched(data, tmp_path):
+    assert accuracies(train(data, tmp_path, "--model", "deep", "--epochs", "2"))[1] > 70
+    result = train(data, tmp_path, "--model", "deep", "--epochs", "3", "--resume")
+    assert result.returncode and "same --epochs" in result.stderr

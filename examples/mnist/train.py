@@ -14,6 +14,7 @@ import gradpy.distributed as dist
 import gradpy.nn.functional as F
 from gradpy import Tensor, nn, optim
 from gradpy.nn.parallel import DistributedDataParallel
+from gradpy.optim.lr_scheduler import ExponentialLR, LRScheduler, OneCycleLR
 from gradpy.utils.data import DataLoader, DistributedSampler, TensorDataset
 from gradpy.vision import datasets
 
@@ -51,7 +52,18 @@ class MLP(nn.Module):
         return F.log_softmax(self.fc3(x), dim=1)
 
 
-MODELS = {"cnn": CNN, "mlp": MLP}
+class Deep(nn.Sequential):
+    epochs, decay = 5, None  # the rate rises and falls in one cycle instead
+
+    def __init__(self) -> None:
+        def block(ins: int, outs: int) -> nn.Module:
+            return nn.Sequential(nn.Conv2d(ins, outs, 3, padding=1, bias=False), nn.BatchNorm2d(outs), nn.ReLU())
+
+        features = [block(1, 32), nn.MaxPool2d(2), block(32, 32), block(32, 64), nn.MaxPool2d(2), block(64, 64)]
+        super().__init__(*features, nn.Flatten(), nn.Dropout(0.3), nn.Linear(64 * 7 * 7, 10), nn.LogSoftmax(dim=1))
+
+
+MODELS = {"cnn": CNN, "mlp": MLP, "deep": Deep}
 
 
 def load_data(name: str, folder: Path) -> tuple[TensorDataset, TensorDataset, list[str]]:
@@ -86,12 +98,14 @@ def train_step(model: nn.Module, optimizer: optim.Optimizer, images: Tensor, lab
     return loss
 
 
-def train(step: Callable, model: nn.Module, loader: DataLoader, optimizer: optim.Optimizer, epoch: int) -> list[float]:
+def train(step: Callable, model: nn.Module, loader: DataLoader, scheduler: LRScheduler, epoch: int) -> list[float]:
     model.train()
     losses = []
     progress = tqdm(loader, desc=f"epoch {epoch}", unit="batch", disable=dist.get_rank() > 0)
     for images, labels in progress:
-        losses.append(step(model, optimizer, images, labels).item())
+        losses.append(step(model, scheduler.optimizer, images, labels).item())
+        if isinstance(scheduler, OneCycleLR) or len(losses) == len(loader):  # a decay waits for the epoch's end
+            scheduler.step()
         progress.set_postfix_str(f"loss {losses[-1]:.3f}", refresh=False)
     return losses
 
@@ -109,7 +123,9 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--dataset", choices=DATASETS, default="fashion", help="default: fashion")
     parser.add_argument("--model", choices=MODELS, default="cnn", help="default: cnn")
-    parser.add_argument("--epochs", type=int, help="train up to this epoch (default: 4 for cnn, 12 for mlp)")
+    parser.add_argument(
+        "--epochs", type=int, help="train up to this epoch (default: 4 for cnn, 12 for mlp, 5 for deep)"
+    )
     parser.add_argument("--data", type=Path, default="data", help="where the data is, or goes (default: data)")
     parser.add_argument("--out", type=Path, default="out", help="where the results go (default: out)")
     parser.add_argument("--resume", action="store_true", help="continue from the checkpoint in --out")
@@ -133,7 +149,11 @@ def main(args: argparse.Namespace) -> None:
     model = MODELS[args.model]()
     parallel = DistributedDataParallel(model)
     optimizer = optim.Adam(model.parameters(), lr=3e-3)
-    scheduler = optim.lr_scheduler.ExponentialLR(optimizer, gamma=model.decay)
+    epochs = args.epochs or model.epochs
+    if model.decay:
+        scheduler = ExponentialLR(optimizer, gamma=model.decay)
+    else:
+        scheduler = OneCycleLR(optimizer, 3e-3, epochs=epochs, steps_per_epoch=len(shuffled(training_set, 0, 0)))
     step = gradpy.compile(train_step) if args.compile else train_step
     parts = {"model": model, "optimizer": optimizer, "scheduler": scheduler}
     losses, accuracies = [], []
@@ -144,6 +164,8 @@ def main(args: argparse.Namespace) -> None:
         saved = gradpy.load(checkpoint)
         if not (isinstance(saved, dict) and "accuracies" in saved):
             raise RuntimeError(f"{checkpoint} is not a checkpoint of this script")
+        if not model.decay and saved["scheduler"]["total_steps"] != scheduler.total_steps:
+            raise RuntimeError("one cycle spans the whole run, so resume it with the same --epochs and data")
         for name, part in parts.items():
             part.load_state_dict(saved[name])
         gradpy.set_rng_state(saved["random"])
@@ -152,9 +174,8 @@ def main(args: argparse.Namespace) -> None:
     elif first and checkpoint.exists():
         print("starting afresh; the last run is kept as", checkpoint.replace(checkpoint.with_suffix(".previous")))
 
-    for epoch in range(len(accuracies) + 1, (args.epochs or model.epochs) + 1):
-        losses += train(step, parallel, shuffled(training_set, args.seed, epoch), optimizer, epoch)
-        scheduler.step()
+    for epoch in range(len(accuracies) + 1, epochs + 1):
+        losses += train(step, parallel, shuffled(training_set, args.seed, epoch), scheduler, epoch)
         accuracies.append(test(parallel, test_set))
         print(f"test accuracy: {accuracies[-1]:.2f}%", flush=True)
         progress = {"random": gradpy.get_rng_state(), "losses": gradpy.tensor(losses), "accuracies": accuracies}
