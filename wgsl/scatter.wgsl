@@ -1,4 +1,7 @@
-{# table[indices[i]] = values[i], or += with `accumulate`. A thread visits the elements that could meet in order. #}
+{#
+table[indices[i]] = values[i], or += with `accumulate`. A thread visits the elements that could meet in order.
+`p.shares` threads may walk the same indices, each taking the destinations that hash to its number.
+#}
 {% from "lib/arrays.wgsl" import stored %}
 {% from "lib/lookup.wgsl" import lookup %}
 {% from "lib/walk.wgsl" import walk %}
@@ -11,11 +14,12 @@ fn kernel(job: u32, thread: u32) {
         return;
     }
 {{ walk(spaces, "apart", "job %% p.rows * %du" % table.width) }}
-    let first = p.start + job / p.rows * p.chunk;
+    let share = job / p.rows % p.shares;
+    let first = p.start + job / p.rows / p.shares * p.chunk;
     for (var i = first; i < min(first + p.chunk, p.length); i++) {
 {{ walk(spaces, "ordered", "i") }}
 {{ lookup(arrays, limits, indices, wrap, ["apart", "ordered"]) }}
-        if (valid) {
+        if (valid && (((jump * 2654435761u) >> 22u) & (p.shares - 1u)) == share) {
             let address = apart_table + jump;
             let values = values_load(apart_values + ordered_values);
 {% if accumulate %}

@@ -14,7 +14,7 @@ ADAPTERS = {
     "hardware": {"software": False, "texture_bytes": 0},
     "software without subgroups": {"software": True, "subgroup": 1},
     "hardware without int64": {"software": False, "int64": False, "texture_bytes": 0},
-    "textures for everything": {"software": True, "texture_bytes": 2**20, "texture_work": 0},
+    "textures for everything": {"software": True, "texture_bytes": 2**20, "texture_work": 0, "cores": 0},
     "small bindings": {"binding_bytes": 4096, "texture_bytes": 0},
     "short dispatches and loops": {"groups": 2, "loop": 16, "submit_work": 2**14},
     "no room for immediates": {"immediate_bytes": 16},

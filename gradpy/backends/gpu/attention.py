@@ -100,5 +100,6 @@ def _plan(limits: Limits, causal: bool, named: tuple[tuple[str, Layout], ...], r
         params=params | {"queries": queries, "keys": keys, "teams": teams},
         spaces=[Space.of("batch", tuple(batch), **{name: layouts[name].strides[:-2] for name in firsts.values()})],
         scalars={"scale": "f32"},
+        passes=min(queries, keys),
         work=4 * math.prod(batch) * queries * keys * (key_width + value_width),
     )

@@ -133,6 +133,7 @@ def plan(
         spaces=spaces,
         scalars=runs and runs.scalars,
         work=batch * m * n * k,
+        passes=8,
     )
     return Product(product, splits, bool(runs))
 

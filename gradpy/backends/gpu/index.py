@@ -12,6 +12,8 @@ from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, Space, ceil_div,
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout
 
+_WANTED_THREADS = 8192
+
 
 def gather(gpu: Runtime, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
     plan = _gather_plan(gpu.limits, source.layout, lookup, tuple(each.layout for each in indices), out.layout)
@@ -89,14 +91,17 @@ def _scatter_plan(
         chunk, chunks, starts = limits.loop, 1, range(0, length, limits.loop)
     else:  # which of several equal indices wins an assignment is left open, as in PyTorch
         chunk, chunks, starts = 16, ceil_div(length, 16), range(1)
+    # Hardware would idle while a few threads each waited for one element after another.
+    idle = 0 if limits.software or chunks > 1 or length < 32 else min(_WANTED_THREADS // max(rows, 1), 1024)
+    shares = 1 << max(idle.bit_length() - 1, 0)
     operands = [Operand("table", target, width, writable=True), Operand("values", values, width)]
     plan = make_plan(
         limits,
         "scatter",
         operands + [Operand(f"index{i}", each) for i, each in enumerate(indices)],
-        jobs=rows * chunks,
+        jobs=rows * chunks * shares,
         constants={"indices": len(indices), "wrap": lookup.wrap, "accumulate": accumulate},
-        params=_axes(lookup) | {"rows": rows, "length": length, "chunk": chunk},
+        params=_axes(lookup) | {"rows": rows, "length": length, "chunk": chunk, "shares": shares},
         spaces=[apart, ordered],
         scalars={"start": "u32"},
         work=128 * values.numel // max(len(starts), 1),

@@ -27,6 +27,7 @@ class Limits:
     # work of a launch that makes up for the copying.
     texture_bytes: int = 0
     texture_work: int = 2**19
+    cores: int = 1  # that run a software adapter's kernels
 
     # Mesa 22.3 silently ends a shader's loops after 65,535 iterations in all. No loop is longer than this.
     loop: int = 8192

@@ -75,4 +75,5 @@ def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> 
         constants={"lanes": lanes, "varies": varies, "centred": norm.centred},
         params={"outer": outer, "groups": groups, "inner": inner, "spread": norm.spread, "period": norm.period},
         scalars={"eps": "f32"},
+        passes=2 if backward else 3,
     )

@@ -110,12 +110,14 @@ def make_plan(
     name: str | None = None,
     indices_of: str | None = None,
     offsets: bool = True,
+    passes: int = 1,
 ) -> Plan:
     """Plan `jobs` invocations of a template, in workgroups of `threads`.
 
     `constants` specialise the kernel. `params` are integers that it reads from `p`, as are the `scalars`,
     whose values come with each launch. `indices_of` names the op to blame for a bad index. If every operand
-    starts its buffer, leaving out the `offsets` saves room among the parameters.
+    starts its buffer, leaving out the `offsets` saves room among the parameters. The kernel loads each
+    element of its inputs about `passes` times.
     """
     name, scalars = name or template, scalars or {}
     threads = threads or threads_for(limits, jobs)
@@ -134,7 +136,7 @@ def make_plan(
     for slot, operand in enumerate(operands):
         label, layout, width, writable, shared = operand
         type = shaders.element_type(limits, layout.dtype)
-        if offsets and (staging := _staging(limits, slot, operand, work)):
+        if offsets and (staging := _staging(limits, slot, operand, work, passes)):
             start = staging.start
             bindings.append(shaders.Binding(label, layout.dtype.name, type, width, False, 1, True, staging.words))
             windows.append((slot, 0, 0))
@@ -170,12 +172,16 @@ def make_plan(
     return Plan(kernel, tuple(windows), packer, dispatches, bool(indices_of), tuple(staged))
 
 
-def _staging(limits: Limits, slot: int, operand: Operand, work: int) -> Staging | None:
+def _staging(limits: Limits, slot: int, operand: Operand, work: int, passes: int) -> Staging | None:
     """How an operand gets into a texture, if that pays: it must not be a few elements of a large array."""
     layout = operand.layout
     start = layout.offset * layout.dtype.itemsize // 64 * 64
     size = layout.end * layout.dtype.itemsize - start
     if operand.writable or not layout.numel or work < limits.texture_work or size > min(limits.texture_bytes, work):
+        return None
+    # One core copies while all would load, so with many cores only an input that is loaded often gains.
+    cost = passes * layout.numel * layout.dtype.itemsize * (1 if operand.width == 8 else 2)
+    if 2 * cost < limits.cores * (size - 64):
         return None
     return Staging(slot, start, size, min(ceil_div(operand.width * layout.dtype.itemsize, 4), 4))
 

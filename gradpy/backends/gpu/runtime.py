@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -38,6 +39,7 @@ def limits_of(adapter: Any) -> Limits:
         int64="shader-int64" in adapter.features,
         software=software,
         subgroup=1,
+        cores=min(os.cpu_count() or 1, 16),
         texture_bytes=TEXTURE_BYTES if software and adapter.info["description"].startswith("Mesa 22.") else 0,
     )
 

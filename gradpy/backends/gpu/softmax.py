@@ -33,4 +33,5 @@ def _plan(limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None
         jobs=outer * inner * lanes if length else 0,
         constants={"log": log, "lanes": lanes},
         params={"length": length, "inner": inner},
+        passes=2 if grad else 3,
     )
