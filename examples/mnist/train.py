@@ -3,6 +3,7 @@
 import argparse
 import os
 import sys
+import warnings
 from collections.abc import Callable
 from pathlib import Path
 
@@ -126,6 +127,7 @@ def main(args: argparse.Namespace) -> None:
     first = dist.get_rank() == 0  # only this rank prints and saves
     if not first:
         sys.stdout = open(os.devnull, "w")  # noqa: SIM115
+        warnings.simplefilter("ignore")
     print("adapter:", gradpy.accelerator.get_device_name() if gradpy.accelerator.is_available() else "none, using cpu")
     training_set, test_set, classes = load_data(args.dataset, args.data)
 
