@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gradpy.engine.grad_mode import mode, set_grad_enabled
+from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Leaf, Node, RemovableHandle, Spec
 from gradpy.engine.walk import walk
 from gradpy.ops import aliasing, placement
@@ -68,14 +68,8 @@ def backward(
 ) -> None:
     """Add the gradient of `tensors` to the `.grad` of every leaf that they depend on, or only of `inputs`."""
     start, retain = roots(tensors, grad_tensors), create_graph if retain_graph is None else retain_graph
-    if inputs is None:
-        walk(start, None, retain, create_graph)
-        return
-    chosen = as_tuple("inputs", inputs)
-    keepers = dict(zip(targets(chosen), chosen))
-    for edge, grad in walk(start, keepers, retain, create_graph).items():
-        with set_grad_enabled(create_graph):
-            keepers[edge]._accumulate(grad)
+    chosen = None if inputs is None else as_tuple("inputs", inputs)
+    walk(start, None if chosen is None else dict(zip(targets(chosen), chosen)), retain, create_graph)
 
 
 @op
