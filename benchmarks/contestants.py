@@ -1,4 +1,4 @@
-"""Runs each library in a process of its own, so that one that crashes, hangs or keeps threads spinning harms no other."""
+"""Runs each library in its own process, so that one that crashes, hangs or keeps threads spinning harms no other."""
 
 import contextlib
 import importlib
