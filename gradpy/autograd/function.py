@@ -83,8 +83,7 @@ class _FunctionNode(Node):
         for each in self.aliases:
             each.restore(self)
         given = [self._given(grad, spec) for grad, spec in zip(grads, self.specs)]
-        returned = self.function.backward(self.ctx, *given)
-        results = list(returned) if isinstance(returned, (tuple, list)) else [returned]
+        results = _listed(self.function.backward(self.ctx, *given))
         count = len(self.edges)
         if len(results) < count or any(each is not None for each in results[count:]):
             raise RuntimeError(
@@ -170,6 +169,11 @@ class Function:
         return tuple(results) if isinstance(returned, tuple) else results[0]
 
 
+def _listed(returned: Any) -> list[Any]:
+    """What a `backward` returned: one gradient, or a tuple or list of them."""
+    return list(returned) if isinstance(returned, (tuple, list)) else [returned]
+
+
 def _among(tensor: Tensor, others: Sequence[Any]) -> bool:
     return any(tensor is each for each in others)
 
@@ -212,7 +216,6 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
         with no_grad():
             returned = backward(ctx, *grads)
         rules = [(each, refuse) for each in (*grads, *ctx.saved_tensors)]
-        results = returned if isinstance(returned, tuple) else (returned,)
-        return tuple(each if each is None else record("once", each.detach(), *rules) for each in results)
+        return tuple(each if each is None else record("once", each.detach(), *rules) for each in _listed(returned))
 
     return run

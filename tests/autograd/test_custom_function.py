@@ -193,3 +193,9 @@ def test_a_write_to_memory_that_an_output_shares_is_noticed():
         y.sum().backward()
     with gradpy.no_grad():
         assert not Identity.apply(x).requires_grad
+
+
+def test_once_differentiable_takes_a_list_of_gradients_as_a_plain_backward_does(x):
+    add = define(lambda ctx, a, b: a + b, once_differentiable(lambda ctx, g: [g, 2 * g]))
+    add(x, x).sum().backward()
+    assert x.grad.tolist() == [3, 3]
