@@ -42,8 +42,9 @@ def walk(
     added to those.
     """
     outer = _running.accumulates, _running.afterwards
+    outermost = _running.afterwards is None
     _running.accumulates = targets is None or isinstance(targets, Mapping)
-    _running.afterwards = afterwards = {} if outer[1] is None else outer[1]
+    afterwards = _running.afterwards = {} if _running.afterwards is None else _running.afterwards
     try:
         found = _push(roots, targets, retain_graph, create_graph)
     finally:
@@ -52,7 +53,7 @@ def walk(
         with set_grad_enabled(create_graph):
             for edge in list(found):
                 targets[edge]._accumulate(found.pop(edge))
-    if afterwards and outer[1] is None:
+    if outermost and afterwards:
         with set_grad_enabled(create_graph):
             for callback in sorted(afterwards, key=afterwards.__getitem__):
                 callback()
