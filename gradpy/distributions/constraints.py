@@ -74,6 +74,11 @@ def independent(base_constraint: Constraint, reinterpreted_batch_ndims: int) -> 
     )
 
 
+def widened(constraint: Constraint, dims: int) -> Constraint:
+    """The same set, with events of `dims` dimensions."""
+    return independent(constraint, dims - constraint.event_dim) if dims > constraint.event_dim else constraint
+
+
 real: Constraint = _Where("Real()", lambda x: x == x)
 real_vector = independent(real, 1)
 positive = greater_than(0.0)

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
 from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.utils import sum_last
 
 __all__ = ["Independent"]
 
@@ -49,14 +50,10 @@ class Independent(Distribution):
         return self.base_dist.rsample(sample_shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
-        return self._joined(self.base_dist.log_prob(value))
+        return sum_last(self.base_dist.log_prob(value), self.reinterpreted_batch_ndims)
 
     def entropy(self) -> Tensor:
-        return self._joined(self.base_dist.entropy())
+        return sum_last(self.base_dist.entropy(), self.reinterpreted_batch_ndims)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}({self.base_dist}, {self.reinterpreted_batch_ndims})"
-
-    def _joined(self, terms: Tensor) -> Tensor:
-        dims = tuple(range(-self.reinterpreted_batch_ndims, 0))
-        return terms.sum(dims) if dims else terms

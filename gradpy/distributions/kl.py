@@ -16,6 +16,7 @@ from gradpy.distributions.multivariate_normal import MultivariateNormal
 from gradpy.distributions.normal import Normal
 from gradpy.distributions.one_hot_categorical import OneHotCategorical
 from gradpy.distributions.uniform import Uniform
+from gradpy.distributions.utils import sum_last
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
@@ -92,4 +93,4 @@ def _uniforms(p: Uniform, q: Uniform) -> Tensor:
 def _independents(p: Independent, q: Independent) -> Tensor:
     if p.reinterpreted_batch_ndims != q.reinterpreted_batch_ndims:
         raise NotImplementedError("the KL divergence needs Independents that reinterpret equally many dimensions")
-    return p._joined(kl_divergence(p.base_dist, q.base_dist))
+    return sum_last(kl_divergence(p.base_dist, q.base_dist), p.reinterpreted_batch_ndims)

@@ -8,9 +8,10 @@ from typing import Self
 
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Shape, Size, broadcast
-from gradpy.distributions import constraints
+from gradpy.distributions.constraints import Constraint, widened
 from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.transforms import AffineTransform, ComposeTransform, Transform, sum_last, widened
+from gradpy.distributions.transforms import AffineTransform, ComposeTransform, Transform
+from gradpy.distributions.utils import sum_last
 from gradpy.engine.grad_mode import no_grad
 
 __all__ = ["TransformedDistribution"]
@@ -38,7 +39,7 @@ class TransformedDistribution(Distribution):
         super().__init__(shape[: len(shape) - dims], shape[len(shape) - dims :], validate_args)
 
     @property
-    def support(self) -> constraints.Constraint | None:
+    def support(self) -> Constraint | None:
         return (
             widened(self.transforms[-1].codomain, len(self.event_shape)) if self.transforms else self.base_dist.support
         )

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
-from gradpy.distributions.utils import broadcast_all, inside_unit
+from gradpy.distributions.constraints import widened
+from gradpy.distributions.utils import broadcast_all, inside_unit, sum_last
 from gradpy.nn.functional import logsigmoid
 
 __all__ = ["AffineTransform", "ComposeTransform", "ExpTransform", "SigmoidTransform", "TanhTransform", "Transform"]
@@ -74,10 +75,6 @@ class _Inverse(Transform):
         return -self._original.log_abs_det_jacobian(y, x)
 
 
-def sum_last(terms: Tensor, count: int) -> Tensor:
-    return terms.sum(tuple(range(-count, 0))) if count else terms
-
-
 class ComposeTransform(Transform):
     """Applies `parts` in order."""
 
@@ -107,13 +104,6 @@ class ComposeTransform(Transform):
             x, before = y if number == len(self.parts) else each(x), x
             total = total + sum_last(each.log_abs_det_jacobian(before, x), dims - each.domain.event_dim)
         return total
-
-
-def widened(constraint: constraints.Constraint, dims: int) -> constraints.Constraint:
-    """The same set, with events of `dims` dimensions."""
-    return (
-        constraints.independent(constraint, dims - constraint.event_dim) if dims > constraint.event_dim else constraint
-    )
 
 
 class AffineTransform(Transform):

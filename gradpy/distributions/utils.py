@@ -1,4 +1,4 @@
-"""Conversions of the parameters of distributions."""
+"""Small tensor helpers that the distributions share."""
 
 from __future__ import annotations
 
@@ -69,3 +69,8 @@ class lazy_property(functools.cached_property[Tensor]):
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         with enable_grad():
             return super().__get__(instance, owner)
+
+
+def sum_last(terms: Tensor, count: int) -> Tensor:
+    """Sum over the last `count` dimensions, which may be none."""
+    return terms.sum(tuple(range(-count, 0))) if count else terms
