@@ -14,7 +14,7 @@ from gradpy.nn import functional as F
 from gradpy.nn.functional.dropouts import check_probability
 from gradpy.nn.functional.recurrence import CELLS, Run, State, Weights, plain_mode
 from gradpy.nn.modules.options import changed
-from gradpy.nn.modules.rnn_cells import Recurrent
+from gradpy.nn.modules.recurrent import Recurrent
 from gradpy.nn.utils.rnn import PackedSequence
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.joining import cat, stack
