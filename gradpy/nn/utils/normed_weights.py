@@ -57,6 +57,13 @@ class _SpectralNorm:
         return vector / vector.norm().clamp(min=self.eps)
 
 
+def output_dim(module: Module, dim: int | None) -> int:
+    """`dim`, or else where the weight has its outputs. A transposed convolution's starts with its inputs."""
+    if dim is None:
+        return 1 if getattr(module, "transposed", False) else 0
+    return dim
+
+
 def _hook_ids(module: Module, kind: type, name: str) -> list[int]:
     hooks = ((key, hook.function) for key, hook in module._forward_pre_hooks.items())
     return [key for key, function in hooks if isinstance(function, kind) and vars(function)["name"] == name]
@@ -108,9 +115,7 @@ def spectral_norm(
     if n_power_iterations < 1:
         raise ValueError(f"spectral_norm: n_power_iterations must be positive, got {n_power_iterations}")
     weight = _weight(module, _SpectralNorm, name)
-    if dim is None:
-        dim = 1 if getattr(module, "transposed", False) else 0
-    hook = _SpectralNorm(name, n_power_iterations, eps, dim)
+    hook = _SpectralNorm(name, n_power_iterations, eps, output_dim(module, dim))
     for suffix, size in zip("uv", hook.matrix(weight).shape):
         module.register_buffer(f"{name}_{suffix}", hook.unit(weight.new_empty(size).normal_()))
     delattr(module, name)

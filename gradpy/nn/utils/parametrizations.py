@@ -75,6 +75,5 @@ def spectral_norm(
     weight = getattr(module, name, None)
     if not isinstance(weight, Tensor) or n_power_iterations < 1:
         raise ValueError(f"spectral_norm needs a tensor named {name!r}, and a positive n_power_iterations")
-    if dim is None:
-        dim = 1 if getattr(module, "transposed", False) else 0
+    dim = normed_weights.output_dim(module, dim)
     return register_parametrization(module, name, _SpectralNorm(weight, n_power_iterations, eps, dim))
