@@ -72,7 +72,7 @@ def normal_(tensor: Tensor, mean: float = 0.0, std: float = 1.0, generator: Gene
 
 @formula("floating")
 def _inverse_erf(y: Expr) -> Expr:
-    """Winitzki's estimate, refined by Newton's method."""
+    """Winitzki's estimate, refined by Newton's method. Unlike `erfinv` it is finite at -1, which a draw can be."""
     size = s.minimum(s.abs(y), 1 - 2**-24)
     log = s.log1p(-size * size)
     middle = 2 / (math.pi * 0.147) + log / 2

@@ -104,9 +104,8 @@ def _target(
             raise ValueError("interpolate: recompute_scale_factor needs a scale_factor, not a size")
         return shapes.integers(values), [None] * len(lengths)
     scales = [float(each) for each in values]
-    return tuple(math.floor(n * scale) for n, scale in zip(lengths, scales)), [None] * len(
-        scales
-    ) if recompute else scales
+    counts = tuple(math.floor(n * scale) for n, scale in zip(lengths, scales))
+    return counts, [None] * len(scales) if recompute else scales
 
 
 def _repeated(input: Tensor, counts: Shape) -> Tensor:

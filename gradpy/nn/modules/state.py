@@ -154,7 +154,8 @@ class Stateful:
         for name, tensor in entries.items():
             key = prefix + name
             if key not in state_dict:
-                missing_keys += [key] if strict and name not in self._optional_state else []
+                if strict and name not in self._optional_state:
+                    missing_keys.append(key)
             elif tensor is None:
                 self.set_extra_state(state_dict[key])
             elif problem := _load_entry(self, name, tensor, key, state_dict[key], local_metadata.get(_ASSIGN, False)):
