@@ -144,6 +144,17 @@ def test_draws_cover_their_ranges():
     assert (noisy.any(2).sum(), noisy.any(1).sum()) == (20, 5)
 
 
+def test_random_choice_follows_the_seed():
+    choose = T.RandomChoice([abs, str, float])
+
+    def kinds(seed):
+        gradpy.manual_seed(seed)
+        return [type(choose(-1)) for _ in range(40)]
+
+    assert kinds(0) == kinds(0) != kinds(1)
+    assert set(kinds(0)) == {int, str, float}
+
+
 def test_statistics_from_the_gpu_are_read_once(gpu):
     normalize = T.Normalize(gradpy.tensor([1.0]), (gradpy.tensor(2.0),))
     assert normalize.mean.is_cpu and normalize.std == (2.0,)

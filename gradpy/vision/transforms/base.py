@@ -72,13 +72,14 @@ class RandomOrder(Compose):
 
 
 class RandomChoice(Compose):
-    """Applies one of the transforms, chosen by Python's `random` with the weights `p`."""
+    """Applies one of the transforms, chosen at random with the weights `p`."""
 
     def __init__(self, transforms: Steps, p: Sequence[float] | None = None) -> None:
         self.transforms, self.p = transforms, p
 
     def __call__(self, img: Image) -> Any:
-        return random.choices(self.transforms, self.p)[0](img)
+        chooser = random.Random(*uniform((0, 1)))  # seeded by the default generator, as every other draw is
+        return chooser.choices(self.transforms, self.p)[0](img)
 
     def __repr__(self) -> str:
         return f"{super().__repr__()}(p={self.p})"
