@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import enum
+import math
 import random
 from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
@@ -34,6 +35,20 @@ def happens(p: float) -> bool:
     return uniform((0, 1))[0] < p
 
 
+def draw_sides(area: int, scale: Range, ratio: Range) -> tuple[int, int]:
+    """Two sides that enclose a fraction `scale` of the area, the first `ratio` times the second."""
+    fraction, log_ratio = uniform(scale, [math.log(each) for each in ratio])
+    side, stretch = math.sqrt(area * fraction), math.exp(log_ratio / 2)
+    return round(side * stretch), round(side / stretch)
+
+
+def two(name: str, given: Any) -> Range:
+    if not isinstance(given, Sequence) or len(given) != 2:
+        kind = ValueError if isinstance(given, Sequence) else TypeError
+        raise kind(f"{name} should be a sequence of two numbers, got {given!r}")
+    return given
+
+
 class Transform(Module):
     """A module, so that it can be part of an `nn.Sequential`."""
 
@@ -43,6 +58,16 @@ class Transform(Module):
         values = ((name, getattr(self, name)) for name in self._shown)
         unusual = ((name, each) for name, each in values if name not in self._usual or each != self._usual[name])
         return ", ".join(f"{name}={each.value if isinstance(each, enum.Enum) else each}" for name, each in unusual)
+
+
+class Sometimes(Transform):
+    """Acts with probability `p`."""
+
+    _shown: ClassVar[tuple[str, ...]] = ("p",)
+
+    def __init__(self, p: float = 0.5) -> None:
+        super().__init__()
+        self.p = p
 
 
 def _listing(owner: object, lines: Sequence[object]) -> str:

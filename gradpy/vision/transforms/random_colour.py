@@ -10,10 +10,9 @@ from gradpy.ops.host import tensor
 from gradpy.ops.random import randn
 from gradpy.utils.data.sampler import permutation
 from gradpy.vision.transforms import functional as F
-from gradpy.vision.transforms.base import Range, Transform, happens, uniform, up_to
+from gradpy.vision.transforms.base import Range, Sometimes, Transform, draw_sides, happens, two, uniform, up_to
 from gradpy.vision.transforms.geometry import Sizes, fill_values, pair
 from gradpy.vision.transforms.pixels import Image
-from gradpy.vision.transforms.random_geometry import Sometimes, draw_sides, two
 
 __all__ = ["ColorJitter", "GaussianBlur", "RandomErasing", "RandomGrayscale", "RandomInvert"]
 

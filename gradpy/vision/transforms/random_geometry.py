@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
 from gradpy.vision.transforms import functional as F
-from gradpy.vision.transforms.base import Range, Transform, happens, uniform, up_to
+from gradpy.vision.transforms.base import Range, Sometimes, Transform, draw_sides, happens, two, uniform, up_to
 from gradpy.vision.transforms.geometry import Fill, Interpolation, InterpolationMode, Sizes, as_mode, pair
 from gradpy.vision.transforms.pixels import Image
 from gradpy.vision.transforms.warping import Point
@@ -17,16 +16,6 @@ __all__ = [
 ]  # fmt: skip
 
 Box = tuple[int, int, int, int]  # top, left, height and width
-
-
-class Sometimes(Transform):
-    """Acts with probability `p`."""
-
-    _shown: ClassVar[tuple[str, ...]] = ("p",)
-
-    def __init__(self, p: float = 0.5) -> None:
-        super().__init__()
-        self.p = p
 
 
 class RandomHorizontalFlip(Sometimes):
@@ -78,13 +67,6 @@ class RandomCrop(Transform):
         return F.crop(img, *self.get_params(img, self.size))
 
 
-def draw_sides(area: int, scale: Range, ratio: Range) -> tuple[int, int]:
-    """Two sides that enclose a fraction `scale` of the area, the first `ratio` times the second."""
-    fraction, log_ratio = uniform(scale, [math.log(each) for each in ratio])
-    side, stretch = math.sqrt(area * fraction), math.exp(log_ratio / 2)
-    return round(side * stretch), round(side / stretch)
-
-
 class RandomResizedCrop(Transform):
     """Cuts out a fraction `scale` of the area, `ratio` times as wide as high, and resizes that to `size`."""
 
@@ -121,13 +103,6 @@ class RandomResizedCrop(Transform):
     def extra_repr(self) -> str:
         scale, ratio = (tuple(round(each, 4) for each in bounds) for bounds in (self.scale, self.ratio))
         return f"size={self.size}, {scale=}, {ratio=}, {super().extra_repr()}"
-
-
-def two(name: str, given: Any) -> Range:
-    if not isinstance(given, Sequence) or len(given) != 2:
-        kind = ValueError if isinstance(given, Sequence) else TypeError
-        raise kind(f"{name} should be a sequence of two numbers, got {given!r}")
-    return given
 
 
 def _angles(name: str, given: float | Range) -> list[float]:
