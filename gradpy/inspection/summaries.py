@@ -12,6 +12,7 @@ from gradpy.core.dtypes import checked, dtype, float32
 from gradpy.inspection.rehearsal import rehearsal
 from gradpy.nn import Module
 from gradpy.ops.creation import empty
+from gradpy.utils.tables import laid_out
 
 __all__ = ["Layer", "Summary", "summary"]
 
@@ -53,10 +54,7 @@ class Summary:
             f"Non-trainable params: {self.non_trainable_params:,}",
         ]
         rows = [["Layer", "Type", "Output shape", "Calls", "Params"], *map(_cells, self.layers)]
-        specs = [f"{side}{max(map(len, column))}" for side, column in zip("<<<>>", zip(*rows))]
-        heading, *lines = ("  ".join(map(format, row, specs)).rstrip() for row in rows)
-        rule = "-" * len(heading)
-        return "\n".join([heading, rule, *lines, rule, *footer])
+        return laid_out(rows, "<<<>>", footer)
 
 
 def _cells(layer: Layer) -> list[str]:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from gradpy.engine.anomaly import Caller
 from gradpy.profiler.events import Event
+from gradpy.utils.tables import laid_out
 
 __all__ = ["Average", "Averages"]
 
@@ -115,18 +116,11 @@ class Averages(list[Average]):
         footer = [f"GPU time: {time(total)} in {launches:,} launch{'' if launches == 1 else 'es'}"]
         if len(shown) < len(rows):
             footer.append(f"Showing {len(shown)} of {len(rows)} rows")
-        text = _laid_out([list(columns), *([cell(row) for cell in columns.values()] for row in shown)], align, footer)
+        text = laid_out([list(columns), *([cell(row) for cell in columns.values()] for row in shown)], align, footer)
         return text if header is None else f"{header}\n{text}"
 
     def __str__(self) -> str:
         return self.table()
-
-
-def _laid_out(rows: list[list[str]], align: str, footer: list[str]) -> str:
-    specs = [f"{side}{max(map(len, column))}" for side, column in zip(align, zip(*rows))]
-    heading, *lines = ("  ".join(map(format, row, specs)) for row in rows)
-    rule = "-" * len(heading)
-    return "\n".join(each.rstrip() for each in (heading, rule, *lines, rule, *footer))
 
 
 def _cut(text: str, width: int | None) -> str:
