@@ -5,6 +5,7 @@ from __future__ import annotations
 from gradpy.compiler.plan import Plan
 from gradpy.compiler.steps import Block, Step, gpu_bytes, refs_in
 from gradpy.core import dtypes
+from gradpy.core.layout import Layout
 
 
 def text(name: str, plans: list[Plan]) -> str:
@@ -65,11 +66,11 @@ class Labels:
         return "constant" if block.held else f"t{self._numbers.setdefault(block, len(self._numbers))}"
 
     def of(self, block: Block) -> str:
-        return f"{self.name(block)} {shape_of(block)}"
+        return f"{self.name(block)} {shape_of(block.layout)}"
 
 
-def shape_of(block: Block) -> str:
-    dtype, shape, _, _ = block.layout
+def shape_of(layout: Layout) -> str:
+    dtype, shape, _, _ = layout
     return str(list(shape)) + ("" if dtype is dtypes.float32 else f" {dtype.name}")
 
 

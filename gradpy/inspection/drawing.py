@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
-from gradpy.core.layout import Layout
+from gradpy.compiler.explain import shape_of
 from gradpy.engine.graph import Edge, Leaf, Node
 from gradpy.inspection import canvas
 from gradpy.inspection.plans import plan_graph
@@ -84,16 +83,12 @@ def _reachable(roots: list[Edge]) -> list[Node]:
     return sorted(found, key=lambda node: node.sequence)
 
 
-def _described(layout: Layout) -> str:
-    return str(list(layout.shape)) + ("" if layout.dtype is dtypes.float32 else f" {layout.dtype.name}")
-
-
 def _gradient_graph(roots: list[Edge], names: dict[Node, list[str]]) -> Digraph:
     graph, ends = canvas.new_graph(), {node for node, _ in roots}
     ids = {node: f"n{i}" for i, node in enumerate(_reachable(roots))}
     for node, name in ids.items():
         is_leaf = isinstance(node, Leaf)
-        shapes = [_described(spec[0]) for spec in node.specs if spec]
+        shapes = [shape_of(spec[0]) for spec in node.specs if spec]
         if len(shapes) > 1 and len(set(shapes)) == 1:  # `unbind` may have thousands
             shapes = [f"{len(shapes)} x {shapes[0]}"]
         lines = names.get(node, ["leaf"]) if is_leaf else [*names.get(node, ()), node.op]

@@ -31,9 +31,9 @@ def plan_graph(function: object) -> Digraph:
         for block in dict.fromkeys(used):
             if block not in sources:
                 sources[block] = f"input{number}_{len(sources)}"
-                graph.node(sources[block], canvas.label(labels.name(block), shape_of(block)), **canvas.INPUT)
+                graph.node(sources[block], canvas.label(labels.name(block), shape_of(block.layout)), **canvas.INPUT)
             is_input = sources[block].startswith("input")
-            graph.edge(sources[block], first, None if is_input else canvas.label(f" {shape_of(block)}"))
+            graph.edge(sources[block], first, None if is_input else canvas.label(f" {shape_of(block.layout)}"))
         sources |= dict.fromkeys(written, last)
     return graph
 
