@@ -208,7 +208,7 @@ class Tensor(
             raise RuntimeError("Only leaf tensors support deepcopy. Call detach() first.")
         result = memo[id(self)] = _rebuild(type(self), self.detach().clone(), self.requires_grad)
         result.grad = None if self._grad is None else self._grad.detach().clone()
-        vars(result).update(copy.deepcopy(_own_attributes(self), memo))
+        vars(result).update(copy.deepcopy(own_attributes(self), memo))
         return result
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -216,16 +216,17 @@ class Tensor(
         return (
             _unpickle,
             (type(self), values, self.dtype, str(self.device), self.requires_grad),
-            _own_attributes(self) or None,
+            own_attributes(self) or None,
         )
 
 
 TensorState._concrete = Tensor
+_FIELDS = {"_array", *vars(TensorState)}
 
 
-def _own_attributes(tensor: Tensor) -> dict[str, Any]:
+def own_attributes(tensor: Tensor) -> dict[str, Any]:
     """Those that user code has set on the tensor."""
-    return {name: value for name, value in vars(tensor).items() if name != "_array" and not hasattr(TensorState, name)}
+    return {name: value for name, value in vars(tensor).items() if name not in _FIELDS}
 
 
 def _rebuild(kind: type[Tensor], values: Tensor, requires_grad: bool) -> Tensor:

@@ -8,10 +8,10 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gradpy._tensor import Tensor
+from gradpy._tensor import Tensor, own_attributes
 from gradpy.backends.registry import get_default_device
 from gradpy.compiler.names import Names
-from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, own_attributes, spelled, token
+from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, spelled, token
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Leaf
 from gradpy.ops.record import history

@@ -20,12 +20,11 @@ from typing import Any
 
 import numpy as np
 
-from gradpy._tensor import Tensor
+from gradpy._tensor import Tensor, own_attributes
 from gradpy.compiler import code
 from gradpy.compiler.names import Names
 from gradpy.compiler.watches import ABSENT, Attributes, Watches, slots
 from gradpy.core import devices, dtypes
-from gradpy.ops.base import TensorState
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lbfgs import LBFGS
 from gradpy.optim.lr_scheduler import LRScheduler
@@ -48,7 +47,6 @@ _PARTS: dict[Any, tuple[str, ...]] = {
     slice: ("start", "stop", "step"),
 }
 _OPAQUE = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "profiler"))
-_TENSOR_FIELDS = {"_array", *vars(TensorState)}
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _MAKES_GENERATOR = {"default_rng", "RandomState", "Random", "SystemRandom"}
@@ -67,11 +65,6 @@ def spelled(path: Path) -> str:
         path, part = path
         parts.append(f".{part}" if isinstance(part, str) else f"[{part}]")
     return "".join(each for each in reversed(parts) if each not in _UNSPOKEN).lstrip(".")
-
-
-def own_attributes(tensor: Tensor) -> set[str]:
-    """Those that the user has given it."""
-    return vars(tensor).keys() - _TENSOR_FIELDS
 
 
 class Snapshot:
