@@ -10,7 +10,7 @@ from typing import Any, Generic, TypeVar
 
 from gradpy.ops.random import Generator, randint
 from gradpy.utils.data.collate import default_collate, default_convert
-from gradpy.utils.data.dataset import Dataset as Dataset
+from gradpy.utils.data.dataset import Dataset as Dataset  # scripts import it from here too
 from gradpy.utils.data.dataset import IterableDataset
 from gradpy.utils.data.fetch import Fetcher
 from gradpy.utils.data.pool import Pool, holds_gpu_tensor

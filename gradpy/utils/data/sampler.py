@@ -32,7 +32,7 @@ class Sampler(Generic[T_co]):
     """An order of indices. A subclass defines `__iter__`, and `__len__` if its loader is to have a length."""
 
     def __init__(self, data_source: Sized | None = None) -> None:
-        """Older subclasses pass `data_source` up, where it never had a use."""
+        """Accept and ignore `data_source`, which some subclasses pass up."""
 
     def __iter__(self) -> Iterator[T_co]:
         raise NotImplementedError(f"{type(self).__name__} must define __iter__")
