@@ -75,7 +75,7 @@ assert row.key == "sin" and row.device_time_total > 0
 
 def test_an_adapter_without_timestamps_is_refused():
     with pytest.raises(RuntimeError, match="no timestamp queries"):
-        stopwatch.Stopwatch(SimpleNamespace(features=set()))
+        stopwatch.Stopwatch(SimpleNamespace(features=set()), textures=None)
 
 
 def test_ranges_contain_their_kernels(x):
