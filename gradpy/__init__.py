@@ -42,6 +42,7 @@ from gradpy.core.dtypes import (
     uint8,
 )
 from gradpy.core.dtypes import bool_ as bool
+from gradpy.core.errors import OutOfMemoryError
 from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
@@ -130,5 +131,6 @@ __all__ += ops.repeating.__all__
 __all__ += ops.contraction.__all__
 __all__ += ops.legacy.__all__
 __all__ += settings.__all__
+__all__ += ["OutOfMemoryError"]
 __all__ += ["cosine_similarity", "pairwise_distance"]
 __all__ += ["is_complex", "is_floating_point"]

@@ -91,4 +91,5 @@ def empty_cache() -> None:
 
 
 def largest_tensor_bytes(device: DeviceLike | None = None) -> int:
-    return _gpu(device).limits.buffer_bytes
+    gpu = _gpu(device)
+    return int(min(gpu.limits.buffer_bytes, gpu.allocator.limit))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import ctypes
 import os
 import threading
 import warnings
@@ -34,9 +36,6 @@ class _Forbidden:
     def __getattr__(self, name: str) -> NoReturn:
         raise ForbiddenGpuError(self._reason)
 
-    def give_back(self, buffer: object) -> None:
-        """Tensors may still die."""
-
 
 def forbid_gpu(reason: str) -> None:
     """Make every later use of a GPU in this process raise."""
@@ -49,6 +48,18 @@ def forbid_gpu(reason: str) -> None:
 def _after_fork() -> None:
     if adapters.available.cache_info().currsize:  # the driver's threads did not survive, so waiting would hang
         forbid_gpu("Cannot use the GPU in a forked process. Start it with the 'spawn' method, or stay on cpu.")
+        # So would releasing the device as this process ends, and Mesa's exit handlers would crash.
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object([*open_gpus.values(), *adapters.available()]))
+        if hasattr(libc := ctypes.CDLL(None), "on_exit"):
+            libc.on_exit(libc._exit, None)  # runs before the inherited handlers, and is given the exit status
+
+
+@atexit.register  # on import, so that it runs after a script's own handlers
+def _before_exit() -> None:
+    """A driver that is unloaded while it works can crash, and a daemon thread would keep it working."""
+    if not _forbidden:
+        for gpu in list(open_gpus.values()):
+            gpu.stream.shut_out_other_threads()
 
 
 if hasattr(os, "register_at_fork"):

@@ -18,6 +18,7 @@ from gradpy.accelerator import (
 )
 from gradpy.accelerator import set_device_index as set_device
 from gradpy.core.devices import DeviceLike
+from gradpy.core.errors import OutOfMemoryError
 from gradpy.cuda import amp
 from gradpy.cuda.event import Event
 from gradpy.cuda.properties import get_device_capability, get_device_properties
@@ -33,7 +34,7 @@ __all__ = [
     "initial_seed", "ipc_collect", "is_available", "is_bf16_supported", "manual_seed", "manual_seed_all",
     "max_memory_allocated", "max_memory_reserved", "memory_allocated", "memory_cached", "memory_reserved",
     "reset_max_memory_allocated", "reset_peak_memory_stats", "set_device", "set_rng_state", "set_rng_state_all",
-    "stream", "synchronize",
+    "stream", "synchronize", "OutOfMemoryError",
 ]  # fmt: skip
 
 BoolTensor, ByteTensor, IntTensor, LongTensor, FloatTensor, DoubleTensor = ON_GPU

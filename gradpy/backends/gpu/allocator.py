@@ -2,12 +2,21 @@
 
 from __future__ import annotations
 
+import gc
 import heapq
 import itertools
+import math
+import os
+import re
+import threading
 from collections import defaultdict
-from typing import TYPE_CHECKING
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 from gradpy.backends.gpu.records import Buffer
+from gradpy.core.errors import OutOfMemoryError
 
 if TYPE_CHECKING:
     from gradpy.backends.gpu.stream import Stream
@@ -16,61 +25,114 @@ _GRAIN = 256
 _SPARE_BYTES = 64 << 20
 
 
+def memory_limit() -> float:
+    """The bytes that `GRADPY_MEMORY_LIMIT` allows on each adapter."""
+    text = os.environ.get("GRADPY_MEMORY_LIMIT", "").strip()
+    if not text:
+        return math.inf
+    if match := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) *(?:([kmgt])(b|i|ib|)|b?)", text.lower()):
+        unit = (1000 if match[3] == "b" else 1024) ** " kmgt".index(match[2] or " ")
+        if (limit := int(float(match[1]) * unit)) >= _GRAIN:
+            return limit
+    raise RuntimeError(f"GRADPY_MEMORY_LIMIT={text!r} is not a size of {_GRAIN} bytes or more, such as 500MB or 2GiB")
+
+
+class PooledBuffer(Buffer):
+    __slots__ = ("give_back",)
+    give_back: Callable[[], None]  # runs no Python code and takes no lock, so it is safe between any two lines
+
+
 class Allocator:
     """Launches run in order, so a buffer can be reused at once, even while queued work still reads it."""
 
-    _heappush = staticmethod(heapq.heappush)  # tensors die at exit too, after this module's globals have gone
-
     def __init__(self, stream: Stream, largest: int) -> None:
+        self.limit = memory_limit()
         self._stream = stream
         self._largest = largest // _GRAIN * _GRAIN
         self._serials = itertools.count()
+        self._returned: list[PooledBuffer] = []  # given back, and not yet sorted into `_free`
         # Heaps by size. Taking the oldest first gives every training step the same buffers, and so the
         # same cached bind groups.
-        self._free: defaultdict[int, list[tuple[int, Buffer]]] = defaultdict(list)
+        self._free: defaultdict[int, list[tuple[int, PooledBuffer]]] = defaultdict(list)
         # The cycle collector would release the handle of a buffer that only a dead tensor holds.
-        self._owned: set[Buffer] = set()
-        self.allocated = self.peak = self.reserved = 0
+        self._owned: set[PooledBuffer] = set()
+        self._resizing = threading.RLock()  # guards `reserved`, so that threads cannot pass the limit together
+        self._taken = self.peak = self.reserved = 0
 
-    def take(self, nbytes: int) -> Buffer:
+    @property
+    def allocated(self) -> int:
+        self._sort_returned()
+        return self._taken
+
+    def take(self, nbytes: int) -> PooledBuffer:
         grain = max(_GRAIN, 1 << nbytes.bit_length() >> 5)  # sixteen sizes an octave
         size = min((nbytes + grain - 1) // grain * grain or _GRAIN, self._largest)
         if nbytes > size:
-            raise RuntimeError(
-                f"Cannot allocate a tensor of {nbytes:,} bytes: this adapter's limit is {size:,} bytes a tensor"
+            raise OutOfMemoryError(
+                f"GPU out of memory: a tensor of {nbytes:,} bytes is past this adapter's limit of {size:,} a tensor"
             )
+        if self._returned:
+            self._sort_returned()
         try:
             buffer = heapq.heappop(self._free[size])[1]
         except IndexError:
-            buffer = self._create(size)
-        self.allocated += size
-        self.peak = max(self.peak, self.allocated)
+            buffer = None  # created below, or an error there would be shown as caused by this one
+        buffer = buffer or self._create(size)
+        self._taken += size
+        if self._taken > self.peak:
+            self.peak = self._taken
         return buffer
-
-    def give_back(self, buffer: Buffer) -> None:
-        """Runs from `__del__`, in any thread and between any two lines, so it must not take a lock."""
-        buffer.freed_in = self._stream.batch
-        self.allocated -= buffer.size
-        self._heappush(self._free[buffer.size], (buffer.serial, buffer))
 
     def empty(self) -> None:
         """Return the unused buffers to the driver."""
-        unused, self._free = self._free, defaultdict(list)
-        self._owned -= {buffer for heap in list(unused.values()) for _, buffer in heap}
-        self.reserved = self.allocated
-        self._stream.forget_buffers()
+        with self._resizing:
+            self._sort_returned()
+            for heap in list(self._free.values()):
+                with suppress(IndexError):  # one at a time, as other threads may be taking from it
+                    while True:
+                        self._release(heap.pop()[1])
+            self._stream.forget_buffers()
 
-    def _create(self, size: int) -> Buffer:
-        if self.reserved > 3 * self.peak + _SPARE_BYTES:  # shapes keep changing: old sizes will not return
-            self.empty()
-        handle = self._stream.driver.create_buffer(size)
-        if handle is None:
-            self.empty()
-            self._stream.wait()
-            handle = self._stream.driver.create_buffer(size)
-        if handle is None:
-            raise RuntimeError(f"GPU out of memory: tried to allocate {size:,} bytes with {self.allocated:,} in use")
-        self.reserved += size
-        buffer = Buffer(handle, size, next(self._serials))
-        self._owned.add(buffer)
-        return buffer
+    def _release(self, buffer: PooledBuffer) -> None:
+        self.reserved -= buffer.size
+        self._owned.remove(buffer)
+        del buffer.give_back  # a cycle, which would keep the handle
+
+    def _sort_returned(self) -> None:
+        returned = self._returned
+        while returned:
+            try:
+                buffer = returned.pop()
+            except IndexError:  # another thread was first
+                return
+            buffer.freed_in = self._stream.batch
+            self._taken -= buffer.size
+            heapq.heappush(self._free[buffer.size], (buffer.serial, buffer))
+
+    def _create(self, size: int) -> PooledBuffer:
+        with self._resizing:
+            if self.reserved > 3 * self.peak + _SPARE_BYTES:  # shapes keep changing: old sizes will not return
+                self.empty()
+            handle = self._handle(size) or self._handle_after_emptying(size)
+            if handle is None:
+                gc.collect()  # dead tensors may be waiting in a cycle, such as an earlier error's traceback
+                handle = self._handle_after_emptying(size)
+            if handle is None:
+                capped = self.reserved + size > self.limit
+                cause = f"GRADPY_MEMORY_LIMIT allows {self.limit:,}" if capped else "the driver has no more"
+                raise OutOfMemoryError(
+                    f"GPU out of memory: tried to allocate {size:,} bytes with {self.allocated:,} in use, and {cause}"
+                )
+            buffer = PooledBuffer(handle, size, next(self._serials))
+            buffer.give_back = partial(self._returned.append, buffer)
+            self.reserved += size
+            self._owned.add(buffer)
+            return buffer
+
+    def _handle(self, size: int) -> Any:
+        return self._stream.driver.create_buffer(size) if self.reserved + size <= self.limit else None
+
+    def _handle_after_emptying(self, size: int) -> Any:
+        self.empty()
+        self._stream.wait()  # the driver frees a buffer only when no queued work uses it
+        return self._handle(size)

@@ -22,6 +22,10 @@ from gradpy.backends.gpu.timing import TimedLaunch
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 _READBACK = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 _STAGING_BYTES = 4 << 20
+_LOST = (
+    "The GPU was lost, with every tensor on it: its driver was reset, or it was removed. "
+    "Start the program again, from its last checkpoint."
+)
 
 
 class Driver:
@@ -31,6 +35,7 @@ class Driver:
         self._queue = self._device.queue._internal
         self._staging = self._device.create_buffer(size=_STAGING_BYTES + 256, usage=_READBACK)
         self._map_outcome: list[Any] = []
+        self._lost = False
 
         # Ctrl-C during a wait is raised in this callback, where cffi would swallow it.
         @ffi.callback(
@@ -56,7 +61,18 @@ class Driver:
         try:
             return self._device.create_buffer(size=size, usage=_STORAGE)
         except (wgpu.GPUOutOfMemoryError, wgpu.GPUValidationError):
+            self._raise_if_lost()
             return None
+
+    def _raise_if_lost(self) -> None:
+        """Call after a failure. wgpu only logs a loss, and then fails in other words, such as an invalid buffer."""
+        if not self._lost:
+            try:
+                lib.wgpuCommandBufferRelease(self._encode((), ()))  # nothing else can be wrong with no commands
+                return
+            except wgpu.GPUError:
+                self._lost = True
+        raise RuntimeError(_LOST) from None
 
     def _make_layout(self, writable: tuple[bool, ...]) -> Any:
         entries = [
@@ -71,11 +87,15 @@ class Driver:
 
     def _compile(self, kernel: Kernel) -> Any:
         device = self._device
-        layout = device.create_pipeline_layout(
-            bind_group_layouts=[self._layout(kernel.writable)], immediate_size=kernel.immediate_bytes
-        )
-        module = device.create_shader_module(label=kernel.name, code=kernel.source)
-        return device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
+        try:
+            layout = device.create_pipeline_layout(
+                bind_group_layouts=[self._layout(kernel.writable)], immediate_size=kernel.immediate_bytes
+            )
+            module = device.create_shader_module(label=kernel.name, code=kernel.source)
+            return device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
+        except wgpu.GPUError:
+            self._raise_if_lost()
+            raise
 
     def _bind(self, writable: tuple[bool, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
         entries = []
@@ -87,7 +107,12 @@ class Driver:
 
     def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
         """Queue bytes. They land before every launch that has not been submitted yet."""
-        checked.wgpuQueueWriteBuffer(self._queue, buffer.handle._internal, start, ffi.from_buffer(data), data.nbytes)
+        target = buffer.handle._internal
+        try:
+            checked.wgpuQueueWriteBuffer(self._queue, target, start, ffi.from_buffer(data), data.nbytes)
+        except wgpu.GPUError:
+            self._raise_if_lost()
+            raise
 
     def submit(self, launches: list[Launch], copies: Sequence[tuple[Buffer, int, int]] = ()) -> int:
         """Run launches in order, then stage (buffer, start, size) ranges for `staged`. Returns a ticket.
@@ -98,6 +123,7 @@ class Driver:
             commands = self._encode(launches, copies)
         except Exception:
             launches.clear()
+            self._raise_if_lost()
             raise
         try:
             ticket: int = lib.wgpuQueueSubmitForIndex(self._queue, 1, [commands])
@@ -146,7 +172,8 @@ class Driver:
             if isinstance(outcome[-1], BaseException):
                 raise outcome.pop()
             if outcome[-1] != lib.WGPUMapAsyncStatus_Success:
-                raise RuntimeError("Could not read from the GPU: the device may have been lost")
+                self._raise_if_lost()
+                raise RuntimeError("Could not read from the GPU")
             return bytes(ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size))
         finally:
             lib.wgpuBufferUnmap(staging)

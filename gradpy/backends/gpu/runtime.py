@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,8 +23,8 @@ class GpuStorage(Storage):
     __slots__ = ()
     backend: Any
 
-    def __del__(self) -> None:
-        self.backend.allocator.give_back(self.data)
+    # Not a Python function: a Ctrl-C that arrived inside one would be printed and ignored.
+    __del__ = property(attrgetter("data.give_back"))
 
 
 def limits_of(adapter: Any) -> Limits:

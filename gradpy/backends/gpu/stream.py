@@ -86,6 +86,12 @@ class Stream:
             while self._in_flight:
                 self.driver.wait(self._in_flight.popleft())
 
+    def shut_out_other_threads(self) -> None:
+        """Wait for the work that has been submitted. From now on, any other thread that uses the stream blocks."""
+        self._lock.acquire()
+        while self._in_flight:
+            self.driver.wait(self._in_flight.popleft())
+
     def collect_timings(self) -> None:
         """Wait for all queued work, and fill in the timings that the observer gave for it."""
         with self._lock:
