@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import secrets
-import shutil
+import stat
 from pathlib import Path
+from typing import IO
 
 
 def write_atomically(path: Path, data: bytes) -> None:
@@ -19,12 +20,36 @@ def write_atomically(path: Path, data: bytes) -> None:
     # Not `tempfile`, whose files only their owner may read.
     temporary = path.with_name(f".gradpy-{secrets.token_hex(8)}.tmp")
     try:
-        with temporary.open("xb") as file:
-            if path.exists():
-                shutil.copymode(path, temporary)
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
+        if not _write_then_name(temporary, path, data):
+            with temporary.open("xb") as file:
+                _fill(file, temporary, path, data)
         temporary.replace(path)
     finally:
         temporary.unlink(missing_ok=True)
+
+
+def _write_then_name(temporary: Path, path: Path, data: bytes) -> bool:
+    """Write a file that has no name until it is whole, so that a killed process leaves nothing to fill the disk.
+
+    False where that cannot be done: outside Linux, and on some file systems.
+    """
+    try:
+        descriptor = os.open(path.parent, getattr(os, "O_TMPFILE") | os.O_WRONLY, 0o666)  # noqa: B009
+    except (AttributeError, OSError):
+        return False
+    with open(descriptor, "wb") as file:
+        _fill(file, descriptor, path, data)
+        try:
+            # Python follows the link only if it is also given a descriptor, which an absolute path ignores.
+            os.link(f"/proc/self/fd/{descriptor}", temporary, src_dir_fd=descriptor)
+        except OSError:
+            return False
+    return True
+
+
+def _fill(file: IO[bytes], name: Path | int, replaced: Path, data: bytes) -> None:
+    if replaced.exists():
+        os.chmod(name, stat.S_IMODE(replaced.stat().st_mode))
+    file.write(data)
+    file.flush()
+    os.fsync(file.fileno())
