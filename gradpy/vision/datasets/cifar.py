@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import gzip
+import shutil
 import tarfile
 import tempfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import IO, Any, ClassVar, cast
 
 import numpy as np
 
 from gradpy.vision.datasets import pickles
 from gradpy.vision.datasets.download import download_file
-from gradpy.vision.datasets.idx import BadFileError
+from gradpy.vision.datasets.idx import BadFileError, is_gzip
 from gradpy.vision.datasets.vision import Root, Transform, VisionDataset
 from gradpy.vision.images import pillow
 
@@ -27,6 +29,10 @@ def _blaming(path: Path) -> Iterator[None]:
         raise
     except Exception as error:  # a damaged pickle can raise almost anything
         raise BadFileError(path, f"is not a CIFAR file ({type(error).__name__}: {error})") from None
+
+
+def _decompressed(path: Path) -> IO[bytes]:
+    return cast(IO[bytes], gzip.open(path)) if is_gzip(path) else path.open("rb")
 
 
 class CIFAR10(VisionDataset):
@@ -89,13 +95,18 @@ class CIFAR10(VisionDataset):
         wanted = {f"{self.base_folder}/{x}": folder / x for x in (*self._train_files, self._test_file, self._meta_file)}
         folder.mkdir(exist_ok=True)
         try:
-            with tarfile.open(archive) as members, tempfile.TemporaryDirectory(dir=folder) as scratch:
-                for member in members:
-                    path = wanted.pop(member.name.removeprefix("./"), None) if member.isfile() else None
-                    if path and not path.exists() and (file := members.extractfile(member)):
-                        (whole := Path(scratch, path.name)).write_bytes(file.read())
-                        whole.replace(path)  # so that an interruption leaves no half of a file
-        except (tarfile.TarError, EOFError, zlib.error) as error:
+            with _decompressed(archive) as stream, tempfile.TemporaryDirectory(dir=folder) as scratch:
+                with tarfile.open(fileobj=stream, mode="r:") as members:
+                    for member in members:
+                        path = wanted.pop(member.name.removeprefix("./"), None) if member.isfile() else None
+                        if path and not path.exists() and (file := members.extractfile(member)):
+                            with Path(scratch, path.name).open("wb") as copy:
+                                shutil.copyfileobj(file, copy)  # in pieces, whatever size the header claims
+                while stream.read(1 << 20):  # gzip compares its checksum only at the end
+                    pass
+                for whole in list(Path(scratch).iterdir()):  # only now, so that no damaged or half file stays
+                    whole.replace(folder / whole.name)
+        except (tarfile.TarError, EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise BadFileError(archive, f"is truncated or corrupt ({error})") from None
         if wanted:
             raise BadFileError(archive, f"lacks {', '.join(wanted)}")

@@ -33,11 +33,17 @@ def find(folder: Path, name: str) -> Path | None:
     return next((place / each for place in places for each in spellings if (place / each).is_file()), None)
 
 
+def is_gzip(path: Path) -> bool:
+    """Judged by its contents: a browser may unpack a file and keep its name."""
+    with path.open("rb") as file:
+        return file.read(2) == _GZIP
+
+
 def read(path: Path, rank: int) -> np.ndarray:
     """The uint8 array of `rank` dimensions in a file, which is gzipped or not whatever its name says."""
     with path.open("rb") as file:
         size = path.stat().st_size
-        if not file.peek(2).startswith(_GZIP):
+        if not is_gzip(path):
             return _parse(path, file, rank, size)
         try:
             with gzip.open(file) as unpacked:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import io
 import pickle
+import pickletools
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -43,12 +45,23 @@ class _Unpickler(pickle.Unpickler):
 
 def read(path: Path) -> dict[str, Any]:
     """The dict in a file, perhaps written by Python 2. Its values may be arrays of integers."""
-    with path.open("rb") as file:
-        contents = _Unpickler(file, encoding="latin1").load()
+    data = path.read_bytes()
+    _check_claims(data)
+    contents = _Unpickler(io.BytesIO(data), encoding="latin1").load()
     return {
         key.decode() if isinstance(key, bytes) else key: _array(value) if isinstance(value, _Record) else value
         for key, value in contents.items()
     }
+
+
+def _check_claims(data: bytes) -> None:
+    """`pickle` sets aside whatever memory a length or a memo index asks for. `genops` checks each length first."""
+    try:
+        for count, (opcode, argument, _) in enumerate(pickletools.genops(data)):
+            if opcode.name.endswith("PUT") and cast(int, argument) > count:
+                raise ValueError(f"memo index {argument} after {count} instructions")
+    except ValueError as error:
+        raise pickle.UnpicklingError(f"it is truncated or corrupt: {error!s:.200}") from None
 
 
 def _array(record: _Record) -> np.ndarray:
