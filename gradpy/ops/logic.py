@@ -54,6 +54,13 @@ def bitwise_not(input: Tensor) -> Tensor:
     return logical_not(input) if input.dtype is dtypes.bool_ else apply(_INVERT, input)
 
 
+def _invert(input: Tensor) -> Tensor:
+    """Return `~input`."""
+    if input.dtype.is_floating_point:
+        raise TypeError(f"~ needs a tensor of integers or bools, got {input.dtype}")
+    return bitwise_not(input)
+
+
 def bitwise_not_(input: Tensor) -> Tensor:
     """In-place `bitwise_not`."""
     return logical_not_(input) if input.dtype is dtypes.bool_ else apply_(_INVERT, input)
@@ -167,7 +174,7 @@ class Methods:
 
     __eq__, __ne__ = operator(eq), operator(ne)  # type: ignore[assignment]
     __lt__, __le__, __gt__, __ge__ = operator(lt), operator(le), operator(gt), operator(ge)
-    __invert__ = bitwise_not
+    __invert__ = _invert
     __and__, __rand__, __iand__ = operator(bitwise_and), operator(bitwise_and, True), operator(bitwise_and_)
     __or__, __ror__, __ior__ = operator(bitwise_or), operator(bitwise_or, True), operator(bitwise_or_)
     __xor__, __rxor__, __ixor__ = operator(bitwise_xor), operator(bitwise_xor, True), operator(bitwise_xor_)

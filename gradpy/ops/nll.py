@@ -41,7 +41,7 @@ def nll_loss(
         result = nll_loss(name, input.unsqueeze(0), target.reshape(1), weight, ignore_index, reduction)
         return standalone(result.reshape(()))
     if len(shape) < 2 or labelled != (shape[0], *shape[2:]):
-        error = ValueError if len(shape) < 2 or (labelled and labelled[0] != shape[0]) else RuntimeError
+        error = ValueError if len(shape) < 2 or (labelled or (0,))[0] != shape[0] else RuntimeError
         raise error(f"{name}: input of shape {list(shape)} does not match target of shape {list(labelled)}")
     if target.dtype not in (dtypes.int64, dtypes.uint8):
         raise RuntimeError(f"{name}: expected target of dtype int64, got {target.dtype}. Call .long() on it.")

@@ -173,6 +173,8 @@ def _integers(
     low, high = operator.index(low), operator.index(high)
     if not 0 < high - low < 2**63:
         raise RuntimeError(f"{name} expects low to be less than high, by under 2**63, but got {low} and {high}")
+    if (low < 0 and not dtype.is_signed) or (high > 2 and dtype is dtypes.bool_):
+        raise RuntimeError(f"{name}: the range from {low} to {high} is out of bounds for {dtype}")
     for bound in low, high - 1:
         dtypes.check_fits(bound, dtype)
     return apply(_IN_RANGE, draw("bits", backend, dtypes.int64, shape, generator), low, high - low).to(dtype)

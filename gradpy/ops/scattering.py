@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from gradpy.core import dtypes, shapes
+from gradpy.core.errors import RankError
 from gradpy.core.shapes import Shape, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
@@ -38,7 +39,7 @@ def _values(name: str, input: Tensor, index: Tensor, src: Operand) -> Tensor:
         return src.flatten()[:0].reshape(index.shape)
     values = ranked(src)
     if values.ndim != index.ndim or any(n > m for n, m in zip(index.shape, values.shape)):
-        raise RuntimeError(f"{name}(): index of shape {list(index.shape)} does not fit src of shape {list(src.shape)}")
+        raise RankError(f"{name}(): index of shape {list(index.shape)} does not fit src of shape {list(src.shape)}")
     return values if values.shape == index.shape else values[tuple(map(slice, index.shape))]
 
 
@@ -181,7 +182,7 @@ def scatter_reduce_(
 def _check_slices(name: str, input: Tensor, source: Tensor, shape: Shape) -> None:
     _check_dtype(name, input, source)
     if ranked(source).shape != shape or source.ndim != input.ndim:
-        raise RuntimeError(f"{name}(): expected a source of shape {list(shape)}, got {list(source.shape)}")
+        raise RankError(f"{name}(): expected a source of shape {list(shape)}, got {list(source.shape)}")
 
 
 @op
@@ -205,7 +206,7 @@ def index_copy_(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tenso
     """In-place `index_copy`."""
     selection, picks = slices("index_copy", ranked(input), dim, index)
     if source.ndim and input.ndim and (source.ndim != input.ndim or source.shape[dim] != index.numel()):
-        raise IndexError(
+        raise RankError(
             f"index_copy(): expected a source with {input.ndim} dimensions and {index.numel()} slices along "
             f"dimension {dim}, got shape {list(source.shape)}"
         )
@@ -226,6 +227,8 @@ def index_fill_(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tenso
     target, dim = ranked(input), wrap_dim(dim, input.ndim)
     if index.ndim > 1:
         raise RuntimeError(f"index_fill(): index must be a vector, got shape {list(index.shape)}")
+    if index.dtype not in (dtypes.int64, dtypes.int32) and index.numel():
+        raise IndexError(f"index_fill(): expected dtype int32 or int64 for index, got {index.dtype}")
     # Through a mask, so that a slice that is listed twice gives `value` its gradient once.
     chosen = input.new_zeros(target.shape[dim], dtype=dtypes.bool_)
     selection, picks = slices("index_fill", chosen, 0, index)

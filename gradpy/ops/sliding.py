@@ -8,6 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from gradpy.core import shapes
+from gradpy.core.errors import RankError
 from gradpy.core.shapes import Dims, Shape
 from gradpy.core.window import Pair, Window
 from gradpy.ops.base import Tensor
@@ -55,7 +56,10 @@ def pooled_shape(name: str, rank: int, shape: Shape, window: Window, ceil_mode: 
 def adaptive_counts(name: str, rank: int, input: Tensor, output_size: int | Sequence[int | None]) -> Shape:
     """An adaptive op's number of windows along each of the last `rank` dimensions."""
     shape = input._array.layout.shape
-    _check_rank(name, rank, shape, rank)
+    if len(shape) <= rank and rank > 1 and isinstance(output_size, Sequence):
+        raise ValueError(f"{name}: expected a {rank + 1}-D or {rank + 2}-D input, got shape {list(shape)}")
+    # Only these two averages accept an input without channels.
+    _check_rank(name, rank, shape, rank if name in ("adaptive_avg_pool1d", "adaptive_avg_pool2d") else rank + 1)
     asked = output_size if isinstance(output_size, Sequence) else [output_size] * rank
     counts = shapes.integers([size if count is None else count for count, size in zip(asked, shape[-rank:])])
     if len(asked) != rank or min(counts) < 0:
@@ -66,7 +70,7 @@ def adaptive_counts(name: str, rank: int, input: Tensor, output_size: int | Sequ
 def _check_rank(name: str, rank: int, shape: Shape, filled: int) -> None:
     """The last `filled` dimensions must have elements."""
     if len(shape) - rank not in (1, 2) or 0 in shape[-filled:]:
-        raise RuntimeError(f"{name}: expected a non-empty {rank + 1}-D or {rank + 2}-D input, got shape {list(shape)}")
+        raise RankError(f"{name}: expected a non-empty {rank + 1}-D or {rank + 2}-D input, got shape {list(shape)}")
 
 
 def spanned(window: Window, axis: int, count: int) -> int:

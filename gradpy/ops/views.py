@@ -275,7 +275,10 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
 
 def broadcast_shapes(*sizes: Dims) -> Size:
     """Return the shape that tensors of these shapes broadcast to."""
-    return Size(shapes.broadcast("broadcast_shapes", *(shapes.new_shape((each,)) for each in sizes)))
+    given = [shapes.integers((each,)) for each in sizes]
+    if any(size < 0 for shape in given for size in shape):
+        raise ValueError(f"broadcast_shapes: sizes must not be negative, got {given}")
+    return Size(shapes.broadcast("broadcast_shapes", *given))
 
 
 def real_dim(name: str, input: Tensor, dim: int) -> int:

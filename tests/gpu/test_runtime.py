@@ -79,7 +79,7 @@ def test_tensor_past_the_adapters_limit_is_refused(gpu):
     assert gradpy.ones(2).sum().item() == 2
 
 
-@pytest.mark.parametrize("read", [lambda x: x.tolist(), lambda x: accelerator.synchronize()])
+@pytest.mark.parametrize("read", [lambda x: x.tolist(), lambda x: x[:0].tolist(), lambda x: accelerator.synchronize()])
 def test_bad_index_raises_at_the_next_read_and_touches_nothing(read):
     x = gradpy.zeros(3)
     x.scatter_(0, gradpy.tensor([70]), 1.0)

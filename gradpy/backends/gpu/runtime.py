@@ -72,6 +72,7 @@ class Runtime:
         dtype, shape, _, offset = array.layout
         size = array.layout.numel * dtype.itemsize
         if not size:
+            self.stream.synchronize()  # every read reports a bad index, even that of an empty result
             return np.empty(shape, dtype.name)
         skip = offset * dtype.itemsize % 4  # copies move whole words
         data = self.stream.read(array.storage.data, offset * dtype.itemsize - skip, (skip + size + 3) // 4 * 4)

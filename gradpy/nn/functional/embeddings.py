@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
+from gradpy.core.errors import RankError
 from gradpy.core.shapes import Shape
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import op
+from gradpy.ops.base import op, require_float
 from gradpy.ops.creation import arange
 from gradpy.ops.elementwise import apply
 from gradpy.ops.indexing import check_index
@@ -51,7 +52,7 @@ def embedding(
     refuse_sparse(sparse)
     check_index("embedding", input)
     if weight.ndim != 2:
-        raise RuntimeError(f"embedding: weight must be 2-D, got shape {list(weight.shape)}")
+        raise RankError(f"embedding: weight must be 2-D, got shape {list(weight.shape)}")
     padding_idx = padding_row(padding_idx, weight.shape[0])
     table, index = weight.detach(), input.unsqueeze(-1)
     rows = _rows(index, table.shape[1])
@@ -98,6 +99,9 @@ def embedding_bag(
         raise ValueError(f"embedding_bag: mode has to be 'sum', 'mean' or 'max', got {mode!r}")
     if scale_grad_by_freq:
         raise NotImplementedError("embedding_bag: scale_grad_by_freq is not supported")
+    if weight.ndim != 2:
+        raise ValueError(f"embedding_bag: weight must be 2-D, got shape {list(weight.shape)}")
+    require_float("embedding_bag", weight)
     bags, count = _bags(input, offsets, include_last_offset)
     rows = embedding(input.flatten(), weight, None, max_norm, norm_type, sparse=sparse)
     if per_sample_weights is not None:

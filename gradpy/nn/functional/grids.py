@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
+from gradpy.core.errors import RankError
 from gradpy.ops import placement
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import op, require_float
@@ -46,7 +47,7 @@ def grid_sample(
     rank = input.ndim - 2
     fits = rank in (2, 3) and grid.ndim == input.ndim and (grid.shape[0], grid.shape[-1]) == (input.shape[0], rank)
     if not fits or 0 in input.shape[2:] or (mode == "bicubic" and rank == 3):
-        raise RuntimeError(f"grid_sample: cannot read shape {list(input.shape)} at a {mode} grid of {list(grid.shape)}")
+        raise RankError(f"grid_sample: cannot read shape {list(input.shape)} at a {mode} grid of {list(grid.shape)}")
     require_float("grid_sample", input)
     input, grid = placement.together("grid_sample", input, grid)
     coordinates = grid.flatten(1, -2).unsqueeze(1).unbind(-1)[::-1]

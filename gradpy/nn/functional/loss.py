@@ -188,6 +188,8 @@ def multilabel_soft_margin_loss(
     reduction: str = "mean",
 ) -> Tensor:
     """Return `binary_cross_entropy_with_logits`, averaged over the classes of each sample."""
+    if not input.ndim:
+        raise IndexError("multilabel_soft_margin_loss: a 0-dim input has no classes")
     losses = apply(_BINARY_OF_LOGIT, input, target, _or_one(weight), 1.0).mean(input.ndim - 1)
     return reduced(losses, chosen_reduction(size_average, reduce, reduction))
 

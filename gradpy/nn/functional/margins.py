@@ -183,6 +183,8 @@ def multi_margin_loss(
             f"got {target.dtype} {list(target.shape)}"
         )
     labels, classes = target.to(scores.device).reshape(len(scores), 1), scores.shape[1]
+    if not classes:
+        raise RuntimeError(f"multi_margin_loss: input {list(input.shape)} has no classes")
     if weight is not None and len(weight) != classes:
         raise RuntimeError(f"multi_margin_loss: {len(weight)} weights do not match {classes} classes")
     refuse((labels < 0) | (labels >= classes), "multi_margin_loss: a label is out of range")

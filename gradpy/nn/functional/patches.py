@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes, shapes
+from gradpy.core.errors import RankError
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import Dims, Shape
 from gradpy.core.window import Window
@@ -34,7 +35,7 @@ def _counts(window: Window, sizes: Shape) -> Shape:
 def unfold(input: Tensor, kernel_size: Dims, dilation: Dims = 1, padding: Dims = 0, stride: Dims = 1) -> Tensor:
     """Copy each window of images into a column. The result has shape ([batch,] channels * window area, windows)."""
     if input.ndim not in (3, 4) or 0 in input.shape[-3:]:
-        raise RuntimeError(f"unfold: expected a non-empty 3-D or 4-D input, got shape {list(input.shape)}")
+        raise RankError(f"unfold: expected a non-empty 3-D or 4-D input, got shape {list(input.shape)}")
     if input.dtype is not dtypes.bool_:
         require_float("unfold", input)
     sizes = tuple(input.shape[-2:])

@@ -6,6 +6,7 @@ import math
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes, shapes
+from gradpy.core.errors import RankError
 from gradpy.core.shapes import Dims
 from gradpy.nn.functional.averaging import adaptive_avg_pool1d, adaptive_avg_pool2d, avg_pool1d, avg_pool2d
 from gradpy.ops.aliasing import standalone
@@ -55,9 +56,11 @@ def _unpool(
     output_size: Dims | None,
 ) -> Tensor:
     name = f"max_unpool{rank}d"
+    if min(shapes.integers((kernel_size,)), default=0) < 0:
+        raise ValueError(f"{name}: kernel_size {kernel_size} must be positive")
     window = window_of(name, rank, kernel_size, stride, padding, 1)
     if input.ndim - rank not in (1, 2) or indices.shape != input.shape or indices.dtype is not dtypes.int64:
-        raise RuntimeError(
+        raise RankError(
             f"{name}: expected a {rank + 1}-D or {rank + 2}-D input and int64 indices of its shape, got shape "
             f"{list(input.shape)} and {indices.dtype} indices of shape {list(indices.shape)}"
         )

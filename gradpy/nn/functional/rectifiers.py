@@ -72,6 +72,8 @@ _RRELU = Formula("rrelu", lambda a, u, low, span: _leak(a, low + u * span), 4, "
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """Multiply each negative element by `weight`: one slope, or one for each channel along dimension 1."""
     require_float("prelu", input)
+    if weight.dtype is not input.dtype:
+        raise RuntimeError(f"prelu: expected a weight of {input.dtype}, got {weight.dtype}")
     channels = input.shape[1] if input.ndim > 1 else 1
     if weight.ndim > 1 or weight.numel() not in (1, channels):
         raise RuntimeError(

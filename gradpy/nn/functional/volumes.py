@@ -30,8 +30,8 @@ def _triples(name: str, *arguments: Dims) -> list[Shape]:
 def _check(name: str, input: Tensor, weight: Tensor | None = None) -> None:
     if input.ndim not in (4, 5):
         raise RuntimeError(f"{name}: expected a 4-D or 5-D input, got shape {list(input.shape)}")
-    if weight is not None and weight.ndim != 5:
-        raise RuntimeError(f"{name}: expected a 5-D weight, got shape {list(weight.shape)}")
+    if weight is not None and (weight.ndim != 5 or 0 in weight.shape[2:]):
+        raise RuntimeError(f"{name}: expected a 5-D weight with a non-empty kernel, got shape {list(weight.shape)}")
 
 
 def _check_channels(name: str, input: Tensor, channels: int) -> None:
