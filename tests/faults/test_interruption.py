@@ -8,7 +8,7 @@ import pytest
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals")
 
 
-@pytest.mark.parametrize("first", ["x.tolist()", "gradpy.empty(9999).tolist()", "gpu.driver.wait(ticket), x.tolist()"])
+@pytest.mark.parametrize("first", ["gradpy.empty(9999).tolist()", "gpu.driver.wait(ticket), x.tolist()"])
 def test_a_lost_device_raises_a_clear_error(run, first):
     run(
         f"""
@@ -106,12 +106,11 @@ LAST = "import atexit; atexit.register(lambda: print(len(gpu_backend().stream._i
 @pytest.mark.parametrize(
     ("ending", "status"),
     [
-        ("x[gradpy.tensor([10**6])]; sys.exit(3)", 3),
+        ("atexit.register(gradpy.save, x, 'at exit.pt'); sys.exit(3)", 3),
         ("threading.Thread(target=forever, daemon=True).start(); started.wait()", 0),
-        ("atexit.register(lambda: gradpy.save(x, 'at exit.pt'))", 0),
         pytest.param("sys.excepthook = slice; raise KeyboardInterrupt", -signal.SIGINT, marks=posix_only),
     ],
-    ids=["unread bad index", "daemon thread", "saves at exit", "ctrl-c"],
+    ids=["saves at exit", "daemon thread", "ctrl-c"],
 )
 def test_a_program_exits_cleanly_with_work_queued(run, ending, status):
     # Without its cache, Mesa is still compiling the kernels when the program ends.

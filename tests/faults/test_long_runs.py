@@ -1,0 +1,68 @@
+"""Nothing grows with the number of steps, however often shapes change."""
+
+import sys
+
+import pytest
+
+import gradpy
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+def test_memory_and_caches_level_off(run):
+    run("""
+        import functools, gc, random, resource, sys
+
+        # At their real bounds the caches are still filling after 2,000 steps, which would hide a leak.
+        caches, real = [], functools.lru_cache
+
+        def small_cache(maxsize=128, typed=False):
+            def decorate(function):
+                ours = function.__module__.startswith("gradpy")
+                cached = real(maxsize and min(maxsize, 200) if ours else maxsize, typed)(function)
+                caches.extend([cached] * ours)
+                return cached
+
+            return real(maxsize) if callable(maxsize) else decorate
+
+        functools.lru_cache = small_cache
+        import gradpy
+        import gradpy.nn.functional as F
+        from gradpy.backends.registry import gpu_backend
+
+        weight = gradpy.randn(4, 8, requires_grad=True)
+        optimizer = gradpy.optim.Adam([weight])
+        shapes = [(batch, length) for batch in range(2, 52) for length in range(2, 42)]
+        random.Random(0).shuffle(shapes)
+
+        def train(steps):
+            for step in steps:
+                batch, length = shapes[step]
+                optimizer.param_groups[0]["lr"] = 1 / (100 + step)
+                optimizer.zero_grad()
+                scores = gradpy.randn(batch, length, 4).mean(1) @ weight
+                F.cross_entropy(scores, gradpy.tensor([step % 4] * batch)).backward()
+                optimizer.step()
+            del scores
+            gradpy.cuda.synchronize()
+            kernels = gpu_backend().driver.pipeline.cache_info().misses
+            unbounded = [each.cache_info().currsize for each in caches if each.cache_info().maxsize is None]
+            resident = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
+            return kernels, unbounded, sys.getallocatedblocks(), resident, gradpy.cuda.memory_allocated()
+
+        train(range(1))
+        gc.disable()  # memory must return without it
+        early, late = train(range(1, 1000)), train(range(1000, 2000))
+        kernels, blocks, resident = (late[i] - early[i] for i in (0, 2, 3))
+        print(early, late)
+        assert len(caches) > 20 and late[1] == early[1] and late[4] == early[4]
+        assert kernels <= 4 and blocks < 4000 + 2000 * kernels and resident < (8 + 4 * kernels) * 2**20
+    """)
+
+
+def test_the_pool_lets_go_of_sizes_that_do_not_return():
+    gradpy.cuda.empty_cache()
+    gradpy.cuda.reset_peak_memory_stats()
+    for step in range(1, 2001):
+        gradpy.empty(step * 2**11)  # never touched; keeping each size would take over 350 MiB
+        assert gradpy.cuda.memory_reserved() <= 4 * gradpy.cuda.max_memory_allocated() + 64 * 2**20
+    gradpy.cuda.empty_cache()
