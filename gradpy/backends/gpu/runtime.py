@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -24,8 +25,8 @@ class GpuStorage(Storage):
     __slots__ = ()
     backend: Any
 
-    def __del__(self) -> None:
-        self.backend.allocator.give_back(self.data)
+    # Not a Python function: a Ctrl-C that arrived inside one would be printed and ignored.
+    __del__ = property(attrgetter("data.give_back"))
 
 
 def limits_of(adapter: Any) -> Limits:
@@ -75,6 +76,7 @@ class Runtime:
         dtype, shape, _, offset = array.layout
         size = array.layout.numel * dtype.itemsize
         if not size:
+            self.stream.synchronize()  # every read reports a bad index, even that of an empty result
             return np.empty(shape, dtype.name)
         skip = offset * dtype.itemsize % 4  # copies move whole words
         data = self.stream.read(array.storage.data, offset * dtype.itemsize - skip, (skip + size + 3) // 4 * 4)
