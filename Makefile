@@ -17,6 +17,7 @@ lint: .venv/dev.installed
 	$(BIN)/lint-imports
 
 bench: .venv/bench.installed | system
+	-@$(BIN)/pip install --quiet --no-deps torchvulkan  # it does not install everywhere, and is then shown as missing
 	$(BIN)/python benchmarks/run.py $(ARGS)
 
 system:

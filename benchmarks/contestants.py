@@ -55,7 +55,8 @@ class Worker:
             work = self.lib.kernel(workload)
         else:
             work = workload.make(self.lib, *(self.lib.from_numpy(each).to(self.device) for each in workload.inputs()))
-        values = self._queued(work, 20 if hardware else 1).to("cpu").numpy().ravel()
+        result = self._queued(work, 20 if hardware else 1)
+        values = (result if self.name == "tinygrad" else result.cpu()).numpy().ravel()
         return values[:: len(values) // 4099 + 1]
 
     def small_op(self) -> np.ndarray:

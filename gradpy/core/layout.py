@@ -113,7 +113,7 @@ class Layout(NamedTuple):
         return Layout(self.dtype, shape, tuple(reversed(strides)), self.offset)
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2048)
 def contiguous(dtype: dtypes.dtype, shape: Shape) -> Layout:
     """The row-major layout of `shape`."""
     strides, stride = [], 1

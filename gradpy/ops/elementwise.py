@@ -198,7 +198,7 @@ def _promote(signature: Signature) -> dtypes.dtype:
     )
 
 
-@lru_cache(maxsize=8192)
+@lru_cache(maxsize=2048)
 def _resolve(formula: Formula, signature: Signature) -> tuple[dtypes.dtype, Layout, tuple[int, ...]]:
     """The dtype to compute in, the layout of the result, and which operands are numbers."""
     dtype, kind = _promote(signature), formula.kind

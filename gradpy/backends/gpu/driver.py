@@ -150,18 +150,20 @@ class Driver:
             lib.wgpuCommandEncoderRelease(encoder)
 
     def _encode_passes(self, encoder: Any, launches: Sequence[Launch], groups: Sequence[Any]) -> None:
-        compute = None
-        for launch, group in zip(launches, groups):
-            if launch.copies:  # which cannot be inside a pass
+        set_pipeline, set_group = lib.wgpuComputePassEncoderSetPipeline, lib.wgpuComputePassEncoderSetBindGroup
+        set_params, dispatch = lib.wgpuComputePassEncoderSetImmediates, lib.wgpuComputePassEncoderDispatchWorkgroups
+        compute, null = None, ffi.NULL
+        for (_, pipeline, _, _, params, workgroups, copies), group in zip(launches, groups):
+            if copies:  # which cannot be inside a pass
                 _end(compute)
                 compute = None
-                self.textures.encode(encoder, launch.copies)
-            compute = compute or lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
-            lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)
-            lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
-            if launch.params:
-                lib.wgpuComputePassEncoderSetImmediates(compute, 0, launch.params, len(launch.params))
-            lib.wgpuComputePassEncoderDispatchWorkgroups(compute, launch.groups, 1, 1)
+                self.textures.encode(encoder, copies)
+            compute = compute or lib.wgpuCommandEncoderBeginComputePass(encoder, null)
+            set_pipeline(compute, pipeline._internal)
+            set_group(compute, 0, group._internal, 0, null)
+            if params:
+                set_params(compute, 0, params, len(params))
+            dispatch(compute, workgroups, 1, 1)
         _end(compute)
 
     def wait(self, ticket: int) -> None:

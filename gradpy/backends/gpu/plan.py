@@ -12,7 +12,7 @@ from gradpy.backends.gpu.records import Kernel, Staging, Windows
 from gradpy.core.layout import Layout, collapse
 from gradpy.core.shapes import Shape
 
-CACHE_SIZE = 4096  # plans kept by each launcher
+CACHE_SIZE = 1024  # plans kept by each launcher
 
 # A scalar's WGSL type, its format in `struct`, and the type of the field that carries it.
 _SCALARS = {"f32": ("f", "f32"), "i32": ("i", "i32"), "u32": ("I", "u32"), "i64": ("q", "vec2<u32>")}

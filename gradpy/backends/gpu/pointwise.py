@@ -28,7 +28,7 @@ def pointwise(
         gpu.launch(plan, arrays, scalars)
 
 
-@lru_cache(maxsize=CACHE_SIZE)
+@lru_cache(maxsize=4 * CACHE_SIZE)  # most ops come here
 def _plans(limits: Limits, formula: Formula, dtype: dtypes.dtype, layouts: tuple[Layout | None, ...]) -> list[Plan]:
     """`layouts` has the outputs, then the arguments, with None for a scalar."""
     first = layouts[0]

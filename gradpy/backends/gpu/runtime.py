@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import math
 import os
+import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -15,10 +17,12 @@ from gradpy.backends.gpu import tuned
 from gradpy.backends.gpu.allocator import Allocator
 from gradpy.backends.gpu.limits import TEXTURE_BYTES, Limits
 from gradpy.backends.gpu.plan import Operand, Plan, make_plan
-from gradpy.backends.gpu.records import Launch
+from gradpy.backends.gpu.records import Buffer, Launch, Staging
 from gradpy.backends.gpu.stream import Stream
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout, contiguous
+
+_BUFFER = attrgetter("storage.data")
 
 
 class GpuStorage(Storage):
@@ -40,7 +44,7 @@ def limits_of(adapter: Any) -> Limits:
         int64="shader-int64" in adapter.features,
         software=software,
         subgroup=1,
-        cores=min(os.cpu_count() or 1, 16),
+        cores=min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 16),
         texture_bytes=TEXTURE_BYTES if software and adapter.info["description"].startswith("Mesa 22.") else 0,
     )
 
@@ -59,7 +63,7 @@ class Runtime:
 
     def empty(self, layout: Layout) -> Array:
         """Allocate an array with a dense layout."""
-        buffer = self.allocator.take(layout.numel * layout.dtype.itemsize)
+        buffer = self.allocator.take(math.prod(layout.shape, start=layout.dtype.itemsize))
         return Array(GpuStorage(self, buffer), layout)  # type: ignore[arg-type]
 
     def upload(self, values: np.ndarray) -> Array:
@@ -90,29 +94,30 @@ class Runtime:
 
     def launch(self, plan: Plan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""
-        if not plan.dispatches:
+        kernel, windows, packer, dispatches, checks_indices, staged = plan
+        if not dispatches:
             return
-        kernel, stream = plan.kernel, self.stream
-        pipeline = self.driver.pipeline(kernel)
-        used = [array.storage.data for array in arrays]
-        copies: Any = ()
-        if plan.staged:
-            texture = self.driver.textures.get
-            copies = tuple([(used[each.slot], each, texture(place, each)) for place, each in enumerate(plan.staged)])
-            for _, staging, copy in copies:
-                used[staging.slot] = copy
-        buffers = tuple(used)
-        fault = (stream.fault,) if plan.checks_indices else ()
-        changing = plan.scalars.pack(*scalars)
-        for fixed, groups, work in plan.dispatches:
-            params = changing + fixed
+        pipeline, stream = self.driver.pipeline(kernel), self.stream
+        buffers = list(map(_BUFFER, arrays))
+        copies = self._staged(buffers, staged) if staged else ()
+        fault = (stream.fault,) if checks_indices else ()
+        changing = packer.pack(*scalars)
+        for fixed, groups, work in dispatches:
             if kernel.immediate_bytes:
-                launch = Launch(kernel, pipeline, buffers + fault, plan.windows, params, groups, copies)
+                launch = kernel, pipeline, (*buffers, *fault), windows, changing + fixed, groups, copies
             else:
-                spilled = self.upload(np.frombuffer(params, np.uint8))
-                bound = (*buffers, spilled.storage.data, *fault)
-                launch = Launch(kernel, pipeline, bound, plan.windows, b"", groups, copies)
-            stream.push(launch, work)
+                spilled = self.upload(np.frombuffer(changing + fixed, np.uint8))
+                launch = kernel, pipeline, (*buffers, spilled.storage.data, *fault), windows, b"", groups, copies
+            stream.push(tuple.__new__(Launch, launch), work)  # a named tuple's own constructor is slow
+
+    def _staged(self, buffers: list[Buffer], staged: tuple[Staging, ...]) -> tuple[tuple[Buffer, Staging, Buffer], ...]:
+        """Put textures in the place of some buffers, and return the copies that fill them."""
+        copies = [
+            (buffers[each.slot], each, self.driver.textures.get(place, each)) for place, each in enumerate(staged)
+        ]
+        for _, staging, texture in copies:
+            buffers[staging.slot] = texture
+        return tuple(copies)
 
     def _measure_subgroup(self) -> int:
         """The adapter only reports a range. The software matmul is written for 4, 8 or 16 lanes."""
