@@ -91,49 +91,46 @@ half, float, double, int, long = float16, float32, float64, int32, int64
 newaxis = None
 
 __all__ = [
-    "Size", "Tensor", "accelerator", "autograd", "bool", "cuda", "device", "double", "dtype", "e", "enable_grad",
-    "finfo", "float", "float32", "float64", "get_default_device", "iinfo", "inf", "inference_mode", "int",
-    "int32", "int64", "is_grad_enabled", "is_tensor", "long", "nan", "no_grad", "pi", "promote_types",
-    "set_default_device", "set_grad_enabled", "uint8",
-    "GradScaler", "amp", "autocast", "backends", "bfloat16", "channels_last", "contiguous_format", "float16", "half",
-    "layout", "memory_format", "mps", "newaxis", "preserve_format", "random", "strided",
-    "distributions", "linalg", "load", "nn", "optim", "save", "serialization", "testing", "utils", "vision",
-    "compile", "compiler", "draw", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "profiler", "summary",
-    "distributed",
+    "GradScaler", "OutOfMemoryError", "Size", "Tensor", "accelerator", "amp", "autocast", "autograd", "backends",
+    "bfloat16", "bool", "channels_last", "compile", "compiler", "contiguous_format", "cosine_similarity", "cuda",
+    "device", "distributed", "distributions", "double", "draw", "dtype", "e", "enable_grad", "finfo", "float",
+    "float16", "float32", "float64", "get_default_device", "half", "iinfo", "inf", "inference_mode", "int", "int32",
+    "int64", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_complex", "is_floating_point", "is_grad_enabled",
+    "is_tensor", "layout", "linalg", "load", "long", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim",
+    "pairwise_distance", "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization",
+    "set_default_device", "set_grad_enabled", "strided", "summary", "testing", "uint8", "utils", "vision",
 ]  # fmt: skip
+# In the order of the imports. Type checkers follow `+=` of a module's `__all__`, but not a loop.
+__all__ += ops.aliases.__all__
 __all__ += ops.arithmetic.__all__
+__all__ += ops.contraction.__all__
 __all__ += ops.conv.__all__
 __all__ += ops.conversion.__all__
+__all__ += ops.counting.__all__
 __all__ += ops.creation.__all__
 __all__ += ops.gradients.__all__
 __all__ += ops.host.__all__
 __all__ += ops.indexing.__all__
-__all__ += ops.scattering.__all__
 __all__ += ops.joining.__all__
+__all__ += ops.legacy.__all__
 __all__ += ops.logic.__all__
+__all__ += ops.matrices.__all__
+__all__ += ops.norms.__all__
 __all__ += ops.ordering.__all__
 __all__ += ops.pointwise.__all__
 __all__ += ops.pool.__all__
 __all__ += ops.printing.__all__
 __all__ += ops.products.__all__
 __all__ += ops.random.__all__
+__all__ += ops.ranks.__all__
 __all__ += ops.rearrange.__all__
 __all__ += ops.reduction.__all__
+__all__ += ops.repeating.__all__
+__all__ += ops.sampling.__all__
+__all__ += ops.scattering.__all__
+__all__ += ops.searching.__all__
 __all__ += ops.softmax.__all__
+__all__ += ops.special.__all__
 __all__ += ops.statistics.__all__
 __all__ += ops.views.__all__
-__all__ += ops.norms.__all__
-__all__ += ops.counting.__all__
-__all__ += ops.aliases.__all__
-__all__ += ops.ranks.__all__
-__all__ += ops.searching.__all__
-__all__ += ops.special.__all__
-__all__ += ops.sampling.__all__
-__all__ += ops.matrices.__all__
-__all__ += ops.repeating.__all__
-__all__ += ops.contraction.__all__
-__all__ += ops.legacy.__all__
 __all__ += settings.__all__
-__all__ += ["OutOfMemoryError"]
-__all__ += ["cosine_similarity", "pairwise_distance"]
-__all__ += ["is_complex", "is_floating_point"]
