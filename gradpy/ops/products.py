@@ -8,6 +8,7 @@ from typing import Any
 
 from gradpy.backends.array import Array
 from gradpy.core import dtypes, shapes
+from gradpy.core.errors import RankError
 from gradpy.formula.formula import Formula
 from gradpy.ops import creation, placement
 from gradpy.ops.aliasing import standalone
@@ -90,9 +91,8 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
 
 def _strictly(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> Tensor:
     if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
-        raise RuntimeError(
-            f"{_mismatch(name, a, b)}: expected {ranks[0]}-D and {ranks[1]}-D tensors, without broadcasting"
-        )
+        error = RankError if a.ndim < ranks[0] or b.ndim < ranks[1] else RuntimeError
+        raise error(f"{_mismatch(name, a, b)}: expected {ranks[0]}-D and {ranks[1]}-D tensors, without broadcasting")
     return _multiply(name, a, b)
 
 

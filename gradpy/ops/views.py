@@ -275,10 +275,12 @@ def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
 
 def broadcast_shapes(*sizes: Dims) -> Size:
     """Return the shape that tensors of these shapes broadcast to."""
-    given = [shapes.integers((each,)) for each in sizes]
-    if any(size < 0 for shape in given for size in shape):
-        raise ValueError(f"broadcast_shapes: sizes must not be negative, got {given}")
-    return Size(shapes.broadcast("broadcast_shapes", *given))
+    result: Shape = ()
+    for each in sizes:  # as in PyTorch, a negative size that clashes with an earlier one counts as a clash
+        result = shapes.broadcast("broadcast_shapes", result, shapes.integers((each,)))
+        if min(result, default=0) < 0:
+            raise ValueError(f"broadcast_shapes: sizes must not be negative, got {each}")
+    return Size(result)
 
 
 def real_dim(name: str, input: Tensor, dim: int) -> int:

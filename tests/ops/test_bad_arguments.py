@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from layer_calls import LAYER_ROWS
 from parity import Inputs, assert_same_error, function_of, read
-from spoiling import CHANGES, dtypes, integers, shapes, spoiled
+from spoiling import CHANGES, dtypes, shapes, spoiled
 
 import gradpy
 
@@ -27,14 +27,6 @@ ACCEPTS_MORE = {
         "F.multilabel_soft_margin_loss", "F.soft_margin_loss", "F.triplet_margin_loss",
     },
 }  # fmt: skip
-# Here PyTorch's type depends on which of its steps trips first, and gradpy keeps to the one that it usually raises.
-USUAL_TYPE = {
-    (shapes, "mv"): RuntimeError,
-    (shapes, "addbmm"): RuntimeError,
-    (shapes, "baddbmm"): RuntimeError,
-    (shapes, "F.cross_entropy"): ValueError,
-    (integers, "broadcast_shapes"): ValueError,
-}
 
 
 def run(lib, row, sample):
@@ -59,7 +51,7 @@ def check(change, row, sample, want):
     lacks_a_kernel = isinstance(want, NotImplementedError) and change is dtypes
     if isinstance(got, list) and (lacks_a_kernel or row.name in ACCEPTS_MORE.get(change, ())):
         return
-    if not isinstance(got, RuntimeError if lacks_a_kernel else USUAL_TYPE.get((change, row.name), ())):
+    if not (lacks_a_kernel and isinstance(got, RuntimeError)):
         assert_same_error(got, want)
 
 

@@ -58,9 +58,9 @@ def cross_entropy(
     reduction = chosen_reduction(size_average, reduce, reduction)
     if label_smoothing > 1:
         raise RuntimeError(f"cross_entropy: label_smoothing must be between 0 and 1, got {label_smoothing}")
-    dim, smoothing = int(input.ndim > 1), max(label_smoothing, 0.0)
+    dim, smoothing = int(input.ndim != 1), max(label_smoothing, 0.0)
     scores = input.log_softmax(dim)
-    if input.ndim and input.shape == target.shape:
+    if input.shape == target.shape:
         if not target.is_floating_point():
             raise RuntimeError(
                 f"cross_entropy: input of shape {list(input.shape)} and target of shape {list(target.shape)} "
