@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import threading
 import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -93,6 +94,7 @@ class Leaf(Node):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__("leaf", (), [tensor._spec()])
         self.keep_in(0, tensor)
+        self.lock = threading.Lock()  # held while a gradient is added to `.grad`
 
     def name(self) -> str:
         return "AccumulateGrad"

@@ -208,8 +208,13 @@ class Methods(TensorState):
         return self
 
     def _accumulate(self: Any, grad: Tensor) -> None:
-        if self._leaf and not self._edge:  # frozen since the forward pass
-            return
+        if not self._leaf:
+            self._add_to_grad(grad)
+        elif self._edge:  # unless it was frozen since the forward pass
+            with self._leaf.lock:  # threads may share a parameter
+                self._add_to_grad(grad)
+
+    def _add_to_grad(self: Any, grad: Tensor) -> None:
         if self._grad is not None:
             self._grad = (
                 self._grad + grad if mode.enabled or self._grad.requires_grad else self._grad.add_(grad)

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -43,6 +44,27 @@ def test_eight_threads_train_and_read_at_once(run):
         gradpy.cuda.empty_cache()
         assert gradpy.cuda.memory_allocated() == gradpy.cuda.memory_reserved() == 0
     """)
+
+
+def test_threads_that_share_a_parameter_lose_no_gradient(monkeypatch):
+    weight, barrier, copy_ = (
+        gradpy.zeros(3, device="cpu", requires_grad=True),
+        threading.Barrier(4),
+        gradpy.Tensor.copy_,
+    )
+
+    def slow_copy(*args):
+        time.sleep(0.05)  # the other threads arrive while the first `.grad` is being made
+        return copy_(*args)
+
+    def differentiate(_):
+        barrier.wait()
+        weight.backward(gradpy.ones(3, device="cpu"))
+
+    monkeypatch.setattr(gradpy.Tensor, "copy_", slow_copy)
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(differentiate, range(4)))
+    assert weight.grad.tolist() == [4, 4, 4]
 
 
 def test_a_device_block_belongs_to_its_thread():
