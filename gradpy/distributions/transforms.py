@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 
@@ -44,6 +45,14 @@ class Transform:
     def __repr__(self) -> str:
         return f"{type(self).__name__}()"
 
+    def _caching(self) -> Transform:
+        """This transform if it has a cache, or else a copy that has one."""
+        if self._cache_size:
+            return self
+        twin = copy.copy(self)
+        twin._cache_size = 1
+        return twin
+
     def _undo(self, y: Tensor) -> Tensor:
         return self._last[0] if self._last and self._last[1] is y else self._remember(self._inverse(y), y)[0]
 
@@ -80,9 +89,8 @@ class ComposeTransform(Transform):
 
     def __init__(self, parts: Sequence[Transform], cache_size: int = 0) -> None:
         super().__init__(cache_size)
-        self.parts, self.bijective = list(parts), all(each.bijective for each in parts)
-        for each in self.parts:
-            each._cache_size |= cache_size
+        self.parts = [each._caching() if cache_size else each for each in parts]
+        self.bijective = all(each.bijective for each in parts)
         if parts:
             dims = max(each.domain.event_dim for each in parts)
             self.domain, self.codomain = widened(parts[0].domain, dims), widened(parts[-1].codomain, dims)

@@ -70,3 +70,10 @@ def test_a_cached_transform_survives_saturation():
     p = D.TransformedDistribution(D.Normal(loc, 0.1), D.TanhTransform(cache_size=1))
     p.log_prob(p.rsample()).sum().backward()
     assert loc.grad.item() == pytest.approx(2, abs=1e-3)
+
+
+def test_a_caching_composition_leaves_its_parts_alone():
+    tanh, x = D.TanhTransform(), gradpy.tensor([20.0], device="cpu")
+    both = D.ComposeTransform([tanh, D.AffineTransform(0, 2)], cache_size=1)
+    assert both.inv(both(x)) is x and both.parts[0](x) is both.parts[0](x)
+    assert tanh(x) is not tanh(x)
