@@ -59,3 +59,18 @@ def test_jacobian_and_hessian(agree):
         )
 
     agree(run)
+
+
+@pytest.mark.parametrize(("function", "error"), [(lambda x: x[0], ValueError), (lambda x: x[9], IndexError)])
+def test_a_refused_parametrization_changes_nothing(function, error):
+    class Unfit(nn.Module):
+        forward = staticmethod(function)
+
+        def right_inverse(self, value):
+            return value + 1
+
+    module = nn.Linear(2, 2, device="cpu")
+    values = module.weight.tolist()
+    with pytest.raises(error):
+        nn.utils.parametrize.register_parametrization(module, "weight", Unfit())
+    assert module.weight.tolist() == values and not nn.utils.parametrize.is_parametrized(module)

@@ -87,15 +87,24 @@ def register_parametrization(module: M, tensor_name: str, parametrization: Modul
     if not (added or tensor_name in module._parameters or tensor_name in module._buffers):
         raise ValueError(f"{type(module).__name__} has no parameter or buffer named {tensor_name!r}")
     before = getattr(module, tensor_name)
-    expected = before.shape, before.dtype
-    functions = module.parametrizations[tensor_name] if added else ParametrizationList(parametrization, before)
-    if not unsafe:
-        after = parametrization(before) if added else functions()
-        if (after.shape, after.dtype) != expected:
+    values = before.data
+
+    def check(after: Tensor) -> None:
+        if (after.shape, after.dtype) != (values.shape, values.dtype):
             raise ValueError(f"a parametrization must keep the shape and dtype of {tensor_name!r}, unless unsafe=True")
+
     if added:
-        functions.append(parametrization)
+        if not unsafe:
+            check(parametrization(before))
+        module.parametrizations[tensor_name].append(parametrization)
         return module
+    functions = ParametrizationList(parametrization, before)
+    try:
+        if not unsafe:
+            check(functions())
+    except BaseException:
+        before.data = values  # the list has put the right inverse there
+        raise
     delattr(module, tensor_name)
     if not is_parametrized(module):
         module.parametrizations = ModuleDict()
