@@ -109,8 +109,9 @@ class FusedOptimizer(Optimizer):
         state = self.state[param]
         count = host_number(state, "step", 0)
         count[()] = step = count.item() + 1
-        if names[0] not in state:
-            state.update({name: full_like(param, start) for name in names})
+        for name in names:
+            if name not in state:  # at the first step, or the first since its option was turned on
+                state[name] = full_like(param, start)
         return step, [param, *[state[name] for name in names]]
 
 

@@ -303,3 +303,23 @@ def test_another_optimizers_state_is_refused():
     params = [gradpy.ones(2, requires_grad=True)]
     with pytest.raises(ValueError, match="not the state of Adam"):
         gradpy.optim.Adam(params).load_state_dict(gradpy.optim.SGD(params, lr=0.1).state_dict())
+
+
+@pytest.mark.parametrize(
+    ("name", "option", "value", "buffer"),
+    [("RMSprop", "momentum", 0.5, "momentum_buffer"), ("Adam", "amsgrad", True, "max_exp_avg_sq")],
+)
+def test_an_option_turned_on_later_starts_its_state_at_zero(name, option, value, buffer):
+    def run(lib):
+        param = lib.ones(2, device="cpu", requires_grad=True)
+        param.grad = lib.tensor([1.0, -2.0], device="cpu")
+        optimizer = getattr(lib.optim, name)([param], lr=0.01)
+        optimizer.step()
+        optimizer.param_groups[0][option] = value
+        if lib is torch:  # which would raise KeyError
+            optimizer.state[param][buffer] = torch.zeros(2)
+        optimizer.step()
+        optimizer.step()
+        return param.tolist()
+
+    assert run(gradpy) == pytest.approx(run(torch))
