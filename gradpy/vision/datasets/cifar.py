@@ -16,7 +16,7 @@ import numpy as np
 
 from gradpy.vision.datasets import pickles
 from gradpy.vision.datasets.download import download_file
-from gradpy.vision.datasets.idx import BadFileError, is_gzip
+from gradpy.vision.datasets.files import BadFileError, is_gzip
 from gradpy.vision.datasets.vision import Root, Transform, VisionDataset
 from gradpy.vision.images import pillow
 

@@ -11,18 +11,12 @@ from pathlib import Path
 
 import numpy as np
 
-_GZIP = b"\x1f\x8b"
+from gradpy.vision.datasets.files import BadFileError, is_gzip
+
 _UNSIGNED_BYTES = b"\0\0\x08"
 _CONTENTS = {1: "labels", 3: "images"}  # by number of dimensions
 _BEST_COMPRESSION = 1032  # the most that deflate can shrink anything
 _CHUNK = 1 << 20
-
-
-class BadFileError(RuntimeError):
-    """A data file that cannot be used."""
-
-    def __init__(self, path: Path, cause: str) -> None:
-        super().__init__(f"{path} {cause}. Replace it with a good copy, or delete it and pass download=True.")
 
 
 def find(folder: Path, name: str) -> Path | None:
@@ -31,12 +25,6 @@ def find(folder: Path, name: str) -> Path | None:
     spellings = [stem + suffix for suffix in ("", ".gz") for stem in (plain, plain.replace("-idx", ".idx"))]
     places = [folder, *(folder / each for each in spellings)]  # some tools unpack into a folder of the same name
     return next((place / each for place in places for each in spellings if (place / each).is_file()), None)
-
-
-def is_gzip(path: Path) -> bool:
-    """Judged by its contents: a browser may unpack a file and keep its name."""
-    with path.open("rb") as file:
-        return file.read(2) == _GZIP
 
 
 def read(path: Path, rank: int) -> np.ndarray:

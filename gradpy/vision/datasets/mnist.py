@@ -15,6 +15,7 @@ from gradpy._tensor import Tensor
 from gradpy.ops.host import from_numpy
 from gradpy.vision.datasets import idx
 from gradpy.vision.datasets.download import download_file
+from gradpy.vision.datasets.files import BadFileError
 from gradpy.vision.datasets.vision import Root, Transform, VisionDataset
 from gradpy.vision.images import pillow
 
@@ -147,13 +148,9 @@ class MNIST(VisionDataset):
             if (other := _recognise(values)) not in (None, self._title):
                 raise _OtherDataError(f"{path} belongs to {other}, not {self._title}: give each its own folder.")
         if len(images) != len(labels):
-            raise idx.BadFileError(
-                label_file, f"has {len(labels):,} labels, but {image_file} has {len(images):,} images"
-            )
+            raise BadFileError(label_file, f"has {len(labels):,} labels, but {image_file} has {len(images):,} images")
         if labels.max() >= len(self.classes):
-            raise idx.BadFileError(
-                label_file, f"has the label {labels.max()}, but there are {len(self.classes)} classes"
-            )
+            raise BadFileError(label_file, f"has the label {labels.max()}, but there are {len(self.classes)} classes")
         return images, labels
 
 
