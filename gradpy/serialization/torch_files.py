@@ -18,7 +18,7 @@ from gradpy.serialization import elements
 from gradpy.serialization.location import Place
 from gradpy.serialization.source import Source, Unreadable, parsing
 from gradpy.serialization.torch_values import Storage, Values, Window
-from gradpy.serialization.unpickler import scan
+from gradpy.serialization.unpickler import Program, scan
 
 _MAGIC = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")  # the number with which the legacy layout starts
 
@@ -27,13 +27,14 @@ class _File:
     """A subclass finds and checks the parts when it is made."""
 
     byte_order = "<"
+    program: Program  # the pickle of the saved object
 
     def __init__(self, source: Source, values: Values) -> None:
         self.source, self.values = source, values
         self.starts: dict[str, int] = {}
 
     def build(self) -> Any:
-        raise NotImplementedError
+        return self.values.build(self.program)
 
     def read(self, storage: Storage) -> bytes:
         if storage.size > self.values.storages[storage.key].size:
@@ -71,9 +72,6 @@ class _Zip(_File):
             if (held := member.file_size if member else 0) < storage.size:
                 raise Unreadable(f"it is corrupt: storage {storage.key} has {held:,} of its {storage.size:,} bytes")
 
-    def build(self) -> Any:
-        return self.values.build(self.program)
-
     def read(self, storage: Storage) -> bytes:
         data = self._read(f"data/{storage.key}", storage.size)
         if len(data) < storage.size:
@@ -107,9 +105,6 @@ class _Legacy(_File):
             if source.integer() != storage.count:
                 raise ValueError(f"storage {key} is given two sizes")
             self.starts[key] = source.skip(storage.size, f"storage {key}")
-
-    def build(self) -> Any:
-        return self.values.build(self.program)
 
 
 class _Tar(_File):
