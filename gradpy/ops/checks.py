@@ -12,3 +12,8 @@ def refuse(failed: Tensor, message: str) -> None:
     # A kernel can only report a bad index, so the mask indexes a table of one element.
     selection = Selection(Refusal(message), tuple(failed.shape), (None,) * failed.ndim, (0,))
     take(failed.new_empty(1), selection, failed)
+
+
+def require_values(name: str, input: Tensor) -> None:
+    if input.is_meta:
+        raise NotImplementedError(f"{name}: the size of the result depends on values, and a meta tensor has none")

@@ -12,7 +12,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula, formula
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, backend_of, op
-from gradpy.ops.checks import refuse
+from gradpy.ops.checks import refuse, require_values
 from gradpy.ops.elementwise import apply, positions
 from gradpy.ops.joining import cat
 
@@ -37,11 +37,6 @@ def _tally(bins: Tensor, weights: Tensor, size: int) -> Tensor:
     return tallies[:, :size].sum(0)
 
 
-def _require_values(name: str, input: Tensor) -> None:
-    if input.is_meta:
-        raise NotImplementedError(f"{name}: the size of the result depends on values, and a meta tensor has none")
-
-
 @op
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """Return how often each integer from 0 occurs in a vector, or the sum of its `weights`.
@@ -54,7 +49,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
         raise NotImplementedError(f"bincount is not implemented for {input.dtype}")
     if weights is not None and weights.shape != input.shape:
         raise RuntimeError(f"bincount: weights of shape {list(weights.shape)} do not match {list(input.shape)}")
-    _require_values("bincount", input)
+    require_values("bincount", input)
     bins = input.long()
     if not len(bins):
         return bins.new_zeros(minlength)
@@ -114,7 +109,7 @@ def _lexical_order(keys: Tensor) -> Tensor:
 
 
 def _distinct(name: str, input: Tensor, dim: int | None, sort: bool, with_inverse: bool, with_counts: bool) -> Any:
-    _require_values(name, input)
+    require_values(name, input)
     if dim is not None and not input.ndim:
         raise IndexError(f"{name}: dimension specified as {dim} but tensor has no dimensions")
     along = 0 if dim is None else wrap_dim(dim, input.ndim)

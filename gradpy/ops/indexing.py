@@ -13,6 +13,7 @@ from gradpy.formula.formula import Formula
 from gradpy.ops import lookup
 from gradpy.ops.aliasing import standalone
 from gradpy.ops.base import Tensor, backend_of, op
+from gradpy.ops.checks import require_values
 from gradpy.ops.elementwise import apply, positions
 from gradpy.ops.joining import stack
 from gradpy.ops.lookup import Selection
@@ -151,8 +152,7 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 
     The result's size depends on the values, so this waits for them.
     """
-    if input.is_meta:
-        raise NotImplementedError("nonzero: the size of the result depends on values, and a meta tensor has none")
+    require_values("nonzero", input)
     found = input.detach().bool().reshape(-1)
     counts = found.cumsum(0)
     count, shape = int(counts[-1]) if len(found) else 0, input.shape
