@@ -80,3 +80,10 @@ def test_bad_calls_leave_the_gpu_usable(change, caplog):
     try_one()
     assert not caplog.records, "wgpu logged an error"
     assert gradpy.ones(2).sum().item() == 2
+
+
+@pytest.mark.parametrize(("target", "error"), [(0, RuntimeError), (1.0, IndexError)])
+@pytest.mark.parametrize("lib", [torch, gradpy])
+def test_cross_entropy_of_two_scalars(lib, target, error):
+    with pytest.raises(error):
+        lib.nn.functional.cross_entropy(lib.tensor(1.0, device="cpu"), lib.tensor(target, device="cpu"))

@@ -59,7 +59,6 @@ def cross_entropy(
     if label_smoothing > 1:
         raise RuntimeError(f"cross_entropy: label_smoothing must be between 0 and 1, got {label_smoothing}")
     dim, smoothing = int(input.ndim != 1), max(label_smoothing, 0.0)
-    scores = input.log_softmax(dim)
     if input.shape == target.shape:
         if not target.is_floating_point():
             raise RuntimeError(
@@ -68,8 +67,9 @@ def cross_entropy(
             )
         if ignore_index >= 0:
             raise RuntimeError("cross_entropy: ignore_index is not supported for class probabilities")
-        return reduced(_soft_losses(scores, target, weight, smoothing, dim), reduction)
+        return reduced(_soft_losses(input.log_softmax(dim), target, weight, smoothing, dim), reduction)
 
+    scores = input.log_softmax(dim)
     losses = nll.nll_loss("cross_entropy", scores, target, weight, ignore_index, "none" if smoothing else reduction)
     if not smoothing:
         return losses
