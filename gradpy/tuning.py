@@ -58,6 +58,7 @@ def _costs(gpu: GpuBackend, candidates: list[Limits], workloads: list[Work]) -> 
     """Each one's time as a share of the first's, averaged over the workloads. A wrong result costs infinity."""
     shares: list[list[float]] = [[] for _ in candidates]
     for work in workloads:
+        gpu.limits = candidates[0]  # the settings in use say what is right
         expected, times = work(), [[] for _ in candidates]  # type: ignore[var-annotated]
         for _ in range(_ROUNDS + 1):  # they take turns, so that a noisy spell hits them all
             for gpu.limits, seen in zip(candidates, times):
