@@ -184,6 +184,20 @@ def test_long_sum_in_matmul_is_split(limited, software):
         assert (gradpy.ones(1, 70000) @ gradpy.ones(70000, 1)).item() == 70000
 
 
+@pytest.mark.parametrize("rows", [5461, 8192])
+def test_batch_norm_of_many_short_rows_is_not_cut_short(rows):
+    x = floats(rows, 16)
+    got = F.batch_norm(gradpy.tensor(x), None, None, training=True).numpy()
+    np.testing.assert_allclose(got, (x - x.mean(0)) / x.std(0), atol=1e-3)
+
+
+@pytest.mark.parametrize("bad", [np.inf, np.nan])
+def test_a_score_of_infinity_or_nan_spoils_only_its_query(bad):
+    x, mask = gradpy.tensor(floats(3, 4)), gradpy.zeros(3, 3)
+    mask[1, 1] = bad
+    assert F.scaled_dot_product_attention(x, x, x, mask).isnan().sum(1).tolist() == [0, 4, 0]
+
+
 @pytest.mark.parametrize("adapter", ADAPTERS)
 def test_random_numbers_do_not_depend_on_the_plan(limited, adapter):
     want = gradpy.rand(2001).tolist()

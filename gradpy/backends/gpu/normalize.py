@@ -19,7 +19,8 @@ def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
     width = run_width(limits, x, inner, spread if spread > 1 else 0)
     busy = groups >= (16 if limits.software else 64) or x.numel <= (2**16 if limits.software else 2**20)
     turns = -(-inner // (width * lanes_for(limits, inner // width)))
-    return busy and x.numel > 0 and turns <= limits.loop // 8 and outer * (turns + 1) <= 2 * limits.loop
+    iterations = outer * (turns + 2)  # in each of three passes; a row's own and its loop's exit count too
+    return busy and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop
 
 
 def normalize(
