@@ -17,6 +17,7 @@ import numpy as np
 import peak
 
 ROUNDS, ROUND_SECONDS, PATIENCE = 5, 0.2, 150
+TOLERANCE = 2e-3  # of the largest value
 SLOW = 2  # seconds; work that takes longer is timed only twice
 
 
@@ -44,10 +45,7 @@ class Worker:
             self.work = self.lib.training_step(name)
         else:
             self.work = models.training_step(self.lib, self.device, name, self.name == "compiled", scale)
-        losses = [self.work() for _ in range(2)]
-        if self.name in ("compiled", "tinygrad"):  # their first replay
-            self.work()
-        return losses
+        return [self.work() for _ in range(2 if self.name == "torchvulkan" else 3)]  # the third is a first replay
 
     def kernel(self, name: str, hardware: bool) -> np.ndarray:
         workload = kernels.table(hardware)[name]
@@ -88,6 +86,9 @@ class Worker:
         return memory.peak(
             self.lib, lambda: models.training_step(self.lib, self.device, name, self.name == "compiled", scale)
         )
+
+    def scratch(self) -> int:
+        return memory.scratch()
 
     def growth(self, name: str) -> tuple[int, float]:
         return memory.growth(models.training_step(self.lib, self.device, name, self.name == "compiled"))
@@ -154,8 +155,8 @@ def race(requests: dict[Contestant, tuple[Any, ...]]) -> dict[str, float | Failu
         raise expected
     for name in checked if expected is not None else ():
         if not isinstance(results[name], Failure):
-            error = np.abs(np.subtract(results[name], expected)).max() / np.abs(expected).max()
-            results[name] = results[name] if error < 2e-3 else Failure("wrong", f"off by {error:.1e}")
+            error = np.abs(np.subtract(results[name], expected[: len(results[name])])).max() / np.abs(expected).max()
+            results[name] = results[name] if error < TOLERANCE else Failure("wrong", f"off by {error:.1e}")
     times: dict[Contestant, list[float]] = {
         each: [] for each in requests if not isinstance(results[each.name], Failure)
     }

@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import gradpy
+from gradpy.backends.registry import gpu_backend
 
 
 def peak(lib: Any, make_step: Callable[[], Callable[[], Any]]) -> int:
@@ -15,12 +16,18 @@ def peak(lib: Any, make_step: Callable[[], Callable[[], Any]]) -> int:
     gc.collect()
     if lib is not gradpy:
         return _pytorch_peak(lib, make_step)
+    gradpy.accelerator.empty_cache()
     start = gradpy.accelerator.memory_allocated()
     gradpy.accelerator.reset_peak_memory_stats()
     step = make_step()
     for _ in range(3):
         step()
     return gradpy.accelerator.max_memory_allocated() - start
+
+
+def scratch() -> int:
+    """The bytes in the textures through which Mesa 22 reads inputs. They are not tensors, but they stay."""
+    return gpu_backend().driver.textures.nbytes
 
 
 def _pytorch_peak(torch: Any, make_step: Callable[[], Callable[[], Any]]) -> int:

@@ -23,6 +23,10 @@ class Report:
         cells |= {name: word for name, (word, _) in failures.items()}
         print(f"{workload:36}" + "".join(f"{cells.get(name, ''):>13}" for name in COLUMNS), "", remark, flush=True)
 
+    def sizes(self, workload: str, nbytes: dict[str, int]) -> None:
+        self.facts.setdefault("bytes", {})[workload] = nbytes
+        print(f"{workload}, MiB:", ", ".join(f"{name} {each / 2**20:.1f}" for name, each in nbytes.items()), flush=True)
+
     def target(self, what: str, figure: float, least: float | None = None, most: float | None = None) -> None:
         met = figure >= least if least is not None else figure <= most
         self.targets.append({"what": what, "figure": figure, "at least": least, "at most": most, "met": bool(met)})

@@ -3,9 +3,9 @@
 import argparse
 import os
 import re
+import statistics
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import kernels
@@ -17,7 +17,6 @@ from report import Report
 
 import gradpy
 
-FIRST_STEP = "import gradpy, models; models.training_step(gradpy, 'gpu', 'cnn')()"
 MEMORY_BOUND = ("add", "relu", "exp", "sum", "softmax")
 
 
@@ -77,6 +76,8 @@ class Benchmark:
         self.report.target(
             f"{name} step's memory, times PyTorch's {pytorch / 2**20:.1f} MiB", eager / pytorch, most=1.25
         )
+        sizes = {"gradpy": eager, "compiled": compiled, "PyTorch": pytorch, "textures": self.eager.ask("scratch")}
+        self.report.sizes(f"{name} step", sizes)
         self.report.target(f"compiled {name} step's memory, times eager's", compiled / eager, most=1)
 
     def scaling(self, name: str) -> None:
@@ -103,9 +104,10 @@ class Benchmark:
 
     def cold_start(self) -> None:
         environment = os.environ | {"MESA_SHADER_CACHE_DISABLE": "true", "__GL_SHADER_DISK_CACHE": "0"}
-        start = time.perf_counter()
-        subprocess.run([sys.executable, "-c", FIRST_STEP], cwd=Path(__file__).parent, env=environment, check=True)
-        self.report.target("seconds from import to the first CNN step, cold", time.perf_counter() - start, most=5)
+        environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
+        command = [sys.executable, Path(__file__).with_name("first_step.py")]
+        seconds = statistics.median(float(subprocess.check_output(command, env=environment)) for _ in range(3))
+        self.report.target("seconds from import to the first CNN step, cold", seconds, most=5)
 
 
 def main() -> None:

@@ -17,8 +17,8 @@ four, spread over the tile so that neighbouring threads read neighbouring words.
 var<workgroup> {{ array.name }}_slab: array<array<T, {{ lines + 4 }}>, {{ tile.depth }}>;
 {% endfor %}
 
-fn kernel(job: u32, thread: u32) {
-    let part = part_of(job / {{ threads }}u);
+fn kernel(group: u32, thread: u32) {
+    let part = part_of(group);
     let row = thread / {{ tile.across }}u * 4u;
     let column = thread % {{ tile.across }}u * 4u;
 {% for array, along_k, lines, axis in sides %}

@@ -5,8 +5,8 @@ passes them to the others in registers.
 #}
 {% from "lib/gemm_blocks.wgsl" import block_lines, load_block, store_block %}
 {% set share = tile.rows // lanes %}
-fn kernel(job: u32, thread: u32) {
-    let part = part_of(job / {{ threads }}u);
+fn kernel(group: u32, thread: u32) {
+    let part = part_of(group);
     let m = part.m;
     let n = part.n + thread * {{ tile.columns }}u;
 {{ block_lines("a", arrays.a, a_along_k, share, "m + thread %% %du * %du" % (lanes, share), "p.m") }}

@@ -39,5 +39,9 @@ fn widen(x: i32) -> i64 { return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)
 
 @compute @workgroup_size({{ threads }})
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+{% if by_group is defined %}
+    kernel(p.first_group + group.x, thread);  // compilers must see that barriers depend on the workgroup alone
+{% else %}
     kernel((p.first_group + group.x) * {{ threads }}u + thread, thread);
+{% endif %}
 }

@@ -119,7 +119,7 @@ def plan(
         operands.insert(0, Operand("c", result, width, writable=True))
         constants = {**constants, "width": width}
     threads = tile.down * tile.across
-    shared = {"tile": tile, "lanes": lanes, "a_along_k": a.along_k, "b_along_k": b.along_k}
+    shared = {"by_group": True, "tile": tile, "lanes": lanes, "a_along_k": a.along_k, "b_along_k": b.along_k}
     sizes = {"m": m, "n": n, "k": k, "chunk": chunk, "tiles_m": tiles_m, "tiles_n": tiles_n, "batches": batch}
     product = make_plan(
         limits,
@@ -157,6 +157,8 @@ def _software_tile(limits: Limits, lanes: int, m: int, n: int, k: int, b: Side) 
     columns = min(min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1)), most_columns)
     if b.width == 1 or m * n * k < 2**24:  # a deeper turn is faster, but slower to compile
         columns, depth = min(columns, 4) if b.width == 1 else columns, 4
+    if m * n * k < (2**23 if b.width == 1 else 2**21):  # a narrow tile is as fast here, and compiles in half the time
+        columns = min(columns, 2)
     return Tile(max(lanes, rows) if lanes > 1 else 8, columns, depth, 1, across)
 
 

@@ -7,7 +7,7 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan, pages, run_width
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout
 
@@ -20,7 +20,8 @@ def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
     busy = groups >= (16 if limits.software else 64) or x.numel <= (2**16 if limits.software else 2**20)
     turns = -(-inner // (width * lanes_for(limits, inner // width)))
     iterations = outer * (turns + 2)  # in each of three passes; a row's own and its loop's exit count too
-    return busy and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop
+    fits = 5 * pages(limits, x)[1] + 3 <= limits.bindings
+    return busy and fits and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop
 
 
 def normalize(
