@@ -53,6 +53,7 @@ def copy() -> tuple[Callable[[], None], float]:
 @functools.cache
 def _device() -> wgpu.GPUDevice:
     """On the adapter that gradpy uses."""
+    gradpy.zeros(1)  # opening it pins lavapipe's threads, from which the limits must gain too
     name = gradpy.accelerator.get_device_name()
     adapters = wgpu.gpu.enumerate_adapters_sync()
     adapter = next(a for a in adapters if name.startswith(f"{a.info['device']} [{a.info['backend_type']}"))

@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import pytest
 
 from gradpy import accelerator
-from gradpy.backends.gpu import adapters
+from gradpy.backends.gpu import adapters, workers
 
 SHOW_DEVICE = "import gradpy; print(gradpy.ones(1).device)"
 NO_ADAPTERS = "from gradpy.backends.gpu import adapters; adapters.ranked = lambda found: []\n"
@@ -56,3 +56,9 @@ def test_without_an_adapter_tensors_live_on_cpu():
     assert result.stdout.strip() == "cpu"
     assert result.stderr.count("Until then, tensors live on cpu") == 1
     assert "RuntimeError: gradpy found no GPU adapter" in result.stderr
+
+
+def test_lavapipes_workers_get_a_core_each_only_if_there_is_one_for_each():
+    names = dict(enumerate(["python", "llvmpipe-0", "llvmpipe-1", "python", "python", "python:disk$0", "python"]))
+    assert workers.assignments(names, [4, 6]) == [(3, 4), (4, 6)]
+    assert workers.assignments(names, [4]) == workers.assignments(names, [1, 2, 3]) == []

@@ -78,6 +78,7 @@ PROGRAMS = {
     "overlapping pool": (lambda a: F.max_pool2d(a, 3, 2, 1, ceil_mode=True), floats(2, 5, 11, 12)),
     "linear": (F.linear, floats(40, 72), floats(48, 72), floats(48)),
     "odd batched matmul": (gradpy.matmul, floats(2, 33, 41), floats(2, 41, 35)),
+    "few rows": (lambda a, b: a @ b.detach(), floats(3, 100), floats(100, 264)),
     "integer matmul": (gradpy.matmul, integers(9, 5, 40), integers(9, 40, 3)),
     "conv": (lambda x, w, b: F.conv2d(x, w, b, padding=1), floats(3, 8, 8, 8), floats(8, 8, 3, 3), floats(8)),
     "grouped conv": (lambda x, w: F.conv2d(x, w, None, (2, 1), (1, 2), 2, 2), floats(4, 4, 9, 10), floats(6, 2, 3, 2)),

@@ -30,14 +30,22 @@ their results are never stored.
 
 {#
 Stores `sum{i}_{j}` at row `m + rows[i]` and column `n + columns[j]`. Each split of the sum has its own
-copy of C, and the first adds the bias.
+copy of C, and the first adds the bias. `lanes` threads that have the same rows share the loading of it.
 #}
-{% macro store_block(arrays, width, rows, columns, bias_by_row) %}
+{% macro store_block(arrays, width, rows, columns, bias_by_row, lanes=1) %}
     let base = part.split * p.batches * p.m * p.n;
 {% for j in range(0, columns | length, width) %}
     let column{{ j }} = base + c_column(min(n + {{ columns[j] }}u, p.n - 1u));
 {% endfor %}
-{% if "bias" in arrays %}
+{% if "bias" in arrays and bias_by_row and lanes > 1 %}
+    {% set share = (rows | length) // lanes %}
+    {% for i in range(share) %}
+    let own_bias{{ i }} = select(T(0), bias_at(part.batch, m + thread % {{ lanes }}u * {{ share }}u + {{ i }}u, n), part.split == 0u);
+    {% endfor %}
+    {% for i in rows %}
+    let bias{{ i }} = subgroupBroadcast(own_bias{{ i % share }}, {{ i // share }}u);
+    {% endfor %}
+{% elif "bias" in arrays %}
     {% for offset in (rows if bias_by_row else columns) %}
     let bias{{ loop.index0 }} = select(T(0), bias_at(part.batch, m + {{ offset }}u, n + {{ offset }}u), part.split == 0u);
     {% endfor %}

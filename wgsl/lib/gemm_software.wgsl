@@ -28,5 +28,5 @@ fn kernel(group: u32, thread: u32) {
     {% endfor %}
 {% endfor %}
     }
-{{ store_block(arrays, width, range(tile.rows), range(tile.columns), bias_by_row) }}
+{{ store_block(arrays, width, range(tile.rows), range(tile.columns), bias_by_row, lanes) }}
 }

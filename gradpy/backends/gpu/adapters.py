@@ -9,6 +9,7 @@ import tempfile
 from functools import cache
 from typing import Any
 
+from gradpy.backends.gpu.loading import load_wgpu
 from gradpy.core import devices
 
 NO_ADAPTER = (
@@ -25,9 +26,7 @@ def available() -> list[Any]:
     """Hardware comes before software. Each GPU is listed once, under the first API that reaches it."""
     if sys.platform == "linux":
         os.environ.setdefault("XDG_RUNTIME_DIR", tempfile.gettempdir())  # or Mesa prints an error
-    import wgpu  # takes a tenth of a second, which programs that stay on cpu never pay
-
-    return one_for_each(ranked(wgpu.gpu.enumerate_adapters_sync()), _number("LOCAL_WORLD_SIZE"))
+    return one_for_each(ranked(load_wgpu().gpu.enumerate_adapters_sync()), _number("LOCAL_WORLD_SIZE"))
 
 
 def ranked(adapters: list[Any]) -> list[Any]:

@@ -19,6 +19,8 @@ from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula.formula import Formula
 
+_TINY = 2**16  # multiply-adds, for which a large tile would take longer to compile than it could ever save
+
 
 class Side(NamedTuple):
     """An operand, and which way its memory runs: along the summed dimension or across it."""
@@ -89,7 +91,8 @@ def plan(
 ) -> Product:
     """Plan `batch` products of an (m, k) and a (k, n) matrix, where `size` is (batch, m, n, k)."""
     batch, m, n, k = size
-    lanes = limits.subgroup if limits.software and c.layout.dtype.is_floating_point else 1
+    few_rows = m <= 4 and m * n * k >= _TINY  # too few for the lanes to share
+    lanes = limits.subgroup if limits.software and c.layout.dtype.is_floating_point and not few_rows else 1
     tile = _software_tile(limits, lanes, m, n, k, b) if limits.software else _hardware_tile(limits, batch, m, n)
     tiles_m, tiles_n = ceil_div(m, tile.rows * tile.down), ceil_div(n, tile.columns * tile.across)
     tiles = batch * tiles_m * tiles_n
@@ -150,8 +153,10 @@ def _epilogue(limits: Limits, tail: Tail, width: int, inputs: list[Operand]) -> 
 def _software_tile(limits: Limits, lanes: int, m: int, n: int, k: int, b: Side) -> Tile:
     """Loads are what a software adapter pays for, so take the largest tile that the problem fills."""
     across = lanes if lanes > 1 else 8
-    if m * n * k < 2**16:  # a large tile would take longer to compile than it could ever save
+    if m * n * k < _TINY:
         return Tile(max(lanes, 4), 1, 4, 1, across)
+    if m <= 4:
+        return Tile(1 if m == 1 else 4, 8 if n >= 128 and b.width > 1 else 2, 4 if b.width == 1 else 8, 1, across)
     most_rows, most_columns, depth = limits.tile or limits.default_tile
     rows = min((each for each in (32, 16, 8) if each <= most_rows), key=lambda r: ceil_div(m, r) * (r + 12))
     columns = min(min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1)), most_columns)

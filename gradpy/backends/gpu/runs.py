@@ -18,8 +18,6 @@ from gradpy.core.shapes import Shape
 from gradpy.formula.expr import Op, evaluate
 from gradpy.formula.formula import Formula
 
-_FEW = 512  # elements, for which wide loads save a few microseconds
-
 
 class Access(NamedTuple):
     """How a run gets an argument or leaves a result. The address and the step between elements are WGSL."""
@@ -79,8 +77,6 @@ def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layo
     every = Space("space", shape, {name: each.strides for name, each in arrays.items()})
     positions = {name: each for name, each in arrays.items() if each.dtype is dtypes.position}
     widths = {name: every.width(limits, name, each) for name, each in arrays.items() if name not in positions}
-    if math.prod(shape) <= _FEW and not product_width:  # one kernel then serves every size and alignment
-        widths = dict.fromkeys(widths, 1)
     width = math.gcd(product_width, shape[-1]) if product_width else max(widths.values())
 
     # Arrays with the same strides share an address, which saves arithmetic and room among the parameters.

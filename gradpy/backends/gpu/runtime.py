@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
@@ -13,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gradpy.backends.array import Array, Storage
-from gradpy.backends.gpu import tuned
+from gradpy.backends.gpu import tuned, workers
 from gradpy.backends.gpu.allocator import Allocator
 from gradpy.backends.gpu.limits import TEXTURE_BYTES, Limits
 from gradpy.backends.gpu.plan import Operand, Plan, make_plan
@@ -44,7 +42,7 @@ def limits_of(adapter: Any) -> Limits:
         int64="shader-int64" in adapter.features,
         software=software,
         subgroup=1,
-        cores=min(len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1, 16),
+        cores=min(workers.core_count(), 16),
         texture_bytes=TEXTURE_BYTES if software and adapter.info["description"].startswith("Mesa 22.") else 0,
     )
 
@@ -58,6 +56,8 @@ class Runtime:
         self.driver = Driver(adapter)
         self.stream = Stream(self.driver, self.limits.submit_work)
         self.allocator = Allocator(self.stream, self.limits.buffer_bytes)
+        if self.limits.software:
+            workers.spread()
         if self.limits.software and "subgroup" in adapter.features:
             self.limits = replace(self.limits, subgroup=self._measure_subgroup())
 
