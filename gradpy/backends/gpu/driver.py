@@ -30,6 +30,8 @@ _LOST = (
 
 
 class Driver:
+    max_staged = _STAGING_BYTES
+
     def __init__(self, adapter: Any) -> None:
         features = {"immediates", "subgroup", "shader-int64", "timestamp-query"} & adapter.features
         self._device = adapter.request_device_sync(required_features=sorted(features))
@@ -185,8 +187,6 @@ class Driver:
             return bytes(ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size))
         finally:
             lib.wgpuBufferUnmap(staging)
-
-    max_staged = _STAGING_BYTES
 
 
 def _end(compute: Any) -> None:

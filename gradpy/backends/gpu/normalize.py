@@ -7,18 +7,16 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
 from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan, pages, run_width
+from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, lanes_for, make_plan, pages, run_width
 from gradpy.backends.gpu.runtime import Runtime
 from gradpy.core.layout import Layout
-
-_WRITTEN = ("out", "slopes", "levels")
 
 
 def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
     limits, (outer, groups, inner) = gpu.limits, x.shape
     width = run_width(limits, x, inner, spread if spread > 1 else 0)
     busy = groups >= (16 if limits.software else 64) or x.numel <= (2**16 if limits.software else 2**20)
-    turns = -(-inner // (width * lanes_for(limits, inner // width)))
+    turns = ceil_div(inner, width * lanes_for(limits, inner // width))
     iterations = outer * (turns + 2)  # in each of three passes; a row's own and its loop's exit count too
     fits = 5 * pages(limits, x)[1] + 3 <= limits.bindings
     return busy and fits and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop
@@ -66,7 +64,7 @@ def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> 
     }
     width = min(run_width(limits, x, inner, norm.spread if norm.spread > 1 else 0) for name, x in named if name in wide)
     lanes = lanes_for(limits, inner // width)
-    written = _WRITTEN if backward else ("out", "means", "variances")
+    written = ("out", "slopes", "levels") if backward else ("out", "means", "variances")
     return make_plan(
         limits,
         "normalize",

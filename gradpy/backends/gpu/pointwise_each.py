@@ -28,12 +28,13 @@ def pointwise_each(gpu: Runtime, formula: Formula, calls: Sequence[PointwiseCall
     alike: dict[Any, list[list[Array]]] = defaultdict(list)
     for outs, args in calls:
         places: dict[Any, int] = {}
-        slots, scalars = [], []
+        slots: list[int | None] = []
+        scalars = []
         for each in (*outs, *args):
             if isinstance(each, Array):
                 slots.append(places.setdefault(each, len(places)))
             else:
-                slots.append(None)  # type: ignore[arg-type]
+                slots.append(None)
                 scalars.append(each)
         if _is_simple(gpu.limits, tuple([each.layout for each in places])):
             alike[tuple(slots), tuple(scalars)].append(list(places))

@@ -13,11 +13,11 @@ import platformdirs
 
 from gradpy.backends.gpu.limits import TEXTURE_BYTES, Limits
 
-# On hardware, each of these fits the 256 threads and 16 KiB that the smallest GPUs allow.
+# By whether the adapter is software. On hardware, each fits the 256 threads and 16 KiB that the smallest GPUs allow.
 TILES = {
     True: [(32, 4, 4), (32, 8, 8), (32, 8, 4), (32, 4, 8), (16, 4, 8), (16, 8, 8)],
     False: [(8, 8, 8), (4, 4, 16), (8, 4, 16), (4, 8, 16)],
-}  # by whether the adapter is software
+}
 
 
 def path() -> Path:
