@@ -57,6 +57,7 @@ from gradpy.ops.conv import *
 from gradpy.ops.conversion import *
 from gradpy.ops.counting import *
 from gradpy.ops.creation import *
+from gradpy.ops.generator import *
 from gradpy.ops.gradients import *
 from gradpy.ops.host import *
 from gradpy.ops.indexing import *
@@ -108,6 +109,7 @@ __all__ += ops.conv.__all__
 __all__ += ops.conversion.__all__
 __all__ += ops.counting.__all__
 __all__ += ops.creation.__all__
+__all__ += ops.generator.__all__
 __all__ += ops.gradients.__all__
 __all__ += ops.host.__all__
 __all__ += ops.indexing.__all__

@@ -2,6 +2,6 @@
 
 from gradpy.accelerator import device_count, empty_cache, is_available, synchronize
 from gradpy.accelerator import memory_allocated as current_allocated_memory
-from gradpy.ops.random import manual_seed
+from gradpy.ops.generator import manual_seed
 
 __all__ = ["current_allocated_memory", "device_count", "empty_cache", "is_available", "manual_seed", "synchronize"]

@@ -23,9 +23,9 @@ from gradpy.cuda import amp
 from gradpy.cuda.event import Event
 from gradpy.cuda.properties import get_device_capability, get_device_properties
 from gradpy.cuda.streams import Stream, current_stream, stream
+from gradpy.ops.generator import get_rng_state, initial_seed, manual_seed, set_rng_state
+from gradpy.ops.generator import manual_seed as manual_seed_all
 from gradpy.ops.legacy import ON_GPU
-from gradpy.ops.random import get_rng_state, initial_seed, manual_seed, set_rng_state
-from gradpy.ops.random import manual_seed as manual_seed_all
 
 __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "Event", "FloatTensor", "IntTensor", "LongTensor", "Stream", "amp",

@@ -21,7 +21,7 @@ from gradpy.backends.meta import META
 from gradpy.core import devices
 from gradpy.nn import Module
 from gradpy.ops.base import TensorState
-from gradpy.ops.random import Generator, default_generator
+from gradpy.ops.generator import Generator, default_generator
 
 __all__ = ["rehearsal"]
 

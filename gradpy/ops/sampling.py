@@ -12,7 +12,8 @@ from gradpy.ops.base import Tensor, backend_of, op, require_float
 from gradpy.ops.checks import refuse
 from gradpy.ops.creation import Options, empty, finish
 from gradpy.ops.elementwise import Operand, apply, result_type
-from gradpy.ops.random import Generator, draw, fine_uniform
+from gradpy.ops.generator import Generator, draw
+from gradpy.ops.random import fine_uniform
 from gradpy.ops.record import record
 from gradpy.ops.searching import searchsorted
 

@@ -13,7 +13,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import enable_grad, is_grad_enabled
 from gradpy.engine.graph import Leaf, Node
-from gradpy.ops.random import Generator, default_generator
+from gradpy.ops.generator import Generator, default_generator
 from gradpy.ops.record import Saved, already_freed, history
 
 __all__ = ["checkpoint", "checkpoint_sequential"]

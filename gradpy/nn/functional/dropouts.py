@@ -9,7 +9,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.base import backend_of, op, require_float
 from gradpy.ops.elementwise import apply, apply_
-from gradpy.ops.random import draw
+from gradpy.ops.generator import draw
 
 __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
 

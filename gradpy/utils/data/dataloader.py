@@ -8,7 +8,8 @@ from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.context import BaseContext
 from typing import Any, Generic, TypeVar
 
-from gradpy.ops.random import Generator, randint
+from gradpy.ops.generator import Generator
+from gradpy.ops.random import randint
 from gradpy.utils.data.collate import default_collate, default_convert
 from gradpy.utils.data.dataset import Dataset as Dataset  # scripts import it from here too
 from gradpy.utils.data.dataset import IterableDataset

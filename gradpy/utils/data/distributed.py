@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator, Sized
 
 from gradpy.distributed.groups import get_rank, get_world_size
-from gradpy.ops.random import Generator
+from gradpy.ops.generator import Generator
 from gradpy.utils.data.sampler import Sampler, permutation
 
 __all__ = ["DistributedSampler"]

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from gradpy.core.devices import device
-from gradpy.ops.random import get_rng_state, manual_seed, set_rng_state
+from gradpy.ops.generator import get_rng_state, manual_seed, set_rng_state
 from gradpy.utils.data.fetch import Fetcher
 
 
