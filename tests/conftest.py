@@ -37,6 +37,12 @@ def device(request):
         yield request.param
 
 
+@pytest.fixture
+def on_cpu():
+    with gradpy.device("cpu"):
+        yield
+
+
 @pytest.fixture(scope="session")
 def limited(gpu):
     """`with limited(groups=2):` plans kernels as if the adapter had those limits."""

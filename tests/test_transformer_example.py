@@ -30,12 +30,6 @@ def run(tmp_path, monkeypatch, capsys):
     return run
 
 
-@pytest.fixture
-def on_cpu():
-    with gradpy.device("cpu"):
-        yield
-
-
 def test_learns_on_the_gpu_and_samples_from_its_checkpoint(run):
     printed = run("--steps 40 --lr 0.03", (LINE * 20).encode())
     assert float(re.search(r"^validation loss: (.+)$", printed, re.MULTILINE)[1]) < 0.4

@@ -75,7 +75,7 @@ def test_optimizers_with_a_scheduler_inside(same_as_eager, name):
 
 @pytest.mark.usefixtures("device")
 class TestState:
-    def test_plain_values_wherever_they_are(self, same_as_eager, monkeypatch):
+    def test_plain_values_wherever_they_are(self, same_as_eager):
         @dataclasses.dataclass(slots=True)
         class Slotted:
             value: float = 1.0

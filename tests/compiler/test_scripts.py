@@ -20,13 +20,9 @@ import gradpy
 from gradpy import nn, optim
 from gradpy.optim import lr_scheduler
 
+pytestmark = pytest.mark.usefixtures("on_cpu")
+
 STEPS = 0
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    with gradpy.device("cpu"):
-        yield
 
 
 class Trainer:

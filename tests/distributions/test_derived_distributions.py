@@ -40,13 +40,8 @@ def test_values_shapes_and_gradients(text):
     def run(lib):
         p, leaves = build(lib, text)
         results = [p.log_prob(lib.tensor(value)), p.expand((4, *p.batch_shape)).log_prob(lib.tensor(value[0]))]
-        results += (
-            []
-            if "Transformed" in text
-            else [p.mean, p.variance]
-            if "Mix" in text
-            else [p.mean, p.variance, p.entropy()]
-        )
+        if "Transformed" not in text:
+            results += [p.mean, p.variance] + ([] if "Mix" in text else [p.entropy()])
         grads = lib.autograd.grad(sum(each.sum() for each in results), leaves, materialize_grads=True)
         shapes = p.batch_shape, p.event_shape, p.sample((5, 1)).shape
         return [each.detach().numpy() for each in (*results, *grads)] + [np.array(each) for each in shapes]

@@ -155,7 +155,7 @@ def test_rows_of_odd_length_are_padded_for_wide_loads(limited, software):
 
 
 @pytest.mark.parametrize("software", [True, False])
-def test_wide_attention_and_its_second_derivative(gpu, limited, software):
+def test_wide_attention_and_its_second_derivative(limited, software):
     def slope(q, k, v):
         result = F.scaled_dot_product_attention(q, k, v, is_causal=True)
         return result[:3] + gradpy.autograd.grad(result.square().sum(), k, create_graph=True)[0]
@@ -169,10 +169,7 @@ def test_norms_and_attention_take_few_launches(gpu):
     upstream = gradpy.randn(2, 8, 16)
     for function, most in (
         (lambda: F.batch_norm(x, None, None, w, None, True), 2),
-        (
-            lambda: F.scaled_dot_product_attention(x, x.detach(), x.detach()),
-            3,
-        ),
+        (lambda: F.scaled_dot_product_attention(x, x.detach(), x.detach()), 3),
     ):
         before = gpu.stream.launches
         gradpy.autograd.grad(function(), x, upstream)

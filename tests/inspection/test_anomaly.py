@@ -140,9 +140,9 @@ def test_a_graph_from_before_says_that_its_line_is_unknown():
 
 def test_without_check_nan_nothing_is_read_but_errors_get_their_line(gpu):
     with detect_anomaly(check_nan=False):
-        x, batch = leaf(-1.0), gpu.stream.launches
+        x, before = leaf(-1.0), gpu.stream.launches
         y = x.sqrt()
-        assert gpu.stream.launches == batch + 1
+        assert gpu.stream.launches == before + 1
         y.backward()
         overwritten = x.exp()
         overwritten.add_(1)

@@ -8,13 +8,10 @@ import pytest
 import gradpy
 from gradpy import nn
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*ull backward hook")  # PyTorch's advice
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    with gradpy.device("cpu"):
-        yield
+pytestmark = [
+    pytest.mark.usefixtures("on_cpu"),
+    pytest.mark.filterwarnings("ignore:.*ull backward hook"),  # PyTorch's advice
+]
 
 
 def logged(log, label):

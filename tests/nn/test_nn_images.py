@@ -16,12 +16,6 @@ pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'")
 SIGNALS, IMAGES, VOLUMES = (2, 4, 7), (2, 4, 6, 8), (2, 2, 3, 4, 5)
 
 
-@pytest.fixture
-def on_cpu():
-    with gradpy.device("cpu"):
-        yield
-
-
 LAYERS = [
     (lambda nn: nn.Conv1d(4, 6, 3, 2, 1, groups=2), SIGNALS),
     (lambda nn: nn.Conv1d(4, 2, 2, padding="same", dilation=3, padding_mode="circular"), SIGNALS[1:]),

@@ -4,14 +4,9 @@ import copy
 
 import pytest
 
-import gradpy
 from gradpy import nn
 
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    with gradpy.device("cpu"):
-        yield
+pytestmark = pytest.mark.usefixtures("on_cpu")
 
 
 def test_extra_state(agree):

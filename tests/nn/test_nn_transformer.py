@@ -1,3 +1,5 @@
+"""Attention and transformer layers add no kernel of their own. `test_nn_sequence_training.py` runs them on the GPU."""
+
 import copy
 import math
 
@@ -6,14 +8,10 @@ import pytest
 import gradpy
 from gradpy import nn
 
-pytestmark = pytest.mark.filterwarnings("ignore:enable_nested_tensor", "ignore:Support for mismatched")  # PyTorch's
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    """These layers add no kernel of their own. `test_nn_sequence_training.py` runs them on the GPU."""
-    with gradpy.device("cpu"):
-        yield
+pytestmark = [
+    pytest.mark.usefixtures("on_cpu"),
+    pytest.mark.filterwarnings("ignore:enable_nested_tensor", "ignore:Support for mismatched"),  # PyTorch's
+]
 
 
 def padding(t, *lengths):

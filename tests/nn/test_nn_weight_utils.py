@@ -1,14 +1,9 @@
 import pytest
 
-import gradpy
-
-pytestmark = pytest.mark.filterwarnings("ignore::FutureWarning")  # PyTorch's, about weight_norm
-
-
-@pytest.fixture(autouse=True)
-def on_cpu():
-    with gradpy.device("cpu"):
-        yield
+pytestmark = [
+    pytest.mark.usefixtures("on_cpu"),
+    pytest.mark.filterwarnings("ignore::FutureWarning"),  # PyTorch's, about weight_norm
+]
 
 
 def test_parameters_as_a_vector(agree):

@@ -1,6 +1,6 @@
 """Good calls of the functions in `nn.functional` that have no row, as `tests/nn` compares their values."""
 
-from op_table import Row, call, constant, floats, ints
+from op_table import Row, call, constant, floats, in_functional, ints
 
 X, Y, IMAGES, VOLUMES = floats(3, 4), floats(3, 4, seed=1), floats(2, 4, 6, 6), floats(1, 2, 4, 4, 4)
 P, Q = floats(3, 4, low=0.1, high=0.9), constant(floats(3, 4, low=0.1, high=0.9, seed=1))
@@ -33,11 +33,8 @@ CALLS = {
 }
 
 
-def _row(name, sample):
-    def function(lib, *args, **kwargs):
-        return getattr(lib.nn.functional, name)(*args, **kwargs)
-
-    return Row(f"F.{name}", [sample], [], [], function, values=True, meta=True)
-
-
-LAYER_ROWS = [_row(name, sample) for names, sample in CALLS.items() for name in names.split()]
+LAYER_ROWS = [
+    Row(f"F.{name}", [sample], [], [], in_functional(name), values=True, meta=True)
+    for names, sample in CALLS.items()
+    for name in names.split()
+]

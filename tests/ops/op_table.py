@@ -62,6 +62,15 @@ def row(names, *samples, edges=(), errors=(), function=None, values=True, meta=T
         ROWS[name] = Row(name, list(samples), list(edges), list(errors), function, values, meta)
 
 
+def functional(name, *samples, **options):
+    """Add a row for a function of `nn.functional`."""
+    row(name, *samples, function=in_functional(name), **options)
+
+
+def in_functional(name):
+    return lambda lib, *args, **kwargs: getattr(lib.nn.functional, name)(*args, **kwargs)
+
+
 def load():
     for path in sorted(Path(__file__).parent.glob("rows_*.py")):
         importlib.import_module(path.stem)

@@ -20,7 +20,7 @@ from op_table import (
     positive,
     row,
     typed,
-)  # fmt: skip
+)
 
 X, Y, P = floats(2, 3), floats(2, 3, seed=1), positive(2, 3, seed=2)
 LEFT, RIGHT = (each.ravel() for each in np.meshgrid(SPECIAL[:9], SPECIAL[:9]))  # every pair

@@ -1,17 +1,7 @@
 """Convolution, pooling, padding and resizing. `conv2d` and `max_pool2d` are with the products."""
 
 import numpy as np
-from op_table import call, exactly, floats, inf, ints, row
-
-
-def functional(name, *samples, **options):
-    row(
-        name,
-        *samples,
-        function=lambda lib, *args, **kwargs: getattr(lib.nn.functional, name)(*args, **kwargs),
-        **options,
-    )
-
+from op_table import call, exactly, floats, functional, in_functional, inf, ints, row
 
 SIGNALS, IMAGES, MATRIX = floats(2, 2, 7), floats(2, 2, 5, 7), floats(2, 3)
 EVEN = floats(2, 4, 4, 6)
@@ -119,7 +109,7 @@ row(
     call(IMAGES, (2, 3), (2, 1), 1, (1, 2)),
     edges=[call(IMAGES[0], 1)],
     errors=[call(IMAGES, 6), call(IMAGES[None], 1), call(IMAGES, 2, padding=-1)],
-    function=lambda lib, *args, **kwargs: lib.nn.functional.unfold(*args, **kwargs),
+    function=in_functional("unfold"),
 )
 functional(
     "fold",

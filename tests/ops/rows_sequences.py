@@ -1,12 +1,7 @@
 """Embeddings and attention."""
 
 import numpy as np
-from op_table import bools, call, constant, exactly, floats, index, inf, ints, row
-
-
-def functional(name, *samples, **options):
-    row(name, *samples, function=lambda lib, *a, **k: getattr(lib.nn.functional, name)(*a, **k), **options)
-
+from op_table import bools, call, constant, exactly, floats, functional, index, inf, ints
 
 TABLE, PICKS = floats(5, 4), ints(2, 6, low=0, high=5)
 functional(

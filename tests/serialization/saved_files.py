@@ -4,9 +4,12 @@ import pickle
 import struct
 import tarfile
 
+import pytest
 import torch
 
 import gradpy
+
+layouts = pytest.mark.parametrize("layout", ["zip", "legacy"])
 
 
 def describe(value):

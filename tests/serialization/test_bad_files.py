@@ -10,11 +10,9 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from saved_files import describe, first_layout, loaded, torch_saved
+from saved_files import describe, first_layout, layouts, loaded, torch_saved
 
 import gradpy
-
-layouts = pytest.mark.parametrize("layout", ["zip", "legacy"])
 
 
 def written(write):

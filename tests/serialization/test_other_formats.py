@@ -11,11 +11,9 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from saved_files import describe, first_layout, loaded, torch_saved
+from saved_files import describe, first_layout, layouts, loaded, torch_saved
 
 import gradpy
-
-layouts = pytest.mark.parametrize("layout", ["zip", "legacy"])
 
 LOADS_AS = {
     "bool": "bool", "uint8": "uint8", "int8": "int32", "int16": "int32", "uint16": "int32", "int32": "int32",

@@ -155,7 +155,7 @@ def test_random_choice_follows_the_seed():
     assert set(kinds(0)) == {int, str, float}
 
 
-def test_statistics_from_the_gpu_are_read_once(gpu):
+def test_statistics_from_the_gpu_are_read_once():
     normalize = T.Normalize(gradpy.tensor([1.0]), (gradpy.tensor(2.0),))
     assert normalize.mean.is_cpu and normalize.std == (2.0,)
     assert normalize(gradpy.full((1, 1, 1), 5.0, device="cpu")).item() == 2
