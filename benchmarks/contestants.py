@@ -161,8 +161,12 @@ def race(requests: dict[Contestant, tuple[Any, ...]]) -> dict[str, float | Failu
         each: [] for each in requests if not isinstance(results[each.name], Failure)
     }
     for _ in range(ROUNDS):
-        for each, seen in times.items():
+        for each, seen in list(times.items()):
             if len(seen) < 2 or min(seen) < SLOW:
                 time.sleep(0.03)  # lets the last one's threads stop spinning
-                seen += each.ask("round")
+                try:
+                    seen += each.ask("round")
+                except Failure as failure:
+                    results[each.name] = failure
+                    del times[each]
     return results | {each.name: statistics.median(seen) for each, seen in times.items()}

@@ -193,7 +193,8 @@ class Writer:
             return functools.partial(kind, maxlen=value.maxlen)
         if kind.__module__.startswith(_SHARED) and not isinstance(value, FunctionCtx):
             return None
-        if isinstance(value, (list, dict)) or (kind.__new__ is object.__new__ and kind.__module__ != "builtins"):
+        plain = kind.__new__ is object.__new__ and (hasattr(value, "__dict__") or hasattr(kind, "__slots__"))
+        if isinstance(value, (list, dict)) or (plain and kind.__module__ != "builtins"):
             return functools.partial(kind.__new__, kind)
         return functools.partial(kind.__new__, kind) if kind.__name__ == "SimpleNamespace" else None
 

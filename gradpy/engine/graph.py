@@ -19,6 +19,7 @@ Edge = tuple["Node", int]  # one result of a node
 Spec = tuple[Layout, Backend]  # the shape, dtype and device that a gradient must have
 
 _counter = itertools.count()
+_LOCKS = [threading.RLock() for _ in range(16)]
 
 
 class RemovableHandle:
@@ -94,7 +95,11 @@ class Leaf(Node):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__("leaf", (), [tensor._spec()])
         self.keep_in(0, tensor)
-        self.lock = threading.Lock()  # held while a gradient is added to `.grad`
+
+    @property
+    def lock(self) -> threading.RLock:
+        """Held while a gradient is added to `.grad`. Leaves share a few, so that a graph stays plain data."""
+        return _LOCKS[self.sequence % len(_LOCKS)]
 
     def name(self) -> str:
         return "AccumulateGrad"

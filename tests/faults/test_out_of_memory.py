@@ -9,6 +9,7 @@ import pytest
 
 import gradpy
 from gradpy import accelerator
+from gradpy.backends.gpu import adapters
 from gradpy.backends.gpu.allocator import memory_limit
 
 MIB = 2**20
@@ -79,8 +80,8 @@ def test_dead_tensors_in_a_cycle_make_room(room):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="limits the process's address space")
 def test_the_driver_runs_out_and_recovers(run, gpu):
-    if not gpu.limits.software:
-        pytest.skip("only a software adapter takes its memory from the process")
+    if not adapters.at(gpu.device.index).info["description"].startswith("Mesa 22.") or not gpu.limits.software:
+        pytest.skip("only lavapipe takes its memory from the process, and Mesa 26 does not report that it got none")
     run("""
         import resource, gradpy, pytest
 
