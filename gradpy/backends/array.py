@@ -41,8 +41,7 @@ class Array:
 
     def overlaps(self, other: Array) -> bool:
         """Whether the two might share an element."""
-        a, b = self.layout, other.layout
-        return self.storage is other.storage and a.offset < b.end and b.offset < a.end
+        return self.storage is other.storage and self.layout.overlaps(other.layout)
 
 
 def any_overlap(arrays: Sequence[Array]) -> bool:

@@ -66,7 +66,8 @@ class Program:
         last_uses = {ref.block: step for step in self.steps for ref in step.refs if ref.block.temporary}
         dying: dict[Step, list[Block]] = defaultdict(list)
         for block, step in last_uses.items():
-            dying[step] += [block] * (block not in self._kept)
+            if block not in self._kept:
+                dying[step].append(block)
         alive: set[Block] = set()
         used = 0
         for step in self.steps:

@@ -20,14 +20,12 @@ from gradpy.autograd.function import FunctionCtx
 from gradpy.backends.array import Array, Storage
 from gradpy.compiler.call import Call
 from gradpy.compiler.recorder import Recorder
-from gradpy.compiler.snapshot import PLAIN
+from gradpy.compiler.snapshot import INTERNAL, PLAIN
 from gradpy.compiler.steps import Block
 from gradpy.compiler.watches import ABSENT, CONTENTS, slots
 from gradpy.engine.graph import Leaf, Node
 from gradpy.ops.aliasing import root
 from gradpy.ops.record import Saved, already_freed, history
-
-_SHARED = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops"))
 
 
 class UnrepeatableError(Exception):
@@ -148,7 +146,7 @@ class Writer:
             self._order[number] = value.sequence if isinstance(value, Node) else 0
             recipe = self._known[id(value)] = lambda replay: replay.made[number]
             return recipe
-        if type(value).__module__.startswith(_SHARED) or not _hides_tensor(value):
+        if type(value).__module__.startswith(INTERNAL) or not _hides_tensor(value):
             return Constant(value)
         raise UnrepeatableError(f"leaves behind a {type(value).__name__} that holds tensors")
 
@@ -191,7 +189,7 @@ class Writer:
             return functools.partial(kind, value.default_factory)
         if isinstance(value, deque):
             return functools.partial(kind, maxlen=value.maxlen)
-        if kind.__module__.startswith(_SHARED) and not isinstance(value, FunctionCtx):
+        if kind.__module__.startswith(INTERNAL) and not isinstance(value, FunctionCtx):
             return None
         plain = kind.__new__ is object.__new__ and (hasattr(value, "__dict__") or hasattr(kind, "__slots__"))
         if isinstance(value, (list, dict)) or (plain and kind.__module__ != "builtins"):
@@ -265,6 +263,6 @@ def _hides_tensor(value: object) -> bool:
         seen.add(id(each))
         if isinstance(each, FunctionType):
             waiting += [each.__closure__, each.__defaults__]
-        elif isinstance(each, (tuple, MethodType)) or not type(each).__module__.startswith(_SHARED):
+        elif isinstance(each, (tuple, MethodType)) or not type(each).__module__.startswith(INTERNAL):
             waiting += gc.get_referents(each)
     return False

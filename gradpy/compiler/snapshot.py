@@ -46,7 +46,8 @@ _PARTS: dict[Any, tuple[str, ...]] = {
     (staticmethod, classmethod): ("__func__",),
     slice: ("start", "stop", "step"),
 }
-_OPAQUE = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "profiler"))
+INTERNAL = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops"))
+_OPAQUE = (*INTERNAL, "gradpy.profiler")
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _MAKES_GENERATOR = {"default_rng", "RandomState", "Random", "SystemRandom"}

@@ -68,8 +68,7 @@ class Ref(NamedTuple):
         return self.block.temporary and self.layout.numel == self.block.layout.numel and self.layout.is_dense
 
     def overlaps(self, other: Ref) -> bool:
-        a, b = self.layout, other.layout
-        return self.block is other.block and a.offset < b.end and b.offset < a.end
+        return self.block is other.block and self.layout.overlaps(other.layout)
 
 
 def nowhere(backend: Backend, layout: Layout) -> Ref:

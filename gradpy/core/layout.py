@@ -59,6 +59,10 @@ class Layout(NamedTuple):
         repeats = 0 in self.strides and any(n > 1 and s == 0 for n, s in zip(self.shape, self.strides))
         return repeats and 0 not in self.shape
 
+    def overlaps(self, other: Layout) -> bool:
+        """Whether the two might share an address."""
+        return self.offset < other.end and other.offset < self.end
+
     def memory_order(self) -> list[int]:
         """The dimensions from the largest stride to the smallest."""
         return sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim])

@@ -160,8 +160,10 @@ def _software_tile(limits: Limits, lanes: int, m: int, n: int, k: int, b: Side) 
     most_rows, most_columns, depth = limits.tile or limits.default_tile
     rows = min((each for each in (32, 16, 8) if each <= most_rows), key=lambda r: ceil_div(m, r) * (r + 12))
     columns = min(min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1)), most_columns)
+    if b.width == 1:
+        columns = min(columns, 4)
     if b.width == 1 or m * n * k < 2**24:  # a deeper turn is faster, but slower to compile
-        columns, depth = min(columns, 4) if b.width == 1 else columns, 4
+        depth = 4
     if m * n * k < (2**23 if b.width == 1 else 2**21):  # a narrow tile is as fast here, and compiles in half the time
         columns = min(columns, 2)
     return Tile(max(lanes, rows) if lanes > 1 else 8, columns, depth, 1, across)

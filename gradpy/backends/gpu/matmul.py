@@ -18,7 +18,7 @@ _REUSE = 128  # how often a product must load each element for a copy to pay
 
 
 def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
-    if out.layout.shape[-1] >= _REUSE <= out.layout.shape[-2] and a.layout.shape[-1] >= _REUSE:
+    if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE:
         a, b = _aligned(gpu, a), _aligned(gpu, b)
     product = _plan(gpu.limits, a.layout, b.layout, bias.layout if bias else None, out.layout, gemm.tail_of(then))
     gemm.launch(gpu, product, a, b, bias, out, then)

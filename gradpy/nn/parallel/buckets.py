@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 
 from gradpy._tensor import Tensor
+from gradpy.core.batching import batches
 from gradpy.core.dtypes import dtype
 from gradpy.ops.joining import cat
 
@@ -15,15 +16,7 @@ def buckets(tensors: Iterable[Tensor], most_bytes: float) -> Iterator[list[Tenso
     for each in tensors:
         by_dtype.setdefault(each.dtype, []).append(each)
     for alike in by_dtype.values():
-        bucket: list[Tensor] = []
-        size = 0
-        for each in alike:
-            if bucket and size + each.nbytes > most_bytes:
-                yield bucket
-                bucket, size = [], 0
-            bucket.append(each)
-            size += each.nbytes
-        yield bucket
+        yield from batches(alike, lambda each: each.nbytes, most_bytes)
 
 
 def exchange(

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from gradpy._tensor import Tensor
+from gradpy.core.batching import batches
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
@@ -66,21 +67,9 @@ def _norm(grads: list[Tensor], order: float) -> Tensor:
     combine = {math.inf: Tensor.amax, -math.inf: Tensor.amin}.get(order, Tensor.sum)
     power = order if math.isfinite(order) else 1.0
     aligned_first = sorted(grads, key=lambda grad: grad.numel() % 8 > 0)  # so that their stores can be wide
-    parts = [combine(_powers(batch, power)) for batch in _batches(aligned_first)]
+    parts = [combine(_powers(batch, power)) for batch in batches(aligned_first, Tensor.numel, _SCRATCH)]
     total = parts[0] if len(parts) == 1 else combine(stack(parts))
     return total if power == 1 else total ** (1 / power)
-
-
-def _batches(grads: list[Tensor]) -> Iterator[list[Tensor]]:
-    batch: list[Tensor] = []
-    size = 0
-    for grad in grads:
-        if batch and size + grad.numel() > _SCRATCH:
-            yield batch
-            batch, size = [], 0
-        batch.append(grad)
-        size += grad.numel()
-    yield batch
 
 
 def _powers(grads: list[Tensor], power: float) -> Tensor:
