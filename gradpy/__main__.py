@@ -5,8 +5,8 @@ from __future__ import annotations
 import argparse
 import sys
 
-from gradpy.backends.gpu import adapters
-from gradpy.backends.gpu.runtime import limits_of
+from gradpy.backends.gpu.runtime import adapters
+from gradpy.backends.gpu.runtime.runtime import limits_of
 from gradpy.compat.runner import run_script
 from gradpy.tuning import tune
 

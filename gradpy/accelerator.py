@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from gradpy.backends.gpu import adapters
 from gradpy.backends.gpu.backend import GpuBackend
+from gradpy.backends.gpu.runtime import adapters
 from gradpy.backends.registry import ForbiddenGpuError as ForbiddenGpuError
 from gradpy.backends.registry import forbid_gpu as forbid_gpu
 from gradpy.backends.registry import gpu_backend, open_gpus

@@ -8,9 +8,9 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.backends.gpu import adapters, tuned
 from gradpy.backends.gpu.backend import GpuBackend
-from gradpy.backends.gpu.limits import Limits
+from gradpy.backends.gpu.runtime import adapters, tuned
+from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.registry import gpu_backend
 from gradpy.ops.conv import conv2d
 from gradpy.ops.random import randn

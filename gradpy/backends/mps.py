@@ -1,6 +1,6 @@
 """What scripts ask before they use the device "mps", which is another spelling of "gpu"."""
 
-from gradpy.backends.gpu.adapters import usable_count
+from gradpy.backends.gpu.runtime.adapters import usable_count
 
 __all__ = ["is_available", "is_built"]
 

@@ -12,8 +12,8 @@ from typing import NoReturn
 
 from gradpy.backends.base import Backend
 from gradpy.backends.cpu import CPU
-from gradpy.backends.gpu import adapters
 from gradpy.backends.gpu.backend import GpuBackend
+from gradpy.backends.gpu.runtime import adapters
 from gradpy.backends.meta import META
 from gradpy.core import devices
 

@@ -79,7 +79,7 @@ class Effects:
         for number, (tensor, old) in enumerate(zip(call.tensors, before.tensors)):
             if tensor is not None and not isinstance(call.key[1][number], int):  # neither freed nor seen before
                 self._compare(number, tensor, old, writer, recorder)
-        self._book = writer.finish()
+        self._objects = writer.finish()
         self._marks = [
             (block, x.exposed, x.meant_for) for block, x in writer.blocks.items() if x.exposed or x.meant_for
         ]
@@ -114,7 +114,7 @@ class Effects:
             storages[block].meant_for = meant_for
         for number, value in self._requires_grad:
             tensors[number].requires_grad = value
-        self._book.prepare(replay)
+        self._objects.make(replay)
         for number, array in self._arrays:
             tensors[number].data = wrap(array(replay))
         for number, grad in self._grads:

@@ -33,7 +33,7 @@ class UnrepeatableError(Exception):
 
 
 class Replay:
-    """The ingredients."""
+    """What recipes read: the call, its memory, and the objects made so far."""
 
     def __init__(self, call: Call, storages: dict[Block, Storage], shifts: dict[Block, int]) -> None:
         self.call, self.storages, self.shifts = call, storages, shifts
@@ -65,19 +65,20 @@ class Spent(Node):
 _ONWARD = [(Node("differentiated", (), ()), 0)]  # the walk only runs a node that has somewhere to go
 
 
-class Cookbook:
-    """Mutable objects are first all made empty and then filled, since graphs are too deep for recursion."""
+class Objects:
+    """The mutable objects that a replay makes. All are first made empty and then filled, since graphs are too deep
+    for recursion."""
 
     def __init__(self) -> None:
-        self.shells: list[tuple[int, Callable[[], Any]]] = []
-        self.fillings: list[tuple[int, Callable[[Any, Any, Any], None], Recipe, Recipe]] = []
+        self.empties: list[tuple[int, Callable[[], Any]]] = []
+        self.fields: list[tuple[int, Callable[[Any, Any, Any], None], Recipe, Recipe]] = []
         self.views: list[int] = []
 
-    def prepare(self, replay: Replay) -> None:
+    def make(self, replay: Replay) -> None:
         made = replay.made
-        for number, make in self.shells:
-            made[number] = make()
-        for number, put, key, value in self.fillings:
+        for number, empty in self.empties:
+            made[number] = empty()
+        for number, put, key, value in self.fields:
             put(made[number], key(replay), value(replay))
         for number in self.views:
             made[number]._base_edge = made[number]._base._edge
@@ -89,7 +90,7 @@ class Writer:
     def __init__(self, call: Call, recorder: Recorder) -> None:
         self.blocks: dict[Block, Storage] = {}
         self.inputs: set[int] = set()
-        self._book, self._recorder = Cookbook(), recorder
+        self._objects, self._recorder = Objects(), recorder
         self._known: dict[Any, Recipe] = {}  # by identity, and for edges by value
         self._unfilled: deque[tuple[int, Any]] = deque()
         self._order: dict[int, int] = {}
@@ -110,11 +111,11 @@ class Writer:
             if root(tensor)._leaf:
                 self._known.setdefault(id(root(tensor)._leaf), functools.partial(_input, _root_leaf, number))
 
-    def finish(self) -> Cookbook:
+    def finish(self) -> Objects:
         while self._unfilled:
             self._fill(*self._unfilled.popleft())
-        self._book.shells.sort(key=lambda shell: self._order.get(shell[0], 0))  # nodes must be made oldest first
-        return self._book
+        self._objects.empties.sort(key=lambda empty: self._order.get(empty[0], 0))  # nodes are made oldest first
+        return self._objects
 
     def recipe(self, value: Any) -> Recipe:
         if isinstance(value, (*PLAIN, type, ModuleType)) or value is ABSENT or value is CONTENTS:
@@ -138,9 +139,9 @@ class Writer:
         if isinstance(value, (np.ndarray, set, bytearray)) and not _hides_tensor(value):
             kept = value.copy()
             return lambda replay: kept.copy()
-        if make := self._shell(value):
-            number = len(self._book.shells)
-            self._book.shells.append((number, make))
+        if make := self._empty(value):
+            number = len(self._objects.empties)
+            self._objects.empties.append((number, make))
             self._unfilled.append((number, value))
             self._alive.append(value)
             self._order[number] = value.sequence if isinstance(value, Node) else 0
@@ -174,7 +175,7 @@ class Writer:
             return Constant(value)
         return lambda replay: tuple.__new__(kind, [each(replay) for each in parts])
 
-    def _shell(self, value: Any) -> Callable[[], Any] | None:
+    def _empty(self, value: Any) -> Callable[[], Any] | None:
         """What makes an empty one of its kind, unless it is to be shared."""
         kind: Any = type(value)
         if isinstance(value, Node):
@@ -208,12 +209,12 @@ class Writer:
         entries: list[tuple[Any, Any, Any]] = [(object.__setattr__, *each) for each in fields.items()]
         if isinstance(value, Tensor) and value._base is not None:  # `history` compares this with `is`
             entries = [each for each in entries if each[1] != "_base_edge"]
-            self._book.views.append(number)
+            self._objects.views.append(number)
         if isinstance(value, dict):
             entries += [(type(value).__setitem__, *each) for each in value.items()]
         elif isinstance(value, (list, deque)):
             entries += [(_append, None, each) for each in value]
-        self._book.fillings += [(number, put, self.recipe(key), self.recipe(each)) for put, key, each in entries]
+        self._objects.fields += [(number, put, self.recipe(key), self.recipe(each)) for put, key, each in entries]
 
 
 def _node(kind: type[Node], op: str, edges: Any, specs: Any) -> Node:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from gradpy.backends.gpu.timing import Timing
+from gradpy.backends.gpu.runtime.timing import Timing
 from gradpy.engine.anomaly import Caller
 
 __all__ = ["STEP", "Event"]

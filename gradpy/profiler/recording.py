@@ -10,9 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import ClassVar, NamedTuple
 
-from gradpy.backends.gpu.records import Launch
-from gradpy.backends.gpu.stream import Stream
-from gradpy.backends.gpu.timing import Timing
+from gradpy.backends.gpu.runtime.records import Launch
+from gradpy.backends.gpu.runtime.stream import Stream
+from gradpy.backends.gpu.runtime.timing import Timing
 from gradpy.backends.registry import open_gpus
 from gradpy.engine.anomaly import callers
 from gradpy.profiler.events import Event

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import gradpy
-from gradpy.backends.gpu import adapters
+from gradpy.backends.gpu.runtime import adapters
 from gradpy.nn.parallel.buckets import buckets
 from gradpy.utils.data import DistributedSampler
 

@@ -9,8 +9,8 @@ import pytest
 
 import gradpy
 from gradpy import accelerator
-from gradpy.backends.gpu import adapters
-from gradpy.backends.gpu.allocator import memory_limit
+from gradpy.backends.gpu.runtime import adapters
+from gradpy.backends.gpu.runtime.allocator import memory_limit
 
 MIB = 2**20
 

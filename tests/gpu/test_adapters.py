@@ -8,10 +8,10 @@ from types import SimpleNamespace
 import pytest
 
 from gradpy import accelerator
-from gradpy.backends.gpu import adapters, workers
+from gradpy.backends.gpu.runtime import adapters, workers
 
 SHOW_DEVICE = "import gradpy; print(gradpy.ones(1).device)"
-NO_ADAPTERS = "from gradpy.backends.gpu import adapters; adapters.ranked = lambda found: []\n"
+NO_ADAPTERS = "from gradpy.backends.gpu.runtime import adapters; adapters.ranked = lambda found: []\n"
 
 
 def python(*arguments, device=""):

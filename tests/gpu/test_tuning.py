@@ -7,7 +7,7 @@ import pytest
 from test_kernels import check, floats
 
 from gradpy import tuning
-from gradpy.backends.gpu import adapters, tuned
+from gradpy.backends.gpu.runtime import adapters, tuned
 
 SETTINGS = [(software, tile) for software, tiles in tuned.TILES.items() for tile in tiles[1:]]
 

@@ -12,8 +12,8 @@ import pytest
 import torch
 
 import gradpy
-from gradpy.backends.gpu import stopwatch
-from gradpy.backends.gpu.stream import Stream
+from gradpy.backends.gpu.runtime import stopwatch
+from gradpy.backends.gpu.runtime.stream import Stream
 from gradpy.profiler import ProfilerActivity, profile, record_function, schedule, tensorboard_trace_handler
 
 

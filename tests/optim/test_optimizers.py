@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import gradpy
-from gradpy.backends.gpu import pointwise
+from gradpy.backends.gpu.kernels import pointwise
 from gradpy.optim import SGD, Adam, AdamW, Optimizer
 
 SHAPES = [(4, 3), (5,), (), (0, 2)]

@@ -8,23 +8,24 @@ import numpy as np
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Fused
-from gradpy.backends.gpu import (
+from gradpy.backends.gpu.kernels import (
     attention,
     conv,
-    index,
+    gather,
     matmul,
-    nll,
+    max_pool,
+    nll_loss,
     normalize,
     pointwise,
     pointwise_each,
-    pool,
     random,
     reduce,
     scan,
+    scatter,
     softmax,
     sort,
 )
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import contiguous
 
 
@@ -36,15 +37,15 @@ class GpuBackend(Runtime):
     argsort = sort.argsort
     matmul = matmul.matmul
     conv = conv.conv
-    gather = index.gather
-    scatter = index.scatter
+    gather = gather.gather
+    scatter = scatter.scatter
     random = random.random
 
     softmax_grad = softmax.softmax_grad
     softmax = softmax.softmax
-    nll_loss = nll.nll_loss
-    max_pool = pool.max_pool
-    max_unpool = pool.max_unpool
+    nll_loss = nll_loss.nll_loss
+    max_unpool = max_pool.max_unpool
+    max_pool = max_pool.max_pool
     can_normalize = normalize.can_normalize
     normalize_grad = normalize.normalize_grad
     normalize = normalize.normalize

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from gradpy.backends.gpu.records import Launch
+from gradpy.backends.gpu.runtime.records import Launch
 
 
 @dataclass(eq=False, slots=True)

@@ -11,7 +11,7 @@ from typing import Any
 
 import platformdirs
 
-from gradpy.backends.gpu.limits import TEXTURE_BYTES, Limits
+from gradpy.backends.gpu.runtime.limits import TEXTURE_BYTES, Limits
 
 # By whether the adapter is software. On hardware, each fits the 256 threads and 16 KiB that the smallest GPUs allow.
 TILES = {

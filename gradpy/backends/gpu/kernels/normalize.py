@@ -6,9 +6,18 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, lanes_for, make_plan, pages, run_width
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import (
+    CACHE_SIZE,
+    LaunchPlan,
+    Operand,
+    ceil_div,
+    lanes_for,
+    make_plan,
+    pages,
+    run_width,
+)
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
 
@@ -51,7 +60,7 @@ def _launch(gpu: Runtime, norm: Norm, named: dict[str, Array | None]) -> None:
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> Plan:
+def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> LaunchPlan:
     layouts = dict(named)
     outer, groups, inner = layouts["x"].shape
     varies, backward = norm.spread < inner, "grad" in layouts

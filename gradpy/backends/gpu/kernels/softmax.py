@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan, run_width
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
 
@@ -20,7 +20,7 @@ def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None = None) -> Plan:
+def _plan(limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None = None) -> LaunchPlan:
     outer, length, inner = x.shape
     inputs = {"x": x, "grad": grad} if grad else {"x": x}
     width = min(run_width(limits, each, length) for each in inputs.values()) if inner == 1 else 1

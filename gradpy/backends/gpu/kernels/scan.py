@@ -6,9 +6,9 @@ from functools import lru_cache
 from typing import Literal
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, make_plan
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 
 _CHUNK = 128
@@ -30,7 +30,7 @@ def scan(gpu: Runtime, op: Literal["sum", "prod"], x: Array, out: Array) -> None
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
     limits: Limits, op: str, chunk: int, x: Layout, out: Layout, carry: Layout | None = None, totals_only: bool = False
-) -> Plan:
+) -> LaunchPlan:
     outer, length, inner = x.shape
     chunks = ceil_div(length, chunk)
     operands = [Operand("x", x), Operand("out", out, writable=True)] + ([Operand("carry", carry)] if carry else [])

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Space
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Operand, Space
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape

@@ -11,7 +11,7 @@ from typing import Any
 import wgpu
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from gradpy.backends.gpu.records import ROW_BYTES, TEXEL_FORMATS, Buffer, Staging
+from gradpy.backends.gpu.runtime.records import ROW_BYTES, TEXEL_FORMATS, Buffer, Staging
 
 _USAGE = wgpu.TextureUsage.STORAGE_BINDING | wgpu.TextureUsage.COPY_DST
 

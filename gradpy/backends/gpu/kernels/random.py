@@ -6,9 +6,9 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Distribution
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, make_plan
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
 
@@ -18,7 +18,7 @@ def random(gpu: Runtime, distribution: Distribution, seed: int, draw: int, out: 
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, distribution: Distribution, out: Layout) -> Plan:
+def _plan(limits: Limits, distribution: Distribution, out: Layout) -> LaunchPlan:
     # The last thread may write past the last element: a new buffer is padded to a multiple of 256 bytes.
     return make_plan(
         limits,

@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from gradpy.backends.array import Array, Storage
-from gradpy.backends.gpu import tuned, workers
-from gradpy.backends.gpu.allocator import Allocator
-from gradpy.backends.gpu.limits import TEXTURE_BYTES, Limits
-from gradpy.backends.gpu.plan import Operand, Plan, make_plan
-from gradpy.backends.gpu.records import Buffer, Launch, Staging
-from gradpy.backends.gpu.stream import Stream
+from gradpy.backends.gpu.runtime import tuned, workers
+from gradpy.backends.gpu.runtime.allocator import Allocator
+from gradpy.backends.gpu.runtime.limits import TEXTURE_BYTES, Limits
+from gradpy.backends.gpu.runtime.plan import LaunchPlan, Operand, make_plan
+from gradpy.backends.gpu.runtime.records import Buffer, Launch, Staging
+from gradpy.backends.gpu.runtime.stream import Stream
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout, contiguous
 
@@ -49,7 +49,7 @@ def limits_of(adapter: Any) -> Limits:
 
 class Runtime:
     def __init__(self, index: int, adapter: Any) -> None:
-        from gradpy.backends.gpu.driver import Driver  # loads wgpu
+        from gradpy.backends.gpu.runtime.driver import Driver  # loads wgpu
 
         self.device = devices.device("gpu", index)
         self.limits = tuned.applied(limits_of(adapter), tuned.key_of(adapter))
@@ -92,7 +92,7 @@ class Runtime:
             if not -(2**31) <= value < 2**31:
                 raise RuntimeError(f"This adapter computes int64 in 32 bits, and {value} does not fit")
 
-    def launch(self, plan: Plan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
+    def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""
         kernel, windows, packer, dispatches, checks_indices, staged = plan
         if not dispatches:

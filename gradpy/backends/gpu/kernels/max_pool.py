@@ -1,13 +1,13 @@
-"""Launches max pooling and its gradient."""
+"""Launches max pooling, and `max_unpool`, its gradient."""
 
 from __future__ import annotations
 
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, make_plan, run_width
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 from gradpy.core.window import Window
 
@@ -21,7 +21,7 @@ def max_unpool(gpu: Runtime, grad: Array, where: Array, window: Window, out: Arr
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, backward: bool, window: Window, image: Layout, pooled: Layout, where: Layout) -> Plan:
+def _plan(limits: Limits, backward: bool, window: Window, image: Layout, pooled: Layout, where: Layout) -> LaunchPlan:
     planes, height, width = image.shape
     _, rows, columns = pooled.shape
     params = {"height": height, "width": width, "rows": rows, "columns": columns}

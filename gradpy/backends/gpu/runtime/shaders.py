@@ -7,8 +7,8 @@ from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.records import ROW_BYTES, TEXEL_FORMATS, Kernel
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.records import ROW_BYTES, TEXEL_FORMATS, Kernel
 from gradpy.core import dtypes
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def element_type(limits: Limits, dtype: dtypes.dtype) -> str:
 def _templates() -> jinja2.Environment:
     import jinja2  # only programs that run a kernel pay for the import
 
-    package = Path(__file__).parents[2]
+    package = Path(__file__).parents[3]
     # A wheel carries wgsl/ inside the package. In a checkout it lies beside it.
     loader = jinja2.FileSystemLoader([package / "wgsl", package.parent / "wgsl"])
     return jinja2.Environment(

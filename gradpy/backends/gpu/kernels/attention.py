@@ -6,9 +6,9 @@ import math
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, Space, ceil_div, make_plan, pages
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, Space, ceil_div, make_plan, pages
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
 _WIDEST = 64  # a thread keeps three or four rows in registers
@@ -74,7 +74,7 @@ def _launch(
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, causal: bool, named: tuple[tuple[str, Layout], ...], results: int) -> Plan:
+def _plan(limits: Limits, causal: bool, named: tuple[tuple[str, Layout], ...], results: int) -> LaunchPlan:
     layouts, written = dict(named), [name for name, _ in named[-results:]]
     *batch, queries, key_width = layouts["query"].shape
     keys, value_width = layouts["value"].shape[-2:]

@@ -15,11 +15,11 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from gradpy.backends.gpu.records import Buffer
+from gradpy.backends.gpu.runtime.records import Buffer
 from gradpy.core.errors import OutOfMemoryError
 
 if TYPE_CHECKING:
-    from gradpy.backends.gpu.stream import Stream
+    from gradpy.backends.gpu.runtime.stream import Stream
 
 _GRAIN = 256
 _SPARE_BYTES = 64 << 20

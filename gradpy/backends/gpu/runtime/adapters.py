@@ -9,7 +9,7 @@ import tempfile
 from functools import cache
 from typing import Any
 
-from gradpy.backends.gpu.loading import load_wgpu
+from gradpy.backends.gpu.runtime.loading import load_wgpu
 from gradpy.core import devices
 
 NO_ADAPTER = (

@@ -5,10 +5,10 @@ from __future__ import annotations
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, lanes_for, make_plan
-from gradpy.backends.gpu.runtime import Runtime
-from gradpy.backends.gpu.shaders import element_type
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, lanes_for, make_plan
+from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 
@@ -40,7 +40,7 @@ def _plan(
     x: Layout,
     target: Layout,
     weight: Layout | None = None,
-) -> Plan:
+) -> LaunchPlan:
     _, classes, pixels = x.shape
     lanes = lanes_for(limits, target.numel)
     operands = [

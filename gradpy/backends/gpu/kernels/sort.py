@@ -5,9 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, make_plan
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, make_plan
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 
 _FAN = 4  # sorted runs that one pass merges
@@ -27,7 +27,9 @@ def argsort(gpu: Runtime, x: Array, descending: bool, out: Array) -> None:
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, descending: bool, out: Layout, out_at: Layout, x: Layout, x_at: Layout | None = None) -> Plan:
+def _plan(
+    limits: Limits, descending: bool, out: Layout, out_at: Layout, x: Layout, x_at: Layout | None = None
+) -> LaunchPlan:
     operands = [Operand("out", out, writable=True), Operand("out_at", out_at, writable=True), Operand("x", x)]
     return make_plan(
         limits,

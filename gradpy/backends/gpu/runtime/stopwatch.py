@@ -10,9 +10,9 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from gradpy.backends.gpu.records import Launch
-from gradpy.backends.gpu.textures import Textures
-from gradpy.backends.gpu.timing import TimedLaunch, Timing
+from gradpy.backends.gpu.runtime.records import Launch
+from gradpy.backends.gpu.runtime.textures import Textures
+from gradpy.backends.gpu.runtime.timing import TimedLaunch, Timing
 
 _QUERIES = 4096  # the most in one set; a batch needs two for each launch
 _STAMP_BYTES = 8

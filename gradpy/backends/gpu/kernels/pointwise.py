@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Plan, ceil_div, make_plan, pages
-from gradpy.backends.gpu.runs import collapsed, describe, unpacked
-from gradpy.backends.gpu.runtime import Runtime
-from gradpy.backends.gpu.shaders import element_type
+from gradpy.backends.gpu.kernels.runs import collapsed, describe, unpacked
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, pages
+from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.formula.formula import Formula
@@ -29,7 +29,9 @@ def pointwise(
 
 
 @lru_cache(maxsize=4 * CACHE_SIZE)  # most ops come here
-def _plans(limits: Limits, formula: Formula, dtype: dtypes.dtype, layouts: tuple[Layout | None, ...]) -> list[Plan]:
+def _plans(
+    limits: Limits, formula: Formula, dtype: dtypes.dtype, layouts: tuple[Layout | None, ...]
+) -> list[LaunchPlan]:
     """`layouts` has the outputs, then the arguments, with None for a scalar."""
     first = layouts[0]
     assert first is not None
@@ -56,7 +58,7 @@ def _split(limits: Limits, arrays: dict[str, Layout]) -> Iterator[dict[str, Layo
         yield from _split(limits, {name: each.slice(dim, start, length) for name, each in arrays.items()})
 
 
-def _plan(limits: Limits, formula: Formula, dtype: dtypes.dtype, arrays: dict[str, Layout]) -> Plan:
+def _plan(limits: Limits, formula: Formula, dtype: dtypes.dtype, arrays: dict[str, Layout]) -> LaunchPlan:
     runs = describe(limits, formula, element_type(limits, dtype), arrays)
     count = arrays["out0"].numel // runs.width
     repeat = 16 if limits.software and count >= 8192 else 1  # starting a thread is slow in software

@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
-from gradpy.backends.gpu import faults
-from gradpy.backends.gpu.limits import MEMORY_WORK
-from gradpy.backends.gpu.records import Buffer, Launch
-from gradpy.backends.gpu.timing import TimedLaunch, Timing
+from gradpy.backends.gpu.runtime import faults
+from gradpy.backends.gpu.runtime.limits import MEMORY_WORK
+from gradpy.backends.gpu.runtime.records import Buffer, Launch
+from gradpy.backends.gpu.runtime.timing import TimedLaunch, Timing
 
 if TYPE_CHECKING:
-    from gradpy.backends.gpu.driver import Driver
+    from gradpy.backends.gpu.runtime.driver import Driver
 
 # An idle GPU gets a small batch, so that it works while Python records. Each batch after it is twice as long.
 _FIRST_BATCH = 8

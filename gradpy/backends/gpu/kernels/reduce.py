@@ -7,10 +7,19 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Reduction
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, Space, ceil_div, lanes_for, make_plan, run_width
-from gradpy.backends.gpu.runtime import Runtime
-from gradpy.backends.gpu.shaders import element_type
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import (
+    CACHE_SIZE,
+    LaunchPlan,
+    Operand,
+    Space,
+    ceil_div,
+    lanes_for,
+    make_plan,
+    run_width,
+)
+from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
@@ -36,7 +45,7 @@ def reduce(gpu: Runtime, op: Reduction, x: Array, dims: Shape, out: Array, where
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
     limits: Limits, op: Reduction, x: Layout, dims: Shape, out: Layout, inputs: int, results: int
-) -> tuple[Plan, int]:
+) -> tuple[LaunchPlan, int]:
     """Also returns the number of chunks. A second input or result holds the positions of the winners."""
     ordered = dims if results == 2 else [dim for dim in x.memory_order() if dim in dims]
     reduced, remaining = x.permute(ordered), x.permute([d for d in range(len(x.shape)) if d not in dims])

@@ -15,10 +15,10 @@ import wgpu
 from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's errors instead of logging them
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from gradpy.backends.gpu.records import Buffer, Kernel, Launch, Windows
-from gradpy.backends.gpu.stopwatch import Stopwatch
-from gradpy.backends.gpu.textures import Textures
-from gradpy.backends.gpu.timing import TimedLaunch
+from gradpy.backends.gpu.runtime.records import Buffer, Kernel, Launch, Windows
+from gradpy.backends.gpu.runtime.stopwatch import Stopwatch
+from gradpy.backends.gpu.runtime.textures import Textures
+from gradpy.backends.gpu.runtime.timing import TimedLaunch
 
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 _READBACK = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST

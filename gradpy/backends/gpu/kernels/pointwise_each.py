@@ -9,11 +9,11 @@ from typing import Any
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import PointwiseCall
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Operand, Plan, ceil_div, make_plan, run_width
-from gradpy.backends.gpu.pointwise import pointwise
-from gradpy.backends.gpu.runs import Access, formula_constants, in_range
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.kernels.pointwise import pointwise
+from gradpy.backends.gpu.kernels.runs import Access, formula_constants, in_range
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.formula.formula import Formula
@@ -65,7 +65,7 @@ def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
 @lru_cache(maxsize=CACHE_SIZE)
 def _plans(
     limits: Limits, formula: Formula, slots: Slots, sets: tuple[tuple[Layout, ...], ...]
-) -> list[tuple[list[int], Plan]]:
+) -> list[tuple[list[int], LaunchPlan]]:
     """Each launch takes as many sets as its bindings and its parameters have room for."""
     arrays = len(sets[0])
     offsets = any(each.offset for layouts in sets for each in layouts)
@@ -81,7 +81,7 @@ def _width(limits: Limits, layouts: tuple[Layout, ...]) -> int:
     return min(run_width(limits, each, count) for each in layouts if any(each.strides)) if count > _NARROW else 1
 
 
-def _plan(limits: Limits, formula: Formula, slots: Slots, sets: list[tuple[Layout, ...]], offsets: bool) -> Plan:
+def _plan(limits: Limits, formula: Formula, slots: Slots, sets: list[tuple[Layout, ...]], offsets: bool) -> LaunchPlan:
     lanes, repeat = (limits.subgroup, 64) if limits.software else (1, 1)
     results = len(formula.outputs)
     operands, described, runs = [], [], []

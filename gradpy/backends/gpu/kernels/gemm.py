@@ -10,12 +10,12 @@ from typing import Any, NamedTuple
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Epilogue
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import Operand, Plan, Space, ceil_div, make_plan, pages, run_width
-from gradpy.backends.gpu.pointwise import pointwise
-from gradpy.backends.gpu.reduce import reduce
-from gradpy.backends.gpu.runs import Runs, collapsed, describe, unpacked
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.kernels.pointwise import pointwise
+from gradpy.backends.gpu.kernels.reduce import reduce
+from gradpy.backends.gpu.kernels.runs import Runs, collapsed, describe, unpacked
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import LaunchPlan, Operand, Space, ceil_div, make_plan, pages, run_width
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula.formula import Formula
 
@@ -39,7 +39,7 @@ class Tile(NamedTuple):
 
 
 class Product(NamedTuple):
-    plan: Plan
+    plan: LaunchPlan
     splits: int
     finishes: bool = False  # whether the kernel has the epilogue in it
 

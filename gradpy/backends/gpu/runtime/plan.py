@@ -1,4 +1,4 @@
-"""Plans: everything about a launch that follows from its layouts, worked out once and cached."""
+"""Launch plans: everything about a launch that follows from its layouts, worked out once and cached."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ import struct
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from gradpy.backends.gpu import faults, shaders
-from gradpy.backends.gpu.limits import MEMORY_WORK, Limits
-from gradpy.backends.gpu.records import Kernel, Staging, Windows
+from gradpy.backends.gpu.runtime import faults, shaders
+from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
+from gradpy.backends.gpu.runtime.records import Kernel, Staging, Windows
 from gradpy.core.layout import Layout, collapse
 from gradpy.core.shapes import Shape
 
@@ -28,7 +28,7 @@ class Operand(NamedTuple):
     shared: bool = False  # only read, but perhaps in a buffer that is written, and wgpu will not bind one both ways
 
 
-class Plan(NamedTuple):
+class LaunchPlan(NamedTuple):
     kernel: Kernel
     windows: Windows
     scalars: struct.Struct  # packs the values that change from call to call
@@ -111,7 +111,7 @@ def make_plan(
     indices_of: str | None = None,
     offsets: bool = True,
     passes: int = 1,
-) -> Plan:
+) -> LaunchPlan:
     """Plan `jobs` invocations of a template, in workgroups of `threads`.
 
     `constants` specialise the kernel. `params` are integers that it reads from `p`, as are the `scalars`,
@@ -169,7 +169,7 @@ def make_plan(
         limits, name, template, specialised, tuple(bindings), tuple(fields), immediate_bytes, bool(indices_of)
     )
     dispatches = _dispatches(limits, values, ceil_div(jobs, threads), work)
-    return Plan(kernel, tuple(windows), packer, dispatches, bool(indices_of), tuple(staged))
+    return LaunchPlan(kernel, tuple(windows), packer, dispatches, bool(indices_of), tuple(staged))
 
 
 def _staging(limits: Limits, slot: int, operand: Operand, work: int, passes: int) -> Staging | None:

@@ -7,11 +7,11 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Epilogue
-from gradpy.backends.gpu import gemm
-from gradpy.backends.gpu.limits import Limits
-from gradpy.backends.gpu.plan import CACHE_SIZE, Space, ceil_div, run_width
-from gradpy.backends.gpu.pointwise import pointwise
-from gradpy.backends.gpu.runtime import Runtime
+from gradpy.backends.gpu.kernels import gemm
+from gradpy.backends.gpu.kernels.pointwise import pointwise
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, ceil_div, run_width
+from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 
 _REUSE = 128  # how often a product must load each element for a copy to pay

@@ -1,0 +1,1 @@
+"""The launchers. Each plans the WGSL file of its name, in `wgsl/` or `wgsl/lib/`."""

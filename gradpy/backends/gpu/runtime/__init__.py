@@ -1,0 +1,1 @@
+"""What every kernel runs on: adapters, memory, shaders, launch plans and the stream of launches."""
