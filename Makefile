@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: train test lint bench system dot
+.PHONY: train test lint names bench system dot
 
 train: .venv/plot.installed | system
 	$(BIN)/python examples/mnist/train.py $(ARGS)
@@ -15,6 +15,11 @@ lint: .venv/dev.installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# After adding an op or a public name.
+names: .venv/dev.installed
+	$(BIN)/python scripts/write_stub.py
+	$(BIN)/python tests/test_public_names.py
 
 bench: .venv/bench.installed | system
 	-@$(BIN)/pip install --quiet --no-deps torchvulkan  # it does not install everywhere, and is then shown as missing

@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import math
 
+from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overridable
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.shapes import Dims, integers, wrap_dims
-from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import Tensor, op
 from gradpy.ops.norms import measurable, p_norm
 
 __all__ = ["matrix_norm", "norm", "vector_norm"]
 
 
-@op
+@overridable
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
@@ -21,7 +22,7 @@ def vector_norm(
     return p_norm(measurable("linalg.vector_norm", x, dtype), ord, dim, keepdim)
 
 
-@op
+@overridable
 def matrix_norm(
     input: Tensor,
     ord: float | str = "fro",
@@ -53,7 +54,7 @@ def matrix_norm(
     return result if keepdim else standalone(result.squeeze(dims))
 
 
-@op
+@overridable
 def norm(
     input: Tensor,
     ord: float | str | None = None,

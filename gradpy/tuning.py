@@ -12,7 +12,7 @@ from gradpy.backends.gpu.backend import GpuBackend
 from gradpy.backends.gpu.runtime import adapters, tuned
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.registry import gpu_backend
-from gradpy.ops.conv import conv2d
+from gradpy.nn.functional.conv.planes import conv2d
 from gradpy.ops.random import randn
 
 _ROUNDS = 5

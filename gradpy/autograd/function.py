@@ -9,12 +9,15 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overrides
+from gradpy._tensor.tensor import history
+from gradpy.core.layout import contiguous
 from gradpy.core.shapes import expands_to
 from gradpy.engine.grad_mode import mode, no_grad
 from gradpy.engine.graph import Edge, Node, Spec
-from gradpy.ops import aliasing
-from gradpy.ops.base import allocate, wrap
-from gradpy.ops.record import Saved, already_freed, history, record
+from gradpy.primitives.copy import filled
+from gradpy.primitives.inplace import check_differentiable, count_write, rebase
+from gradpy.primitives.saved import Packed, Saved, already_freed, save, unhooked
 
 __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
@@ -25,7 +28,7 @@ class FunctionCtx:
     def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
         self.needs_input_grad = needs_input_grad
         self._to_save: Sequence[Tensor | None] = ()
-        self._saved: list[Saved | None] | None = []
+        self._saved: list[Saved | Packed | None] | None = []
         self._dirty: Sequence[Tensor] = ()
         self._constant: Sequence[Tensor] = ()
         self._materialize = True
@@ -46,7 +49,7 @@ class FunctionCtx:
             return tuple(self._to_save)
         if self._saved is None:
             raise already_freed(node)
-        return tuple(each and each.restore(node) for each in self._saved)
+        return tuple(each and _original(each, node) for each in self._saved)
 
     def mark_dirty(self, *tensors: Tensor) -> None:
         """Declare the inputs that `forward` wrote in place. It must also return them."""
@@ -112,7 +115,7 @@ class _FunctionNode(Node):
         if spec is None or not self.ctx._materialize:
             return None
         layout, backend = spec
-        return allocate(backend, layout.dtype, layout.shape).zero_()
+        return filled(backend, contiguous(layout.dtype, layout.shape), 0)
 
     def release(self) -> None:
         self.aliases = []
@@ -159,7 +162,7 @@ class Function:
             returned = cls.forward(*args) if separate else cls.forward(ctx, *args)
             cls.setup_context(ctx, args, returned)
         for each in ctx._dirty:
-            aliasing.count_write(each)
+            count_write(each)
         outputs = returned if isinstance(returned, tuple) else (returned,)
         if mode.enabled and any(edges):
             specs = [each._spec() if isinstance(each, Tensor) else None for each in outputs]
@@ -172,6 +175,19 @@ class Function:
 def _listed(returned: Any) -> list[Any]:
     """What a `backward` returned: one gradient, or a tuple or list of them."""
     return list(returned) if isinstance(returned, (tuple, list)) else [returned]
+
+
+def _original(saved: Saved | Packed, node: Node) -> Tensor:
+    """An input comes back as the very object, with its class and attributes, if it still has the same history."""
+    tensor = saved.restore(node)
+    source = saved.source() if isinstance(saved, Saved) and saved.source else None
+    return (
+        source if source is not None and source._array is tensor._array and history(source) == tensor._edge else tensor
+    )
+
+
+def _class_of(output: Tensor) -> type[Tensor]:
+    return type(output) if overrides(type(output)) else Tensor
 
 
 def _among(tensor: Tensor, others: Sequence[Any]) -> bool:
@@ -188,34 +204,40 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
     for index, output in enumerate(outputs):
         if not isinstance(output, Tensor):
             continue
-        result = results[index] = wrap(output._array)
+        result = results[index] = output._detached()._retyped(_class_of(output))
         result._unlinked = storages.count(output._array.storage) > 1
         if output.dtype.is_floating_point and not _among(output, ctx._constant):
             result._edge = (node, index)
             if not _among(output, args):
                 numbers[id(output)] = index
         if _among(output, ctx._dirty):
-            aliasing.check_writable(node.op, output, *args)
-            aliasing.rebase(output, result)
+            check_differentiable(node.op, output)
+            rebase(output, result)
             results[index], numbers[id(output)] = output, index
         elif result._unlinked and result._edge:
-            node.aliases.append(Saved.of(result, index))
-    ctx._saved = [None if each is None else Saved.of(each, numbers.get(id(each))) for each in ctx._to_save]
+            node.aliases.append(unhooked(result, index))
+    ctx._saved = [None if each is None else save(each, numbers.get(id(each))) for each in ctx._to_save]
     ctx._to_save = ctx._dirty = ctx._constant = ()  # an output held here would make a reference cycle
     return results
+
+
+class _Once(Function):
+    @staticmethod
+    def forward(ctx: Any, results: list[Any], *sources: Any) -> tuple[Any, ...]:
+        return tuple(results)
+
+    @staticmethod
+    def backward(ctx: Any, *grad_outputs: Any) -> Any:
+        raise RuntimeError("trying to differentiate twice a function that was marked with @once_differentiable")
 
 
 def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
     """Mark a `backward` that is not written in differentiable ops. Differentiating it again then raises."""
 
-    def refuse(grad: Tensor) -> Tensor:
-        raise RuntimeError("trying to differentiate twice a function that was marked with @once_differentiable")
-
     @functools.wraps(backward)
     def run(ctx: FunctionCtx, *grads: Tensor | None) -> Any:
         with no_grad():
-            returned = backward(ctx, *grads)
-        rules = [(each, refuse) for each in (*grads, *ctx.saved_tensors)]
-        return tuple(each if each is None else record("once", each.detach(), *rules) for each in _listed(returned))
+            returned = _listed(backward(ctx, *grads))
+        return _Once.apply(returned, *grads, *ctx.saved_tensors) if mode.enabled else tuple(returned)
 
     return run

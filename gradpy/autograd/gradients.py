@@ -5,10 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overridable
 from gradpy.engine.walk import walk
 from gradpy.ops.gradients import Gradients, Tensors, as_tuple, roots, targets
 
 
+@overridable
 def grad(
     outputs: Tensors,
     inputs: Tensors,

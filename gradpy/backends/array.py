@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +17,12 @@ if TYPE_CHECKING:
 class Storage:
     """A block of memory on one backend, shared by all the views of it."""
 
-    __slots__ = ("__weakref__", "backend", "data", "exposed", "meant_for", "version")
+    __slots__ = ("__weakref__", "backend", "data", "exposed", "meant_for", "nbytes", "version")
 
-    def __init__(self, backend: Backend, data: Any) -> None:
+    def __init__(self, backend: Backend, data: Any, nbytes: int = 0) -> None:
         self.backend = backend
         self.data = data
+        self.nbytes = nbytes
         self.version = 0  # counts in-place writes, so that backward notices an overwritten tensor
         self.exposed = False  # set on a gradient that user code may hold, which a leaf must then copy
         self.meant_for: Backend | None = None  # the GPU on which these float64 values were asked for
@@ -38,6 +40,11 @@ class Array:
         layout = self.layout.reshape(shape)
         assert layout is not None
         return Array(self.storage, layout)
+
+    def around(self, dim: int) -> Array:
+        """A contiguous array as (outer, length, inner), where `length` is the size of `dim`."""
+        shape = self.layout.shape
+        return self.reshaped((math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
 
     def overlaps(self, other: Array) -> bool:
         """Whether the two might share an element."""

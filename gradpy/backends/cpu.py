@@ -29,8 +29,7 @@ def _view(array: Array) -> np.ndarray:
     if 0 in shape:
         return np.empty(shape, dtype.name)
     size = dtype.itemsize
-    data = array.storage.data
-    return np.ndarray(shape, data.dtype, data, offset * size, [stride * size for stride in strides])
+    return np.ndarray(shape, dtype.name, array.storage.data, offset * size, [stride * size for stride in strides])
 
 
 def _addresses(layout: Layout) -> np.ndarray:
@@ -55,7 +54,8 @@ class CpuBackend:
     fused: Fused | None = None
 
     def empty(self, layout: Layout) -> Array:
-        return Array(Storage(self, np.empty(layout.end, layout.dtype.name)), layout)
+        data = np.empty(layout.end, layout.dtype.name)
+        return Array(Storage(self, data, data.nbytes), layout)
 
     def share(self, values: np.ndarray) -> Array:
         """An array over the memory of `values`."""
@@ -66,7 +66,8 @@ class CpuBackend:
                 "foreign byte order: pass a copy, or use gradpy.tensor()"
             )
         layout = Layout(dtype, values.shape, tuple(s // dtype.itemsize for s in values.strides))
-        return Array(Storage(self, as_strided(values, (layout.end,), (dtype.itemsize,))), layout)
+        data = as_strided(values, (layout.end,), (dtype.itemsize,))
+        return Array(Storage(self, data, data.nbytes), layout)
 
     def upload(self, values: np.ndarray) -> Array:
         array = self.empty(contiguous(dtypes.named(values.dtype.name), values.shape))

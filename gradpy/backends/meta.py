@@ -15,7 +15,7 @@ class MetaBackend:
     fused: Fused | None = None
 
     def empty(self, layout: Layout) -> Array:
-        return Array(Storage(self, None), layout)
+        return Array(Storage(self, None, layout.end * layout.dtype.itemsize), layout)
 
     def upload(self, values: np.ndarray) -> Array:
         return self.empty(contiguous(dtypes.named(values.dtype.name), values.shape))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gradpy.ops.base import Tensor
+from gradpy._tensor import Tensor
 
 _IN_PLACE_TOO = (
     "abs", "add", "addcdiv", "addcmul", "clamp_max", "clamp_min", "div", "exp", "lerp", "log", "mul", "neg", "pow",

@@ -9,7 +9,7 @@ from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Size
-from gradpy.ops.host import as_tensor
+from gradpy.ops.from_data import as_tensor
 from gradpy.ops.joining import stack
 
 __all__ = ["FloatTensor", "mm"]

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
-from gradpy.ops.base import Tensor, op
-from gradpy.ops.pointwise import erf, expm1, log1p, sigmoid
+from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overridable
+from gradpy.ops.binary import xlogy
 from gradpy.ops.reduction import logsumexp
 from gradpy.ops.softmax import log_softmax, softmax
-from gradpy.ops.special import digamma, erfc, erfinv, exp2, lgamma, logit, xlogy
+from gradpy.ops.unary import digamma, erf, erfc, erfinv, exp2, expm1, lgamma, log1p, logit, sigmoid
 
 __all__ = [
     "digamma", "entr", "erf", "erfc", "erfinv", "exp2", "expit", "expm1", "gammaln", "log1p", "log_softmax", "logit",
@@ -18,19 +19,19 @@ __all__ = [
 expit, gammaln, psi = sigmoid, lgamma, digamma
 
 
-@op
+@overridable
 def entr(input: Tensor) -> Tensor:
     """Return `-input * log(input)`, which is 0 at 0 and minus infinity below."""
     return (-input.xlogy(input)).masked_fill(input < 0, -math.inf)
 
 
-@op
+@overridable
 def ndtr(input: Tensor) -> Tensor:
     """Return the probability that a standard normal sample is below `input`."""
     return 0.5 * (input * -math.sqrt(0.5)).erfc()
 
 
-@op
+@overridable
 def ndtri(input: Tensor) -> Tensor:
     """The inverse of `ndtr`."""
     return math.sqrt(2) * (2 * input - 1).erfinv()

@@ -15,7 +15,7 @@ from gradpy.core.devices import DeviceLike
 from gradpy.engine.grad_mode import no_grad
 from gradpy.nn.modules.batchnorm import _BatchNorm
 from gradpy.nn.modules.module import Module
-from gradpy.ops.host import tensor
+from gradpy.ops.from_data import tensor
 from gradpy.optim.lr_scheduler.base import LRScheduler
 from gradpy.optim.optimizer import Optimizer
 

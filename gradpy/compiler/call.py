@@ -8,13 +8,13 @@ import weakref
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from gradpy._tensor import Tensor, own_attributes
+from gradpy._tensor import Tensor, dispatch
+from gradpy._tensor.tensor import history
 from gradpy.backends.registry import get_default_device
 from gradpy.compiler.names import Names
 from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, spelled, token
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Leaf
-from gradpy.ops.record import history
 from gradpy.optim import Optimizer
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lr_scheduler import LRScheduler
@@ -54,12 +54,21 @@ class Call:
         self.snapshots: list[Snapshot] = []
         self.tensors: list[Tensor] = []
         self._sources: list[Snapshot | None] = []
-        values: list[Any] = [(mode.enabled, get_default_device(), [name for name, _ in self._roots])]
+        values: list[Any] = [
+            (
+                mode.enabled,
+                bool(mode.saving),
+                dispatch.mode_is_open(),
+                dispatch.thread.by_type,
+                get_default_device(),
+                [name for name, _ in self._roots],
+            )
+        ]
         for name, value in self._roots:
             snapshot = None
             if isinstance(value, PLAIN) and not isinstance(value, enum.Enum):  # its class may have methods
                 values.append(token(value))
-            elif type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not own_attributes(value):
+            elif type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
                 values.append(Tensor)
                 self.tensors.append(value)
             else:
@@ -102,7 +111,7 @@ class Call:
             described.append((
                 layout[:3], owner, layout[3] - start, storage.backend, storage.meant_for, type(tensor), grad is None,
                 edge and type(edge[0]) is Leaf, tensor._base is None, tensor._unlinked, tensor._hides_history,
-                tensor._counts_writes,
+                tensor._counter is None,
             ))  # fmt: skip
             if grad is not None:
                 self.grads[number] = len(tensors)

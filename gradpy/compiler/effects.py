@@ -5,11 +5,12 @@ from __future__ import annotations
 import pickle
 import random
 import weakref
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import WriteCounter, root, wrap
 from gradpy.backends.array import Array, Storage
 from gradpy.compiler.call import Call
 from gradpy.compiler.recipes import Recipe, Replay, UnrepeatableError, Writer
@@ -20,8 +21,6 @@ from gradpy.compiler.watches import Change
 from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Leaf
-from gradpy.ops.aliasing import root
-from gradpy.ops.base import wrap
 
 
 class _TensorState(NamedTuple):
@@ -30,6 +29,8 @@ class _TensorState(NamedTuple):
     storage: weakref.ref[Storage]
     layout: Layout
     version: int
+    counter: WriteCounter | None
+    writes: int
     edge: Edge | None
     base_edge: Edge | None
     hooks: Any
@@ -39,7 +40,7 @@ class _TensorState(NamedTuple):
     def of(cls, tensor: Tensor) -> _TensorState:
         storage, node, grad = tensor._array.storage, tensor._edge and tensor._edge[0], tensor._grad
         hooks = node and ([list(each) for each in (node.hooks or {}).values() if each], list(node.keepers or ()))
-        memory = weakref.ref(storage), tensor._array.layout, storage.version
+        memory = weakref.ref(storage), tensor._array.layout, storage.version, tensor._counter, tensor._version
         return cls(*memory, tensor._edge, root(tensor)._edge, hooks, None if grad is None else weakref.ref(grad))
 
 
@@ -76,6 +77,7 @@ class Effects:
         self._arrays: list[tuple[int, Recipe]] = []
         self._requires_grad: list[tuple[int, bool]] = []
         self._writes: list[tuple[Block, int]] = []
+        self._own_writes: list[tuple[int, int]] = []  # to the tensors that keep their own count
         for number, (tensor, old) in enumerate(zip(call.tensors, before.tensors)):
             if tensor is not None and not isinstance(call.key[1][number], int):  # neither freed nor seen before
                 self._compare(number, tensor, old, writer, recorder)
@@ -85,13 +87,17 @@ class Effects:
         ]
         self._writes += [(block, x.version) for block, x in writer.blocks.items() if block.temporary and x.version]
         self.blocks = {*writer.blocks, *(block for block, _ in self._writes)}
-        self.inputs = writer.inputs | {number for number, _ in (*self._arrays, *self._grads, *self._requires_grad)}
+        self.inputs = writer.inputs | {
+            number for number, _ in (*self._arrays, *self._grads, *self._requires_grad, *self._own_writes)
+        }
 
     def _compare(self, number: int, tensor: Tensor, old: _TensorState, writer: Writer, recorder: Recorder) -> None:
         new = _TensorState.of(tensor)
         if (storage := old.storage()) and storage.version != old.version:
             block = recorder.ref(Array(storage, old.layout)).block
             self._writes += [(block, storage.version - old.version)] * (block.input == number)
+        if old.counter and old.counter.version != old.writes:
+            self._own_writes.append((number, old.counter.version - old.writes))
         if new.edge != old.edge or new.base_edge != old.base_edge:
             if not all(edge is None or isinstance(edge[0], Leaf) for edge in (old.edge, new.edge, new.base_edge)):
                 raise UnrepeatableError("records an in-place op on a tensor from outside. Use no_grad() or detach()")
@@ -109,6 +115,8 @@ class Effects:
         replay, tensors = Replay(call, storages, shifts), call.tensors
         for block, count in self._writes:
             storages[block].version += count
+        for number, count in self._own_writes:
+            cast(WriteCounter, tensors[number]._counter).version += count
         for block, exposed, meant_for in self._marks:
             storages[block].exposed |= exposed
             storages[block].meant_for = meant_for

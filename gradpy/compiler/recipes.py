@@ -16,6 +16,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import WriteCounter, history, root
 from gradpy.autograd.function import FunctionCtx
 from gradpy.backends.array import Array, Storage
 from gradpy.compiler.call import Call
@@ -24,8 +25,7 @@ from gradpy.compiler.snapshot import INTERNAL, PLAIN
 from gradpy.compiler.steps import Block
 from gradpy.compiler.watches import ABSENT, CONTENTS, slots
 from gradpy.engine.graph import Leaf, Node
-from gradpy.ops.aliasing import root
-from gradpy.ops.record import Saved, already_freed, history
+from gradpy.primitives.saved import Saved, already_freed
 
 
 class UnrepeatableError(Exception):
@@ -103,6 +103,8 @@ class Writer:
                 continue
             self._known.setdefault(id(root(tensor)), functools.partial(_input, root, number))
             self._known[id(tensor)] = functools.partial(_input, _itself, number)
+            if tensor._counter:
+                self._known[id(tensor._counter)] = functools.partial(_input, _counter, number)
             if tensor._leaf:
                 self._known[id(tensor._leaf)] = functools.partial(_input, _leaf, number)
             for find in (root, _itself):
@@ -125,12 +127,7 @@ class Writer:
         if isinstance(value, Array):
             return self._array(value)
         if isinstance(value, Saved):
-            array, edge, lag = (
-                self._array(value.array),
-                self.recipe(value.edge),
-                value.version - value.array.storage.version,
-            )
-            return lambda replay: Saved(made := array(replay), made.storage.version + lag, edge(replay))
+            return self._saved(value)
         if isinstance(value, tuple):
             return self._tuple(value)
         if isinstance(value, weakref.ref):
@@ -167,6 +164,17 @@ class Writer:
 
         return make
 
+    def _saved(self, saved: Saved) -> Recipe:
+        array, counter, edge = self._array(saved.array), self.recipe(saved.counter), self.recipe(saved.edge)
+        lag = saved.version - (saved.counter or saved.array.storage).version
+        source = self.recipe(saved.source if saved.source and id(saved.source()) in self._known else None)
+
+        def make(replay: Replay) -> Saved:
+            made, own = array(replay), counter(replay)
+            return Saved(made, own, (own or made.storage).version + lag, edge(replay), source(replay))
+
+        return make
+
     def _tuple(self, value: tuple[Any, ...]) -> Recipe:
         if len(value) == 2 and isinstance(value[0], Node) and (id(value[0]), value[1]) in self._known:
             return self._use((id(value[0]), value[1]))
@@ -186,6 +194,8 @@ class Writer:
             if value.spent:
                 return functools.partial(Spent, value.op, _ONWARD, value.specs)
             return functools.partial(_node, kind, value.op, (), value.specs)
+        if isinstance(value, Tensor):
+            return functools.partial(object.__new__, kind)
         if isinstance(value, defaultdict):
             return functools.partial(kind, value.default_factory)
         if isinstance(value, deque):
@@ -237,6 +247,10 @@ def _input(find: Callable[[Tensor], Any], number: int, replay: Replay) -> Any:
 
 def _itself(tensor: Tensor) -> Tensor:
     return tensor
+
+
+def _counter(tensor: Tensor) -> WriteCounter | None:
+    return tensor._counter
 
 
 def _leaf(tensor: Tensor) -> Leaf:

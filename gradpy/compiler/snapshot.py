@@ -16,11 +16,12 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from gradpy._tensor import Tensor, own_attributes
+from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overrides
 from gradpy.compiler import code
 from gradpy.compiler.names import Names
 from gradpy.compiler.watches import ABSENT, Attributes, Watches, slots
@@ -46,7 +47,7 @@ _PARTS: dict[Any, tuple[str, ...]] = {
     (staticmethod, classmethod): ("__func__",),
     slice: ("start", "stop", "step"),
 }
-INTERNAL = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops"))
+INTERNAL = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "primitives"))
 _OPAQUE = (*INTERNAL, "gradpy.profiler")
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
@@ -159,8 +160,10 @@ class Snapshot:
         self.tensors.append(tensor)
         self.tensor_paths.append(self._path)
         self.watches.size(vars(tensor))
-        if own := own_attributes(tensor):
+        if own := vars(tensor):
             self._follow_entries(vars(tensor), self._named(vars(tensor), sorted(own)))
+        if overrides(type(tensor)) and cast(Any, tensor.__torch_function__).__module__ != Tensor.as_subclass.__module__:
+            self.problem = f"uses {spelled(self._path)}, whose class has its own __torch_function__"
         if code.is_users_class(type(tensor)):
             self._follow([("__class__", type(tensor))])
         if tensor._leaf:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
+import numpy as np
+
 Pair = tuple[int, int]
 
 
@@ -27,3 +29,23 @@ class Window(NamedTuple):
             return room // stride + 1
         count = -(-room // stride) + 1
         return count - ((count - 1) * stride >= length + padding)  # it must still start on the image
+
+
+def spanned(window: Window, axis: int, count: int) -> int:
+    """The fewest elements along which `count` windows fit."""
+    return (count - 1) * window.stride[axis] + window.extent(axis) - 2 * window.padding[axis]
+
+
+def window_places(length: int, count: int, window: Window, axis: int) -> np.ndarray:
+    """For each of `count` windows, a row of its places among `length` elements. Those in the padding are -1."""
+    starts = window.stride[axis] * np.arange(count) - window.padding[axis]
+    places = starts[:, None] + window.dilation[axis] * np.arange(window.size[axis])
+    return np.where((places >= 0) & (places < length), places, -1)
+
+
+def adaptive_places(length: int, count: int) -> np.ndarray:
+    """Like `window_places`, for windows that share out the elements. Shorter rows end in -1."""
+    edges = length * np.arange(count + 1)[:, None]
+    starts, ends = edges[:-1] // max(count, 1), -(-edges[1:] // max(count, 1))
+    places = starts + np.arange((ends - starts).max(initial=1))
+    return np.where(places < ends, places, -1)

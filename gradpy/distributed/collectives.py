@@ -16,7 +16,8 @@ from gradpy.distributed import arrays
 from gradpy.distributed.groups import ProcessGroup, resolved, seconds
 from gradpy.distributed.options import ReduceOp
 from gradpy.distributed.work import Work, finished
-from gradpy.ops.host import from_numpy, values_of
+from gradpy.ops.from_data import from_numpy
+from gradpy.primitives.memory import values_of
 
 
 def all_reduce(

@@ -21,7 +21,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
 from gradpy.nn.functional import logsigmoid
-from gradpy.ops.elementwise import apply
+from gradpy.primitives.pointwise import apply
 
 __all__ = ["kl_divergence", "register_kl"]
 

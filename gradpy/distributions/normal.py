@@ -12,8 +12,8 @@ from gradpy.distributions.utils import broadcast_all
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
-from gradpy.ops.elementwise import apply
 from gradpy.ops.random import randn
+from gradpy.primitives.pointwise import apply
 
 __all__ = ["Normal"]
 

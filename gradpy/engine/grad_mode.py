@@ -15,6 +15,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 class _Mode(threading.local):
     enabled = True
+    saving: tuple[Any, ...] = ()  # the (pack, unpack) of each open `saved_tensors_hooks` block, innermost last
 
 
 mode = _Mode()

@@ -6,7 +6,7 @@ import itertools
 import threading
 import weakref
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Edge = tuple["Node", int]  # one result of a node
 Spec = tuple[Layout, Backend]  # the shape, dtype and device that a gradient must have
+Moment = Literal["before", "after", "accumulated"]  # when a hook of the node itself runs
 
 _counter = itertools.count()
 _LOCKS = [threading.RLock() for _ in range(16)]
@@ -43,9 +44,9 @@ class RemovableHandle:
 class Node:
     """One recorded op: a tensor's `grad_fn`."""
 
-    # By result. Few nodes have either.
-    hooks: dict[int, dict[int, Callable[[Tensor], Tensor | None]]] | None = None
-    keepers: dict[int, weakref.ref[Tensor]] | None = None  # the tensors whose `.grad` receives the gradient
+    # Few nodes have either. A tensor's hooks are under its number among the results.
+    hooks: dict[int | Moment, dict[int, Callable[..., Any]]] | None = None
+    keepers: dict[int, weakref.ref[Tensor]] | None = None  # by result, the tensor whose `.grad` gets the gradient
 
     # Only under anomaly detection.
     site: anomaly.Site | None = None
@@ -78,9 +79,17 @@ class Node:
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
         return tuple(edge or (None, 0) for edge in self.edges)
 
-    def add_hook(self, index: int, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+    def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_outputs)` before this node runs. A tuple that it returns replaces them."""
+        return self.add_hook("before", hook)
+
+    def register_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
+        """Call `hook(grad_inputs, grad_outputs)` after this node has run. A returned tuple replaces the former."""
+        return self.add_hook("after", hook)
+
+    def add_hook(self, key: int | Moment, hook: Callable[..., Any]) -> RemovableHandle:
         self.hooks = self.hooks or {}
-        return RemovableHandle(self.hooks.setdefault(index, {}), hook)
+        return RemovableHandle(self.hooks.setdefault(key, {}), hook)
 
     def keep_in(self, index: int, tensor: Tensor) -> None:
         self.keepers = (self.keepers or {}) | {index: weakref.ref(tensor)}
@@ -95,6 +104,11 @@ class Leaf(Node):
     def __init__(self, tensor: Tensor) -> None:
         super().__init__("leaf", (), [tensor._spec()])
         self.keep_in(0, tensor)
+
+    @property
+    def variable(self) -> Tensor | None:
+        """The tensor, unless nothing else holds it any more."""
+        return self.keepers[0]() if self.keepers else None
 
     @property
     def lock(self) -> threading.RLock:

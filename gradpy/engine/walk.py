@@ -7,7 +7,7 @@ import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from gradpy.engine import anomaly, repeat
+from gradpy.engine import anomaly, hooks, repeat
 from gradpy.engine.grad_mode import set_grad_enabled
 from gradpy.engine.graph import Edge, Node
 
@@ -52,7 +52,7 @@ def walk(
     if isinstance(targets, Mapping):
         with set_grad_enabled(create_graph):
             for edge in list(found):
-                targets[edge]._accumulate(found.pop(edge))
+                _keep(edge[0], targets[edge], found.pop(edge))
     if outermost and afterwards:
         with set_grad_enabled(create_graph):
             for callback in sorted(afterwards, key=afterwards.__getitem__):
@@ -80,7 +80,7 @@ def _push(
             if checking:
                 anomaly.check_arrived(node, grads, "Adding infinities of both signs")
             if node.hooks:
-                _run_hooks(node, grads)
+                hooks.on_results(node, grads)
                 if checking:
                     anomaly.check_arrived(node, grads, "A hook")
             for index, grad in enumerate(grads):
@@ -90,10 +90,10 @@ def _push(
                     if (node, index) in targets:
                         found[node, index] = grad
                 elif node.keepers and index in node.keepers and (keeper := node.keepers[index]()) is not None:
-                    keeper._accumulate(grad)
+                    _keep(node, keeper, grad)
             wanted = [edge is not None and (needed is None or edge[0] in needed) for edge in node.edges]
             if any(wanted):
-                results = anomaly.backward(node, grads, wanted) if checking else node.backward(grads, wanted)
+                results = _run(node, grads, wanted) if checking or node.hooks else node.backward(grads, wanted)
                 for next_edge, want, grad in zip(node.edges, wanted, results):
                     if want and next_edge and grad is not None:
                         waiting.add(next_edge, grad)
@@ -123,23 +123,20 @@ class _Waiting:
         grads[index] = grad if earlier is None else earlier + grad
 
 
-def _run_hooks(node: Node, grads: list[Tensor | None]) -> None:
-    for index, hooks in list((node.hooks or {}).items()):
-        grad = grads[index]
-        if grad is None:
-            continue
-        for hook in list(hooks.values()):
-            changed = hook(grad._expose())
-            if changed is not None:
-                if not hasattr(changed, "_array"):
-                    raise TypeError(f"a gradient hook must return a Tensor or None, not {type(changed).__name__}")
-                if (changed.shape, changed.dtype) != (grad.shape, grad.dtype):
-                    raise RuntimeError(
-                        f"a hook changed a gradient from {grad.dtype} {list(grad.shape)} to "
-                        f"{changed.dtype} {list(changed.shape)}"
-                    )
-                grad = changed._expose()._conform(grad._spec())
-        grads[index] = grad
+def _run(node: Node, grads: list[Tensor | None], wanted: list[bool]) -> Sequence[Tensor | None]:
+    """`node.backward`, with its hooks and anomaly detection."""
+    grads = hooks.before(node, grads)
+    if all(each is None for each in grads):
+        return ()
+    results = anomaly.backward(node, grads, wanted) if anomaly.mode.enabled else node.backward(grads, wanted)
+    return hooks.after(node, results, grads)
+
+
+def _keep(node: Node, tensor: Tensor, grad: Tensor) -> None:
+    if node.hooks and not node.edges:
+        hooks.accumulate(node, tensor, [grad])
+    else:
+        tensor._accumulate(grad)
 
 
 def _leading_to(targets: Collection[Edge], roots: list[Node]) -> set[Node]:

@@ -7,12 +7,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import history
 from gradpy.compiler.explain import shape_of
 from gradpy.engine.graph import Edge, Leaf, Node
 from gradpy.inspection import canvas
 from gradpy.inspection.plans import plan_graph
 from gradpy.nn import Module
-from gradpy.ops.record import history
 
 if TYPE_CHECKING:
     from graphviz import Digraph

@@ -17,10 +17,10 @@ from typing import Any
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import wrap
 from gradpy.backends.meta import META
 from gradpy.core import devices
 from gradpy.nn import Module
-from gradpy.ops.base import TensorState
 from gradpy.ops.generator import Generator, default_generator
 
 __all__ = ["rehearsal"]
@@ -35,7 +35,7 @@ def rehearsal(model: Module) -> Iterator[None]:
         for each in _held([model, default_generator]):
             if isinstance(each, Tensor):
                 undo.callback(_refill, vars(each), dict(vars(each)))
-                _hollow(each)
+                undo.callback(each._adopt, _hollow(each))
             elif isinstance(each, dict | list | set | deque):
                 undo.callback(_refill, each, _contents(each))
         with devices.device("meta"):
@@ -59,13 +59,14 @@ def _held(roots: list[Any]) -> list[Any]:
     return list(found.values())
 
 
-def _hollow(tensor: Tensor) -> None:
-    """Give a tensor a `meta` array and no history. It stays the same object, so ties between weights hold."""
-    layout, trained = tensor._array.layout, tensor._edge is not None
-    for name in vars(tensor).keys() & vars(TensorState).keys():
-        del vars(tensor)[name]
-    tensor._array = META.empty(layout)
-    tensor.requires_grad = trained
+def _hollow(tensor: Tensor) -> Tensor:
+    """Give a tensor a `meta` array and no history. It stays the same object, so ties between weights hold.
+    Returns a stand-in that holds its old fields."""
+    old = object.__new__(Tensor)
+    old._adopt(tensor)
+    tensor._adopt(wrap(META.empty(old._array.layout)))
+    tensor.requires_grad = old._edge is not None
+    return old
 
 
 def _contents(container: Any) -> Any:

@@ -13,9 +13,9 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
 from gradpy.ops.creation import eye
-from gradpy.ops.elementwise import apply
 from gradpy.ops.generator import Generator
 from gradpy.ops.random import rand_like
+from gradpy.primitives.pointwise import apply
 
 __all__ = [
     "calculate_gain", "constant_", "dirac_", "eye_", "kaiming_normal_", "kaiming_uniform_", "normal_", "ones_",

@@ -2,18 +2,43 @@
 
 from __future__ import annotations
 
-from gradpy._tensor import Tensor
+from typing import Any, Self, cast
+
+from gradpy._tensor import Tensor, copying, dispatch
 from gradpy.ops.creation import empty
 
 __all__ = ["Buffer", "Parameter"]
 
 
-class Parameter(Tensor):
+class _Marked(type):
+    """A tensor whose own class takes over ops keeps that class as a parameter, and is marked as one instead."""
+
+    def __instancecheck__(cls, value: object) -> bool:
+        marked = cls is Parameter and isinstance(value, Tensor) and getattr(value, "_is_param", False)
+        return marked or super().__instancecheck__(value)
+
+
+class Parameter(Tensor, metaclass=_Marked):
     """A leaf that shares the memory of `data`. Assigned to a module, it joins the module's `parameters()`."""
 
-    def __init__(self, data: Tensor | None = None, requires_grad: bool = True) -> None:
-        self.data = empty(0) if data is None else data
-        self.requires_grad = requires_grad
+    __torch_function__ = staticmethod(dispatch.not_overridden)  # ops give plain tensors
+
+    def __new__(cls, *args: Any, **kwargs: Any) -> Self:
+        data = args[0] if args else kwargs.get("data")
+        if cls is not Parameter or not isinstance(data, Tensor) or not dispatch.overrides(type(data)):
+            return super().__new__(cls, *args, **kwargs)
+        plain, result = super().__new__(cls, *args, **kwargs), data.detach()
+        if type(result) is not type(data):
+            return plain
+        vars(result)["_is_param"] = True
+        return cast(Self, result.requires_grad_(plain.requires_grad))
+
+    @classmethod
+    def _from_arguments(cls, data: Tensor | None = None, requires_grad: bool = True) -> Tensor:  # type: ignore[override]
+        return Tensor._make_subclass(Tensor, empty(0) if data is None else data, requires_grad)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:  # type: ignore[override]
+        return copying.deep_copy(self, memo, with_grad=False)
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
@@ -22,7 +47,12 @@ class Parameter(Tensor):
 class Buffer(Tensor):
     """A leaf that shares the memory of `data`. Assigning it to a module is the same as `register_buffer`."""
 
+    __torch_function__ = staticmethod(dispatch.not_overridden)
+
     def __init__(self, data: Tensor | None = None, *, persistent: bool = True) -> None:
-        self.data = empty(0) if data is None else data
-        self.requires_grad = data is not None and data.requires_grad
+        self._adopt(self._from_arguments(data))
         self.persistent = persistent
+
+    @classmethod
+    def _from_arguments(cls, data: Tensor | None = None, *, persistent: bool = True) -> Tensor:  # type: ignore[override]
+        return empty(0) if data is None else Tensor._make_subclass(Tensor, data, getattr(data, "requires_grad", False))

@@ -1,4 +1,4 @@
-"""Tensor ops, one file a family, each with its checks, shape rule and gradient side by side.
+"""Tensor ops, in files named after PyTorch's headings. An op checks its arguments and composes primitives.
 
-A family's `__all__` lists its public functions, and its `Methods` class those that `Tensor` inherits.
+`declare` makes each op's public forms from its one declaration, and `exports` gathers them.
 """

@@ -8,14 +8,17 @@ import zlib
 
 import numpy as np
 
+from gradpy._tensor import Tensor
 from gradpy.backends.base import Backend, Distribution
 from gradpy.backends.cpu import CPU
 from gradpy.core import devices, dtypes
 from gradpy.core.devices import DeviceLike
+from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Shape
 from gradpy.engine.repeat import cannot_repeat, each_time
-from gradpy.ops import host
-from gradpy.ops.base import Tensor, allocate, require_float, wrap
+from gradpy.primitives import memory
+from gradpy.primitives.memory import values_of
+from gradpy.primitives.random import random_numbers
 
 __all__ = ["Generator", "default_generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
@@ -51,17 +54,17 @@ class Generator:
     def get_state(self) -> Tensor:
         """Return the state as a uint8 tensor on cpu."""
         cannot_repeat("reads a generator's state")
-        return wrap(CPU.upload(np.array([self._seed, self._draws], "<u8").view(np.uint8)))
+        return memory.upload(CPU, np.array([self._seed, self._draws], "<u8").view(np.uint8))
 
     def set_state(self, new_state: Tensor) -> Generator:
         """Go back to a state from `get_state`. One that PyTorch saved serves as a seed."""
         if not isinstance(new_state, Tensor) or new_state.dtype is not dtypes.uint8:
             raise TypeError("a generator's state must be a uint8 tensor from get_state()")
         if new_state.shape == (_PYTORCH_STATE_BYTES,):
-            return self.manual_seed(zlib.crc32(host.values_of(new_state).tobytes()))
+            return self.manual_seed(zlib.crc32(values_of(new_state).tobytes()))
         if new_state.shape != (16,):
             raise RuntimeError(f"a generator's state has shape [16], got {list(new_state.shape)}")
-        self._go_to(*np.ascontiguousarray(host.values_of(new_state)).view("<u8").tolist())
+        self._go_to(*np.ascontiguousarray(values_of(new_state)).view("<u8").tolist())
         return self
 
     def _go_to(self, seed: int, draws: int) -> None:
@@ -112,9 +115,6 @@ def draw(
 ) -> Tensor:
     """A new tensor from the generator's next draw."""
     source = default_generator if generator is None else generator
-    result = allocate(backend, dtype, tuple(shape))
-    if kind != "bits":
-        require_float(f"{kind} sampling", result)
-    seed, turn = each_time(source._next)
-    backend.random(kind, seed, turn, result._array)
-    return result
+    if kind != "bits" and not dtype.is_floating_point:
+        raise NotImplementedError(f"{kind} sampling is not implemented for {dtype}: it needs floating point input")
+    return random_numbers(kind, backend, contiguous(dtype, tuple(shape)), *each_time(source._next))

@@ -1,18 +1,19 @@
-"""A tensor's side of autograd: asking for gradients, holding them, and leaving the graph."""
+"""The methods that ask for gradients, watch them, and leave the graph."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from gradpy.engine.grad_mode import mode
-from gradpy.engine.graph import Edge, Leaf, Node, RemovableHandle, Spec
+from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overridable
+from gradpy._tensor.tensor import history
+from gradpy.engine.graph import Edge, Leaf, RemovableHandle
 from gradpy.engine.walk import walk
-from gradpy.ops import aliasing, placement
-from gradpy.ops.base import Tensor, TensorState, backend_of, op, wrap
-from gradpy.ops.record import history
-
-__all__ = ["detach"]
+from gradpy.formula.expr import with_grad
+from gradpy.formula.formula import Formula
+from gradpy.ops.declare import METHOD, op
+from gradpy.primitives.pointwise import apply
 
 Tensors = Tensor | Sequence[Tensor]
 Gradients = Tensor | Sequence[Tensor | None] | None
@@ -58,6 +59,7 @@ def targets(inputs: Tensors) -> list[Edge]:
     return [edge for edge in edges if edge]
 
 
+@overridable
 def backward(
     tensors: Tensors,
     grad_tensors: Gradients = None,
@@ -72,156 +74,74 @@ def backward(
     walk(start, None if chosen is None else dict(zip(targets(chosen), chosen)), retain, create_graph)
 
 
+@op(METHOD, name="backward")
+def backward_of(
+    input: Tensor,
+    gradient: Tensor | None = None,
+    retain_graph: bool | None = None,
+    create_graph: bool = False,
+    inputs: Tensors | None = None,
+) -> None:
+    """Add this tensor's gradient to the `.grad` of each leaf. `gradient` weights its elements."""
+    backward(input, gradient, retain_graph, create_graph, inputs=inputs)
+
+
 @op
 def detach(input: Tensor) -> Tensor:
     """Return a tensor that shares this one's memory but not its history."""
-    result = wrap(input._array)
-    if not input._counts_writes:
-        result._counts_writes = False
-    return result
+    return input._detached()
 
 
-class Methods(TensorState):
-    detach = detach
-    _follow_base = aliasing.follow_base
+@op(METHOD)
+def detach_(input: Tensor) -> Tensor:
+    """Make this tensor a leaf that requires no gradient."""
+    if input._base is not None and input.requires_grad:
+        raise RuntimeError("Can't detach views in-place. Use detach() instead.")
+    input._edge = None
+    return input
 
-    @property
-    def requires_grad(self: Any) -> bool:
-        """Whether `backward` computes a gradient for this tensor."""
-        return history(self) is not None
 
-    @requires_grad.setter
-    def requires_grad(self: Any, value: bool) -> None:
-        if not isinstance(value, bool):
-            raise RuntimeError("requires_grad must be a bool")
-        if not self.is_leaf:
-            raise RuntimeError("you can only change requires_grad flags of leaf variables. Use detach() instead.")
-        if value and not self.dtype.is_floating_point:
-            raise RuntimeError(f"only Tensors of floating point dtype can require gradients, not {self.dtype}")
-        if value:
-            self._leaf = self._leaf or Leaf(self)
-            aliasing.standalone(self)  # a leaf is its own root
-        self._edge = (self._edge or (self._leaf, 0)) if value else None
+@op(METHOD)
+def requires_grad_(input: Tensor, requires_grad: bool = True) -> Tensor:
+    """Set `requires_grad` and return this tensor."""
+    if input.requires_grad != requires_grad:
+        input.requires_grad = requires_grad
+    return input
 
-    def requires_grad_(self: Any, requires_grad: bool = True) -> Tensor:
-        """Set `requires_grad` and return this tensor."""
-        if self.requires_grad != requires_grad:
-            self.requires_grad = requires_grad
-        return self
 
-    @property
-    def grad_fn(self: Any) -> Node | None:
-        """The recorded op that made this tensor, or None for a leaf."""
-        edge = history(self)
-        return None if edge is None or isinstance(edge[0], Leaf) else edge[0]
+def _required_edge(input: Tensor, action: str) -> Edge:
+    edge = history(input)
+    if edge is None:
+        raise RuntimeError(f"cannot {action} a tensor that doesn't require gradient")
+    return edge
 
-    @property
-    def is_leaf(self: Any) -> bool:
-        """Whether no recorded op made this tensor."""
-        return self.grad_fn is None
 
-    @property
-    def grad(self) -> Tensor | None:
-        """The sum of the gradients that `backward` has computed for this tensor, or None."""
-        return self._grad
+@op(METHOD)
+def retain_grad(input: Tensor) -> None:
+    """Make `backward` fill `.grad` although this tensor is no leaf."""
+    node, index = _required_edge(input, "retain_grad on")
+    node.keep_in(index, input)
 
-    @grad.setter
-    def grad(self: Any, value: Tensor | None) -> None:
-        if value is not None:
-            if not isinstance(value, Tensor):
-                raise TypeError(f"grad must be a Tensor or None, got {type(value).__name__}")
-            if value.shape != self.shape or value.dtype is not self.dtype:
-                raise RuntimeError(
-                    f"grad is {value.dtype} {list(value.shape)}, but the tensor is {self.dtype} {list(self.shape)}"
-                )
-            value = placement.move(value, backend_of(self))._expose()
-        self._grad = value
 
-    @grad.deleter
-    def grad(self) -> None:
-        self._grad = None
+@op(METHOD)
+def register_hook(input: Tensor, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
+    """Call `hook` with each gradient of this tensor. A tensor that it returns replaces the gradient."""
+    node, index = _required_edge(input, "register a hook on")
+    return node.add_hook(index, hook)
 
-    @property
-    def data(self) -> Tensor:
-        """Like `detach()`, but `backward` does not notice writes to it. Assigning replaces the elements."""
-        result = wrap(self._array)
-        result._counts_writes = False
-        return result
 
-    @data.setter
-    def data(self, value: Tensor) -> None:
-        if not isinstance(value, Tensor):
-            raise TypeError(f"data must be a Tensor, got {type(value).__name__}")
-        if self._edge and not value.dtype.is_floating_point:
-            raise RuntimeError(f"data of a tensor that requires gradients must be floating point, not {value.dtype}")
-        self._array = value._array
-        if self._leaf:
-            self._leaf.specs = [self._spec()]
+@op(METHOD)
+def register_post_accumulate_grad_hook(input: Tensor, hook: Callable[[Tensor], None]) -> RemovableHandle:
+    """Call `hook` with this leaf each time that `backward` has added to its `.grad`."""
+    node, _ = _required_edge(input, "register a hook on")
+    if not isinstance(node, Leaf):
+        raise RuntimeError("post accumulate grad hooks cannot be registered on non-leaf tensors")
+    return node.add_hook("accumulated", hook)
 
-    def detach_(self: Any) -> Tensor:
-        """Make this tensor a leaf that requires no gradient."""
-        if self._base is not None and self.requires_grad:
-            raise RuntimeError("Can't detach views in-place. Use detach() instead.")
-        self._edge = None
-        return self
 
-    def backward(
-        self: Any,
-        gradient: Tensor | None = None,
-        retain_graph: bool | None = None,
-        create_graph: bool = False,
-        inputs: Tensors | None = None,
-    ) -> None:
-        """Add this tensor's gradient to the `.grad` of each leaf. `gradient` weights its elements."""
-        backward(self, gradient, retain_graph, create_graph, inputs=inputs)
+# The values of one tensor with the gradient of another.
+_STAND_IN = Formula("stand_in", with_grad(lambda g, out, value, stand_in: (None, g))(lambda value, _: value), 2)
 
-    def register_hook(self: Any, hook: Callable[[Tensor], Tensor | None]) -> RemovableHandle:
-        """Call `hook` with each gradient of this tensor. A tensor that it returns replaces the gradient."""
-        node, index = self._required_edge("register a hook on")
-        return node.add_hook(index, hook)
 
-    def retain_grad(self: Any) -> None:
-        """Make `backward` fill `.grad` although this tensor is no leaf."""
-        node, index = self._required_edge("retain_grad on")
-        node.keep_in(index, self)
-
-    def _required_edge(self: Any, action: str) -> Edge:
-        edge = history(self)
-        if edge is None:
-            raise RuntimeError(f"cannot {action} a tensor that doesn't require gradient")
-        return edge
-
-    # What the walk asks of a gradient.
-
-    def _conform(self: Any, spec: Spec) -> Tensor:
-        """This gradient, summed over broadcast dimensions and converted to suit the tensor that it is for."""
-        (dtype, shape, _, _), backend = spec
-        array = self._array
-        if array.layout.shape != shape:
-            return self.sum_to_size(shape)._conform(spec)
-        if array.layout.dtype is dtype and array.storage.backend is backend:
-            return self
-        return placement.convert(self, backend, dtype)
-
-    def _expose(self: Any) -> Tensor:
-        self._array.storage.exposed = True
-        return self
-
-    def _accumulate(self: Any, grad: Tensor) -> None:
-        if not self._leaf:
-            self._add_to_grad(grad)
-        elif self._edge:  # unless it was frozen since the forward pass
-            with self._leaf.lock:  # threads may share a parameter
-                self._add_to_grad(grad)
-
-    def _add_to_grad(self: Any, grad: Tensor) -> None:
-        if self._grad is not None:
-            self._grad = (
-                self._grad + grad if mode.enabled or self._grad.requires_grad else self._grad.add_(grad)
-            )._expose()
-            return
-        array, wanted = grad._array, self._array.layout.fresh(grad.dtype)
-        if mode.enabled or array.storage.exposed or array.layout != wanted:
-            self._grad = wrap(array.storage.backend.empty(wanted)).copy_(grad)._expose()
-        else:  # nobody else can reach this memory, so it needs no copy
-            self._grad = wrap(array)._expose()
+def with_gradient_of(value: Tensor, stand_in: Tensor) -> Tensor:
+    return apply(_STAND_IN, value.detach(), stand_in)

@@ -1,4 +1,4 @@
-"""The named ops that read by index or by mask, and `nonzero`, which finds indices."""
+"""The named ops that pick elements by index or by mask, and `nonzero`, which finds indices."""
 
 from __future__ import annotations
 
@@ -6,25 +6,19 @@ import math
 from collections.abc import Iterator
 from typing import Any, Literal, overload
 
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
 from gradpy.core.shapes import Dims, Shape, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.ops import lookup
-from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import Tensor, backend_of, op
-from gradpy.ops.checks import require_values
-from gradpy.ops.elementwise import apply, positions
+from gradpy.ops.checks import check_index, check_mask, real_dim, require_values
+from gradpy.ops.declare import FUNCTION, METHOD, Call, op, pointwise
 from gradpy.ops.joining import stack
-from gradpy.ops.lookup import Selection
-from gradpy.ops.views import real_dim
-
-__all__ = ["argwhere", "gather", "index_select", "masked_select", "nonzero", "take", "take_along_dim", "unravel_index"]
-
-
-def check_index(name: str, index: Tensor) -> None:
-    if index.dtype not in (dtypes.int64, dtypes.int32) and index.numel():
-        raise RuntimeError(f"{name}(): expected dtype int32 or int64 for index, got {index.dtype}")
+from gradpy.primitives.bind import backend_of
+from gradpy.primitives.gather_scatter import Selection, gathered
+from gradpy.primitives.memory import positions
+from gradpy.primitives.pointwise import Operand, apply, as_element, check_integers, number
 
 
 def ranked(x: Tensor) -> Tensor:
@@ -51,7 +45,7 @@ def gather(input: Tensor, dim: int, index: Tensor, *, sparse_grad: bool = False)
     if sparse_grad:
         raise NotImplementedError("gather(): sparse_grad is not supported, as there are no sparse tensors")
     source, picks = ranked(input), ranked(index)
-    result = lookup.take(source, aligned("gather", source, dim, picks), picks)
+    result = gathered(source, aligned("gather", source, dim, picks), picks)
     return result if index.ndim else standalone(result.squeeze(0))
 
 
@@ -70,7 +64,7 @@ def slices(name: str, input: Tensor, dim: int, index: Tensor) -> tuple[Selection
 def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
     """Return the slices of a dimension that a vector of indices lists."""
     source = ranked(input)
-    result = lookup.take(source, *slices("index_select", source, dim, index))
+    result = gathered(source, *slices("index_select", source, dim, index))
     return result if input.ndim else standalone(result.reshape(()))
 
 
@@ -86,7 +80,7 @@ def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Te
     dim = real_dim("take_along_dim", input, dim)
     shape = shapes.broadcast("take_along_dim", *(shapes.replaced(x.shape, dim, 1) for x in (input, indices)))
     source, picks = (x.expand(shapes.replaced(shape, dim, -1)) for x in (input, indices))
-    return lookup.take(source, aligned("take_along_dim", source, dim, picks)._replace(wrap=True), picks)
+    return gathered(source, aligned("take_along_dim", source, dim, picks)._replace(wrap=True), picks)
 
 
 def flat_places(name: str, index: Tensor) -> Selection:
@@ -98,12 +92,7 @@ def flat_places(name: str, index: Tensor) -> Selection:
 @op
 def take(input: Tensor, index: Tensor) -> Tensor:
     """Return the elements at these row-major positions, in the shape of `index`."""
-    return lookup.take(input.reshape(-1), flat_places("take", index), index)
-
-
-def check_mask(name: str, mask: Tensor) -> None:
-    if mask.dtype is not dtypes.bool_:
-        raise RuntimeError(f"{name}(): expected a mask of bool, got {mask.dtype}")
+    return gathered(input.reshape(-1), flat_places("take", index), index)
 
 
 @op
@@ -129,7 +118,7 @@ def _coordinates(flat: Tensor, shape: Shape) -> Iterator[Tensor]:
         yield apply(_COORDINATE, flat, max(math.prod(shape[dim + 1 :]), 1), max(size, 1))
 
 
-@op
+@op(FUNCTION)
 def unravel_index(indices: Tensor, shape: Dims) -> tuple[Tensor, ...]:
     """Turn row-major positions in a tensor of `shape` into one index for each dimension. They wrap around."""
     sizes = shapes.integers((shape,))
@@ -169,6 +158,47 @@ def argwhere(input: Tensor) -> Tensor:
     return nonzero(input)
 
 
-class Methods:
-    gather, index_select, take, take_along_dim = gather, index_select, take, take_along_dim
-    masked_select, nonzero, argwhere = masked_select, nonzero, argwhere
+_WHERE = Formula("where", s.where, 3)
+_MASKED_FILL = Formula("masked_fill", lambda a, mask, value: s.where(mask, value, a), 3)
+
+
+@overload
+def where(condition: Tensor) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Tensor, input: Operand, other: Operand) -> Tensor: ...
+@op(FUNCTION)
+def where(condition: Tensor, input: Operand | None = None, other: Operand | None = None) -> Any:
+    """Take `input` where `condition` holds and `other` elsewhere. Alone, it returns the true indices."""
+    if input is None and other is None:
+        return condition.nonzero(as_tuple=True)
+    if input is None or other is None:
+        raise TypeError("where() takes a condition alone, or with both input and other")
+    if condition.dtype not in (dtypes.bool_, dtypes.uint8):
+        raise RuntimeError(f"where: expected condition to be a boolean tensor, got {condition.dtype}")
+    check_integers(input, other)
+    return apply(_WHERE, condition.bool(), input, other)
+
+
+@op(METHOD, name="where")
+def where_method(input: Tensor, condition: Tensor, other: Operand) -> Tensor:
+    """Take this tensor where `condition` holds and `other` elsewhere."""
+    return where(condition, input, other)
+
+
+def masking(input: Tensor, mask: Tensor, value: Operand) -> Call:
+    """The formula and operands that put `value` wherever `mask` is true."""
+    if mask.dtype is not dtypes.bool_:
+        raise RuntimeError(f"masked_fill only supports boolean masks, but got a mask of {mask.dtype}")
+    if isinstance(value, Tensor):
+        if value.ndim:
+            raise RuntimeError(f"masked_fill only supports a 0-dimensional value, but got shape {list(value.shape)}")
+        return _MASKED_FILL, input, mask, value.to(input.dtype)
+    value = number("masked_fill", value)
+    dtypes.check_fits(value, input.dtype)
+    return _MASKED_FILL, input, mask, as_element(value, input.dtype)
+
+
+@pointwise(contiguous=True)
+def masked_fill(input: Tensor, mask: Tensor, value: Operand) -> Call:
+    """Return `input` with `value` wherever `mask` is true."""
+    return masking(input, mask, value)

@@ -1,86 +1,22 @@
-"""Joining tensors and splitting them apart. Each is the other's gradient."""
+"""Joining tensors, and splitting them apart."""
 
 from __future__ import annotations
 
 import itertools
-import math
 import operator
-from collections.abc import Iterable, Sequence
-from functools import reduce
+from collections.abc import Sequence
 
-import numpy as np
-
-from gradpy.backends.array import Array
-from gradpy.backends.base import COPY, Lookup
+from gradpy._tensor import Tensor
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import Layout, contiguous
-from gradpy.core.shapes import Dims, Shape, wrap_dim
-from gradpy.ops import placement
-from gradpy.ops.aliasing import alias
-from gradpy.ops.base import Tensor, op, wrap
-from gradpy.ops.record import record, record_many
-from gradpy.ops.views import at_least, narrow, real_dim, select
-
-__all__ = [
-    "cat", "chunk", "column_stack", "concat", "concatenate", "dsplit", "dstack", "hsplit", "hstack", "row_stack",
-    "split", "split_with_sizes", "stack", "tensor_split", "unbind", "vsplit", "vstack",
-]  # fmt: skip
-
-_WORTH_A_GATHER = 4  # parts whose launches cost more than an upload of their offsets and one launch
+from gradpy.core.shapes import Dims, wrap_dim
+from gradpy.ops.checks import real_dim, tensor_list
+from gradpy.ops.declare import FUNCTION, METHOD, op
+from gradpy.ops.views import at_least
+from gradpy.primitives.concat import joined
+from gradpy.primitives.split import parts_of
 
 
-def tensor_list(name: str, tensors: Sequence[Tensor]) -> list[Tensor]:
-    if not isinstance(tensors, (list, tuple)):
-        raise TypeError(f"{name}(): expected a list or tuple of Tensors, got {type(tensors).__name__}")
-    for i, each in enumerate(tensors):
-        if not isinstance(each, Tensor):
-            raise TypeError(f"{name}(): expected Tensor as element {i}, but got {type(each).__name__}")
-    if not tensors:
-        raise (ValueError if name == "cat" else RuntimeError)(f"{name}(): expected a non-empty list of Tensors")
-    return list(tensors)
-
-
-def _assemble(name: str, tensors: list[Tensor], dim: int, whole: Layout, places: Iterable[Layout]) -> Tensor:
-    """A new tensor with each of `tensors` copied to its place along `dim`."""
-    if len(tensors) >= _WORTH_A_GATHER and tensors[0].is_cuda and _are_slices(tensors, whole.dtype):
-        return wrap(_gather_slices(name, [each._array for each in tensors], dim).reshaped(whole.shape))
-    backend = placement.meeting_place(name, tensors, whole.dtype)
-    result = backend.empty(whole)
-    for each, place in zip(tensors, places):
-        array = placement.move(each, backend)._array
-        backend.pointwise(COPY, array.layout.dtype, [Array(result.storage, place)], [array])
-    return wrap(result)
-
-
-def _are_slices(tensors: list[Tensor], dtype: dtypes.dtype) -> bool:
-    """Whether the tensors differ only in where they start in one storage, as a data set's samples do."""
-    storage, first = tensors[0]._array.storage, tensors[0]._array.layout
-    alike = (dtype, first.shape, first.strides)
-    return first.numel > 0 and all(x._array.storage is storage and x._array.layout[:3] == alike for x in tensors)
-
-
-def _gather_slices(name: str, slices: list[Array], dim: int) -> Array:
-    """Stack such slices with one launch."""
-    storage, (dtype, shape, strides, _) = slices[0].storage, slices[0].layout
-    offsets = [each.layout.offset for each in slices]
-    start, last = min(offsets), max(offsets)
-    step = math.gcd(*(each - start for each in offsets)) or 1  # shows the kernel how wide its loads may be
-    index = storage.backend.upload(((np.array(offsets) - start) // step).astype(np.int32))
-    result = storage.backend.empty(contiguous(dtype, (*shape[:dim], len(slices), *shape[dim:])))
-    stacked = result.layout.shape
-    memory = Layout(dtype, (Layout(dtype, shape, strides, last).end - start,), (1,), start)
-    walk = Layout(dtype, stacked, (*strides[:dim], 0, *strides[dim:]))
-    along_dim = Layout(dtypes.int32, stacked, tuple(int(d == dim) for d in range(len(stacked))))
-    lookup = Lookup(name, walk, (((last - start) // step + 1, step),), False)
-    storage.backend.gather(Array(storage, memory), lookup, [Array(index.storage, along_dim)], result)
-    return result
-
-
-def common_dtype(tensors: list[Tensor]) -> dtypes.dtype:
-    return reduce(dtypes.promote_types, {each.dtype for each in tensors})
-
-
-@op
+@op(FUNCTION, aliases=("concat", "concatenate"))
 def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors along a dimension that they already have."""
     given = tensor_list("cat", tensors)
@@ -97,16 +33,12 @@ def cat(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
                 f"cat: sizes of tensors must match except in dimension {dim}, but got shapes {list(shape)} and "
                 f"{list(each.shape)}"
             )
-    sizes = [each.shape[dim] for each in parts]
-    spans = list(zip(itertools.accumulate(sizes, initial=0), sizes))
-    whole = contiguous(common_dtype(given), shapes.replaced(tuple(shape), dim, sum(sizes)))
-    result = _assemble("cat", parts, dim, whole, (whole.slice(dim, *span) for span in spans))
-    rules = [(each, narrow, dim, *span) for each, span in zip(parts, spans)]
-    skipped = [(each, lambda g: g.new_zeros(0)) for each in given if each.shape == (0,) != shape]
-    return record("cat", result, *rules, *skipped)
+    if len(parts) < len(given):  # the empty ones still have a say in the dtype, and get a gradient
+        parts = [each.view(shapes.replaced(tuple(shape), dim, 0)) if each.shape == (0,) else each for each in given]
+    return joined("cat", parts, dim, new=False)
 
 
-@op
+@op(FUNCTION)
 def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
     """Join tensors of one shape along a new dimension."""
     parts = tensor_list("stack", tensors)
@@ -118,48 +50,35 @@ def stack(tensors: Sequence[Tensor], dim: int = 0) -> Tensor:
                 f"stack expects each tensor to be equal size, but got {list(shape)} at entry 0 and "
                 f"{list(each.shape)} at entry {i}"
             )
-    whole = contiguous(common_dtype(parts), (*shape[:dim], len(parts), *shape[dim:]))
-    result = _assemble("stack", parts, dim, whole, (whole.select(dim, i) for i in range(len(parts))))
-    return record("stack", result, *((each, select, dim, i) for i, each in enumerate(parts)))
+    return joined("stack", parts, dim, new=True)
 
 
-concat = concatenate = cat
-
-
-@op
+@op(FUNCTION)
 def hstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their second dimension, or vectors end to end."""
     parts = [at_least(each, 1) for each in tensor_list("hstack", tensors)]
     return cat(parts, 0 if parts[0].ndim == 1 else 1)
 
 
-@op
+@op(FUNCTION, aliases=("row_stack",))
 def vstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their first dimension. A vector counts as a row."""
     return cat([at_least(each, 2) for each in tensor_list("vstack", tensors)])
 
 
-row_stack = vstack
-
-
-@op
+@op(FUNCTION)
 def dstack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their third dimension, which `atleast_3d` gives them."""
     return cat([at_least(each, 3) for each in tensor_list("dstack", tensors)], 2)
 
 
-@op
+@op(FUNCTION)
 def column_stack(tensors: Sequence[Tensor]) -> Tensor:
     """Join tensors along their second dimension. A vector counts as a column."""
     return cat([x if x.ndim > 1 else x.reshape(x.numel(), 1) for x in tensor_list("column_stack", tensors)], 1)
 
 
-def _with_zeros(grads: list[Tensor | None], sizes: Sequence[Shape]) -> list[Tensor]:
-    zero = next(each for each in grads if each is not None).new_zeros(())
-    return [zero.expand(size) if grad is None else grad for grad, size in zip(grads, sizes)]
-
-
-@op
+@op(FUNCTION)
 def split(tensor: Tensor, split_size_or_sections: Dims, dim: int = 0) -> tuple[Tensor, ...]:
     """Cut a dimension into views of one size, the last perhaps smaller, or of the listed sizes."""
     if not tensor.ndim:
@@ -175,11 +94,7 @@ def split(tensor: Tensor, split_size_or_sections: Dims, dim: int = 0) -> tuple[T
         raise RuntimeError(
             f"split: cannot split dimension {dim} of shape {list(layout.shape)} by {split_size_or_sections}"
         )
-    starts = itertools.accumulate(sizes, initial=0)
-    parts = tuple(alias(tensor, layout.slice(dim, start, size)) for start, size in zip(starts, sizes))
-    sized = [each.shape for each in parts]
-    record_many("split", parts, (tensor, lambda grads: cat(_with_zeros(grads, sized), dim)))
-    return parts
+    return parts_of("split", tensor, dim, sizes)
 
 
 @op
@@ -255,18 +170,10 @@ def dsplit(input: Tensor, indices_or_sections: Dims) -> tuple[Tensor, ...]:
 @op
 def unbind(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
     """Return a view of each slice of a dimension, without that dimension."""
-    layout, dim = input._array.layout, real_dim("unbind", input, dim)
-    parts = tuple(alias(input, layout.select(dim, i)) for i in range(layout.shape[dim]))
-    sized = [shapes.replaced(layout.shape, dim)] * len(parts)
-    record_many("unbind", parts, (input, lambda grads: stack(_with_zeros(grads, sized), dim)))
-    return parts
+    return parts_of("unbind", input, real_dim("unbind", input, dim), None)
 
 
-def _split(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor, ...]:
+@op(METHOD, name="split")
+def split_method(input: Tensor, split_size: Dims, dim: int = 0) -> tuple[Tensor, ...]:
     """Cut a dimension into views of one size, the last perhaps smaller, or of the listed sizes."""
     return split(input, split_size, dim)
-
-
-class Methods:
-    split, chunk, tensor_split, unbind = _split, chunk, tensor_split, unbind
-    split_with_sizes, vsplit, hsplit, dsplit = split_with_sizes, vsplit, hsplit, dsplit

@@ -5,27 +5,27 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Size
-from gradpy.ops import creation, host
-from gradpy.ops.base import Tensor
-
-__all__ = ["BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor"]
+from gradpy.ops.creation import empty
+from gradpy.ops.declare import METHOD, op
+from gradpy.ops.from_data import tensor
 
 
 def construct(args: tuple[Any, ...], dtype: dtypes.dtype, device: DeviceLike | None) -> Tensor:
     """One sequence holds the values. Integers, or a `Size`, are the shape of an unfilled tensor."""
     if len(args) != 1 or isinstance(args[0], Size):
-        return creation.empty(*args or (0,), dtype=dtype, device=device)
+        return empty(*args or (0,), dtype=dtype, device=device)
     (data,) = args
     if isinstance(data, Tensor) and data.dtype is dtype:
         return data.to(device).view(data.shape)  # it keeps the memory and the history
     if hasattr(data, "__len__"):
-        return host.tensor(data, dtype=dtype, device=device)
+        return tensor(data, dtype=dtype, device=device)
     if isinstance(data, float):
         raise TypeError(f"expected a sequence of values or a size, got {data}. Use tensor({data}) for one number.")
-    return creation.empty(operator.index(data), dtype=dtype, device=device)
+    return empty(operator.index(data), dtype=dtype, device=device)
 
 
 class TensorType:
@@ -60,11 +60,12 @@ def tensor_type(value: TensorType | str) -> TensorType:
     raise ValueError(f"invalid type: {value!r}")
 
 
+@op(METHOD, name="type")
 def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     """Convert to a dtype, or to a type such as `FloatTensor`. With no argument, return the type's name."""
     if dtype is None:
         return next(each.name for each in (ON_GPU if input.is_cuda else ANYWHERE) if each.dtype is input.dtype)
-    if dtype is Tensor._concrete:
+    if dtype is Tensor:
         dtype = FloatTensor
     if not isinstance(dtype, (str, TensorType)):
         return input.to(dtypes.checked(dtype))
@@ -72,10 +73,10 @@ def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     return input.to("gpu" if chosen.is_cuda and not input.is_cuda else None, chosen.dtype)
 
 
+@op(METHOD)
 def new(input: Tensor, *args: Any, device: DeviceLike | None = None) -> Tensor:
     """Like `Tensor(...)`, with this tensor's dtype and device."""
     return construct(args, input.dtype, input.device if device is None else device)
 
 
-class Methods:
-    type, new = type_, new
+Tensor._construct = staticmethod(construct)

@@ -4,26 +4,16 @@ from __future__ import annotations
 
 import math
 
+from gradpy._tensor import Tensor
 from gradpy.core import dtypes
-from gradpy.core.shapes import Dims, Shape, integers, wrap_dim
+from gradpy.core.shapes import Dims, integers, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.ops.base import Tensor, number, op
-from gradpy.ops.elementwise import apply
-from gradpy.ops.record import RESULT, record
-from gradpy.ops.reduction import reduced_dims, spread
+from gradpy.ops.checks import reduced_dims
+from gradpy.ops.declare import FUNCTION, by_copying_back, op
 from gradpy.ops.statistics import ROOT
-
-__all__ = ["cdist", "dist", "norm", "renorm"]
-
-_POWER = Formula("norm", lambda a, p: s.pow(s.abs(a), p), 2)
-# A norm has a corner at zero, where its gradient is taken to be zero.
-_EUCLIDEAN_GRAD = Formula("norm_backward", lambda g, a, norm: g * s.where(s.eq(norm, 0), 0, a / norm), 3)
-_POWER_GRAD = Formula(
-    "norm_backward",
-    lambda g, a, norm, p: s.where(s.eq(a, 0) | s.eq(norm, 0), 0, g * s.sign(a) * s.pow(s.abs(a) / norm, p - 1)),
-    4,
-)
+from gradpy.primitives.norm import power_norm
+from gradpy.primitives.pointwise import apply, number
 
 
 def measurable(name: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
@@ -45,14 +35,7 @@ def p_norm(input: Tensor, p: float, dim: Dims | None, keepdim: bool = False) -> 
         return input.abs().sum(dims, keepdim)
     if math.isinf(p):
         return input.abs().amax(dims, keepdim) if p > 0 else input.abs().amin(dims, keepdim)
-    values = input.detach()
-    powers = values.square() if p == 2 else apply(_POWER, values, p)
-    return record("norm", powers.sum(dims, keepdim) ** (1 / p), (input, _norm_grad, input, RESULT, p, dims))
-
-
-def _norm_grad(grad: Tensor, input: Tensor, result: Tensor, p: float, dims: Shape) -> Tensor:
-    operands = spread(grad, input.shape, dims), input, spread(result, input.shape, dims)
-    return apply(_EUCLIDEAN_GRAD, *operands) if p == 2 else apply(_POWER_GRAD, *operands, p)
+    return power_norm(input, p, dims, keepdim)
 
 
 @op
@@ -81,24 +64,15 @@ def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
 _SHRINK = Formula("renorm", lambda norm, most: s.where(norm > most, most / (norm + 1e-7), 1), 2)
 
 
-def _shrinkage(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+@op(inplace=by_copying_back)
+def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
+    """Scale down each slice along `dim` whose `p`-norm exceeds `maxnorm`."""
     if input.ndim < 2 or not p > 0 or not maxnorm >= 0:
         raise RuntimeError(
             f"renorm needs 2 or more dimensions, p > 0 and maxnorm >= 0, got {list(input.shape)}, {p} and {maxnorm}"
         )
     others = [d for d in range(input.ndim) if d != wrap_dim(dim, input.ndim)]
-    return apply(_SHRINK, p_norm(measurable("renorm", input, None), p, others, True), maxnorm)
-
-
-@op
-def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
-    """Scale down each slice along `dim` whose `p`-norm exceeds `maxnorm`."""
-    return input * _shrinkage(input, p, dim, maxnorm)
-
-
-def renorm_(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
-    """In-place `renorm`."""
-    return input.mul_(_shrinkage(input.clone(), p, dim, maxnorm))
+    return input * apply(_SHRINK, p_norm(measurable("renorm", input, None), p, others, True), maxnorm)
 
 
 # The number of rows past which each mode uses a matrix product.
@@ -110,7 +84,7 @@ _BY_PRODUCT = {
 _SQUARED_DISTANCE = Formula("cdist", lambda aa, bb, ab: s.relu(aa + bb - 2 * ab), 3)
 
 
-@op
+@op(FUNCTION)
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
     """Return the distance from each row of `x1` to each row of `x2`.
 
@@ -128,7 +102,3 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_fo
         squares = x1.square().sum(-1, True), x2.square().sum(-1).unsqueeze(-2)
         return apply(ROOT, apply(_SQUARED_DISTANCE, *squares, x1 @ x2.mT))
     return p_norm(x1.unsqueeze(-2) - x2.unsqueeze(-3), p if x1.shape[-1] else 1, -1)
-
-
-class Methods:
-    norm, dist, renorm, renorm_ = norm, dist, renorm, renorm_

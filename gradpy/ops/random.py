@@ -1,4 +1,4 @@
-"""Random tensors: new ones, and fills of existing ones."""
+"""Random tensors: new ones, fills of existing ones, and draws from distributions that tensors describe."""
 
 from __future__ import annotations
 
@@ -7,21 +7,26 @@ import operator
 from collections.abc import Sequence
 from typing import Any, Unpack
 
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import tracked
 from gradpy.backends.base import Backend, Distribution
-from gradpy.core import dtypes
+from gradpy.core import dtypes, shapes
+from gradpy.core.layout import Layout
 from gradpy.core.shapes import Dims, Shape, new_shape
 from gradpy.formula import scalar as s
+from gradpy.formula.expr import with_grad
 from gradpy.formula.formula import Formula
-from gradpy.ops.base import Tensor, backend_of, number, op
-from gradpy.ops.checks import refuse
-from gradpy.ops.creation import Options, finish, resolve, sized
-from gradpy.ops.elementwise import Operand, apply
+from gradpy.ops.checks import NO_PROBABILITY, refuse, require_float, sized
+from gradpy.ops.creation import LikeOptions, Options, empty, finish, fresh_like, resolve
+from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.ops.generator import Generator, draw
+from gradpy.ops.sorting import searchsorted
+from gradpy.primitives.bind import backend_of
+from gradpy.primitives.copy import copied
+from gradpy.primitives.pointwise import Operand, apply, number, result_type
 
-__all__ = ["rand", "rand_like", "randint", "randint_like", "randn", "randn_like", "randperm"]
 
-
-@op
+@op(FUNCTION)
 def rand(
     *args: Dims, size: Dims | None = None, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
@@ -30,7 +35,7 @@ def rand(
     return finish(draw("uniform", backend, dtype, new_shape(sized(args, size)), generator), options)
 
 
-@op
+@op(FUNCTION)
 def randn(
     *args: Dims, size: Dims | None = None, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
@@ -39,18 +44,23 @@ def randn(
     return finish(draw("normal", backend, dtype, new_shape(sized(args, size)), generator), options)
 
 
-@op
-def rand_like(input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+@op(FUNCTION)
+def rand_like(input: Tensor, *, generator: Generator | None = None, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `rand`, with the shape, dtype and device of `input`."""
-    backend, dtype = resolve("rand_like", options, input.dtype, backend_of(input))
-    return finish(draw("uniform", backend, dtype, input.shape, generator), options)
+    backend, layout = fresh_like("rand_like", input, options)
+    return finish(_laid_out(draw("uniform", backend, layout.dtype, layout.shape, generator), layout), options)
 
 
-@op
-def randn_like(input: Tensor, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
+@op(FUNCTION)
+def randn_like(input: Tensor, *, generator: Generator | None = None, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `randn`, with the shape, dtype and device of `input`."""
-    backend, dtype = resolve("randn_like", options, input.dtype, backend_of(input))
-    return finish(draw("normal", backend, dtype, input.shape, generator), options)
+    backend, layout = fresh_like("randn_like", input, options)
+    return finish(_laid_out(draw("normal", backend, layout.dtype, layout.shape, generator), layout), options)
+
+
+def _laid_out(numbers: Tensor, layout: Layout) -> Tensor:
+    """By a copy, so that one seed gives each element the same number in any layout."""
+    return numbers if layout.is_contiguous else copied("clone", numbers, layout)
 
 
 _IN_RANGE = Formula("randint", lambda bits, low, count: low + s.fmod(bits, count), 3)
@@ -69,7 +79,7 @@ def _integers(
     return apply(_IN_RANGE, draw("bits", backend, dtypes.int64, shape, generator), low, high - low).to(dtype)
 
 
-@op
+@op(FUNCTION)
 def randint(
     low: int = 0,
     high: Any = None,
@@ -89,7 +99,7 @@ def randint(
     return finish(_integers("randint", low, high, backend, dtype, new_shape((size,)), generator), options)
 
 
-@op
+@op(FUNCTION)
 def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Options]) -> Tensor:
     """Return the integers below `n` in a random order."""
     backend, dtype = resolve("randperm", options, dtypes.int64)
@@ -98,19 +108,20 @@ def randperm(n: int, *, generator: Generator | None = None, **options: Unpack[Op
     return finish(draw("bits", backend, dtypes.int64, shape, generator).argsort().to(dtype), options)
 
 
-@op
+@op(FUNCTION)
 def randint_like(
     input: Tensor,
     low: int = 0,
     high: int | None = None,
     *,
     generator: Generator | None = None,
-    **options: Unpack[Options],
+    **options: Unpack[LikeOptions],
 ) -> Tensor:
     """Like `randint`, with the shape, dtype and device of `input`."""
-    backend, dtype = resolve("randint_like", options, input.dtype, backend_of(input))
+    backend, layout = fresh_like("randint_like", input, options)
     low, high = (0, low) if high is None else (low, high)
-    return finish(_integers("randint_like", low, high, backend, dtype, input.shape, generator), options)
+    numbers = _integers("randint_like", low, high, backend, layout.dtype, layout.shape, generator)
+    return finish(_laid_out(numbers, layout), options)
 
 
 _STRETCH = Formula("uniform", lambda u, start, scale: start + u * scale, 3)
@@ -136,6 +147,7 @@ def _bounds(name: str, low: Any, high: Any, named: dict[str, Any]) -> tuple[Any,
     return named.get("from", low), named.get("to", high)
 
 
+@op(METHOD)
 def uniform_(
     input: Tensor, a: float = 0.0, b: float = 1.0, *, generator: Generator | None = None, **bounds: float
 ) -> Tensor:
@@ -147,6 +159,7 @@ def uniform_(
     return input.copy_(apply(_STRETCH, _noise("uniform", input, generator), a, b - a))
 
 
+@op(METHOD)
 def normal_(input: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Generator | None = None) -> Tensor:
     """Fill with numbers drawn from a normal distribution."""
     mean, std = number("normal_", mean), number("normal_", std)
@@ -165,6 +178,7 @@ _EXACT_BELOW = {
 }
 
 
+@op(METHOD)
 def random_(
     input: Tensor, low: int | None = None, high: int | None = None, *, generator: Generator | None = None, **bounds: int
 ) -> Tensor:
@@ -183,6 +197,7 @@ def random_(
 _EXPONENTIAL = Formula("exponential", lambda u, rate: -s.log1p(-u) / rate, 2)
 
 
+@op(METHOD)
 def exponential_(input: Tensor, lambd: float = 1.0, *, generator: Generator | None = None) -> Tensor:
     """Fill with numbers drawn from the exponential distribution of rate `lambd`. None is zero."""
     if not lambd > 0:
@@ -190,6 +205,7 @@ def exponential_(input: Tensor, lambd: float = 1.0, *, generator: Generator | No
     return input.copy_(apply(_EXPONENTIAL, fine_uniform(input, input.shape, generator), lambd))
 
 
+@op(METHOD)
 def log_normal_(input: Tensor, mean: float = 1.0, std: float = 2.0, *, generator: Generator | None = None) -> Tensor:
     """Fill with numbers whose logarithms are normally distributed."""
     if not std > 0:
@@ -200,6 +216,7 @@ def log_normal_(input: Tensor, mean: float = 1.0, std: float = 2.0, *, generator
 _CAUCHY = Formula("cauchy", lambda u, median, sigma: median + sigma * s.tan(math.pi * (u - 0.5)), 3)
 
 
+@op(METHOD)
 def cauchy_(input: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator: Generator | None = None) -> Tensor:
     """Fill with numbers drawn from a Cauchy distribution."""
     if not sigma > 0:
@@ -210,6 +227,7 @@ def cauchy_(input: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator
 _GEOMETRIC = Formula("geometric", lambda u, p: s.floor(s.log1p(-u) / s.log1p(-p)) + 1, 2)
 
 
+@op(METHOD)
 def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
     """Fill with the number of trials up to the first success, when each succeeds with probability `p`."""
     if not 0 < p < 1:
@@ -217,9 +235,7 @@ def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -
     return input.copy_(apply(_GEOMETRIC, draw("uniform", backend_of(input), dtypes.float32, input.shape, generator), p))
 
 
-NO_PROBABILITY = Formula("probability", lambda p: s.logical_not((p >= 0) & (p <= 1)), 1, "to_bool")
-
-
+@op(METHOD)
 def bernoulli_(input: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Fill with ones with probability `p`, and zeros otherwise."""
     if isinstance(p, Tensor):
@@ -229,7 +245,80 @@ def bernoulli_(input: Tensor, p: Operand = 0.5, *, generator: Generator | None =
     return input.copy_(draw("uniform", backend_of(input), dtypes.float32, input.shape, generator) < p)
 
 
-class Methods:
-    uniform_, normal_, bernoulli_ = uniform_, normal_, bernoulli_
-    random_, exponential_ = random_, exponential_
-    log_normal_, cauchy_, geometric_ = log_normal_, cauchy_, geometric_
+# A sample counts as a step function of its distribution's parameters, so they get a gradient of zero.
+_SAMPLE = Formula("bernoulli", lambda sample, p: sample, 2)
+
+
+@op
+def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | None = None) -> Tensor:
+    """Return ones with the probabilities in `input`, or with probability `p`, and zeros otherwise."""
+    if p is None:
+        require_float("bernoulli", input)
+    result = input.new_empty(input.shape).bernoulli_(input.detach() if p is None else p, generator=generator)
+    return apply(_SAMPLE, result, input) if tracked(input) else result
+
+
+_SCALED = Formula("normal", with_grad(lambda *args: ())(lambda noise, mean, std: mean + noise * std), 3)
+_NO_SPREAD = Formula("normal", lambda std: s.logical_not(std >= 0), 1, "to_bool")
+
+
+@op(FUNCTION)
+def normal(
+    mean: Operand = 0.0,
+    std: Operand = 1.0,
+    size: Dims | None = None,
+    *,
+    generator: Generator | None = None,
+    **options: Unpack[Options],
+) -> Tensor:
+    """Return normally distributed numbers. `mean` and `std` are tensors that broadcast, or numbers with a `size`."""
+    if size is not None:
+        return finish(empty(size, **options).detach().normal_(mean, std, generator=generator), options)  # type: ignore[arg-type]
+    tensors = [each for each in (mean, std) if isinstance(each, Tensor)]
+    if not tensors or options:
+        raise TypeError("normal() takes a tensor as mean or std, or else two numbers, a size and any options")
+    if isinstance(std, Tensor):
+        refuse(apply(_NO_SPREAD, std), "normal expects every std to be >= 0")
+    elif not std >= 0:
+        raise RuntimeError(f"normal expects std >= 0, got {std}")
+    shape = shapes.broadcast("normal", *(each.shape for each in tensors))
+    noise = draw("normal", backend_of(tensors[0]), result_type(*tensors), shape, generator)
+    return apply(_SCALED, noise, mean, std)
+
+
+# Each category waits an exponential time at its own rate, and the first to finish are drawn. This is minus the
+# logarithm of that time, so the best of a row is finite just when the row's weights are valid.
+_EARLINESS = Formula("multinomial", lambda weight, u: s.log(weight) - s.log(-s.log1p(-u)), 2)
+_NOT_FINITE = Formula("multinomial", lambda best: s.logical_not(s.isfinite(best)), 1, "to_bool")
+_OUT_OF_RANGE = Formula(
+    "multinomial", lambda least, most: s.logical_not((least >= 0) & (most > 0) & s.isfinite(most)), 2, "to_bool"
+)
+_BAD_WEIGHTS = "multinomial: a probability tensor contains inf, nan or an element < 0, or has a row of zeros"
+
+
+@op
+def multinomial(
+    input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
+) -> Tensor:
+    """Draw indices in proportion to the weights in a vector, or in each row of a matrix.
+
+    Weights that are negative, not finite or all zero raise `RuntimeError`: on the GPU, at the next read.
+    """
+    if input.ndim not in (1, 2) or not input.dtype.is_floating_point:
+        raise RuntimeError(
+            f"multinomial needs a floating point vector or matrix, got {input.dtype} of shape {list(input.shape)}"
+        )
+    weights, count = input.detach(), input.shape[-1]
+    if num_samples <= 0 or not count or (num_samples > count and not replacement):
+        raise RuntimeError(f"multinomial cannot draw {num_samples} samples of {count} with replacement={replacement}")
+    if num_samples == 1 or not replacement:
+        best, drawn = apply(_EARLINESS, weights, fine_uniform(weights, weights.shape, generator)).topk(num_samples)
+        refuse(apply(_NOT_FINITE, best[..., 0]), _BAD_WEIGHTS)
+        return drawn
+    # In rising order, rounding can neither lose a small weight from the running total nor give a zero any of it.
+    weights, order = weights.sort()
+    most = weights[..., -1:]
+    refuse(apply(_OUT_OF_RANGE, weights[..., :1], most), _BAD_WEIGHTS)
+    totals = (weights / most).cumsum(-1)
+    targets = fine_uniform(weights, (*weights.shape[:-1], num_samples), generator) * totals[..., -1:]
+    return order.gather(-1, searchsorted(totals[..., :-1], targets, right=True))

@@ -1,57 +1,38 @@
-"""Sums, products and truth over dimensions, and running totals along one."""
+"""Reductions over dimensions: sums, products, truth, and the largest and smallest elements."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
-from typing import Literal
+from typing import Any, Literal, NamedTuple, overload
 
-from gradpy.backends.array import Array
-from gradpy.backends.base import Reduction
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import contiguous
-from gradpy.core.shapes import Dims, Shape, wrap_dim, wrap_dims
+from gradpy.core.shapes import Dims, Shape, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.ops import placement
-from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import Tensor, allocate, backend_of, op, require_float, wrap
-from gradpy.ops.elementwise import apply
-from gradpy.ops.joining import cat
-from gradpy.ops.record import RESULT, record
-
-__all__ = [
-    "all", "any", "count_nonzero", "cumprod", "cumsum", "diff", "logsumexp", "mean", "nanmean", "nansum", "prod",
-    "sum",
-]  # fmt: skip
+from gradpy.ops.checks import reduced_dims, require_float
+from gradpy.ops.comparison import maximum, minimum
+from gradpy.ops.declare import METHOD, op
+from gradpy.primitives import placement
+from gradpy.primitives.bind import backend_of
+from gradpy.primitives.extreme import Extreme, extreme, located
+from gradpy.primitives.pointwise import apply
+from gradpy.primitives.reduce import reduction, spread
 
 
-def reduced_dims(input: Tensor, dim: Dims | None) -> Shape:
-    """The dimensions that `dim` names, in order. None and an empty list both mean all."""
-    if isinstance(dim, bool):  # a misplaced keepdim
-        raise TypeError(f"dim must be an int or a tuple of ints, got {dim}")
-    rank = len(input._array.layout.shape)
-    chosen = () if dim is None else wrap_dims(dim, rank)
-    return tuple(sorted(chosen)) if chosen and rank else tuple(range(rank))
+class ValuesAndIndices(NamedTuple):
+    """Elements picked along a dimension, and where they were."""
+
+    values: Tensor
+    indices: Tensor
 
 
-def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
-    return tuple([1 if d in dims else n for d, n in enumerate(shape) if keepdim or d not in dims])
+class MinAndMax(NamedTuple):
+    """The smallest and the largest elements."""
 
-
-def reduce(
-    kind: Reduction, input: Tensor, dims: Shape, keepdim: bool, dtype: dtypes.dtype, where: Tensor | None = None
-) -> Tensor:
-    """Run the primitive, recording nothing."""
-    backend = backend_of(input)
-    result = allocate(backend, dtype, reduced_shape(input._array.layout.shape, dims, keepdim))
-    backend.reduce(kind, input._array, dims, result._array, None if where is None else where._array)
-    return result
-
-
-def spread(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
-    """A reduction's result, or its gradient, repeated over the input's `shape`."""
-    return reduced.reshape(reduced_shape(shape, dims, True)).expand(shape)
+    min: Tensor
+    max: Tensor
 
 
 def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> tuple[Tensor, dtypes.dtype]:
@@ -67,8 +48,7 @@ def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> tuple[Tensor, dtyp
 def sum(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """Return the sum over `dim`, or over all elements."""
     input, dtype = accumulated(input, dtype)
-    dims = reduced_dims(input, dim)
-    return record("sum", reduce("sum", input, dims, keepdim, dtype), (input, spread, input._array.layout.shape, dims))
+    return reduction("sum", input, reduced_dims(input, dim), keepdim, dtype)
 
 
 @op
@@ -79,11 +59,7 @@ def mean(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype
             f"mean(): the dtype must be floating point, got {dtype or input.dtype}. Call .float() first."
         )
     input, dtype = accumulated(input, dtype)
-    dims, shape = reduced_dims(input, dim), input._array.layout.shape
-    count = math.prod([shape[d] for d in dims])
-    return record(
-        "mean", reduce("mean", input, dims, keepdim, dtype), (input, lambda g: spread(g / count, shape, dims))
-    )
+    return reduction("mean", input, reduced_dims(input, dim), keepdim, dtype)
 
 
 _SKIP_NAN = Formula("nansum", lambda a: s.where(s.isnan(a), 0, a), 1)
@@ -114,26 +90,17 @@ def count_nonzero(input: Tensor, dim: Dims | None = None) -> Tensor:
 
 _SHIFTED_EXP = Formula("logsumexp", lambda a, top: s.exp(a - s.where(s.isinf(top), 0, top)), 2)
 _SHIFTED_LOG = Formula("logsumexp", lambda total, top: s.log(total) + s.where(s.isinf(top), 0, top), 2)
-_LOGSUMEXP_GRAD = Formula("logsumexp_backward", lambda g, a, result: g * s.exp(a - result), 3)
 
 
 @op
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """Return `log(sum(exp(input)))` over `dim`, without overflow."""
     input = input if input.dtype.is_floating_point else input.float()
-    dims, values = reduced_dims(input, dim), input.detach()
-    if values.numel():
-        top = reduce("max", values, dims, keepdim, input.dtype)
-        result = apply(
-            _SHIFTED_LOG, sum(apply(_SHIFTED_EXP, values, spread(top, input.shape, dims)), dims, keepdim), top
-        )
-    else:
-        result = sum(values, dims, keepdim).log()
-    return record("logsumexp", result, (input, _logsumexp_grad, input, RESULT, dims))
-
-
-def _logsumexp_grad(grad: Tensor, input: Tensor, result: Tensor, dims: Shape) -> Tensor:
-    return apply(_LOGSUMEXP_GRAD, spread(grad, input.shape, dims), input, spread(result, input.shape, dims))
+    dims = reduced_dims(input, dim)
+    if not input.numel():
+        return sum(input, dims, keepdim).log()
+    top = extreme("max", "max", input.detach(), dims, keepdim)  # the result does not depend on the shift
+    return apply(_SHIFTED_LOG, sum(apply(_SHIFTED_EXP, input, spread(top, input.shape, dims)), dims, keepdim), top)
 
 
 @op
@@ -141,22 +108,10 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
     """Return the product along `dim`, or of all elements."""
     input, dtype = accumulated(input, dtype)
     dims = reduced_dims(input, None if dim is None else wrap_dim(dim, input.ndim))
-    return record("prod", reduce("prod", input, dims, keepdim, dtype), (input, _prod_grad, input, dims))
+    return reduction("prod", input, dims, keepdim, dtype)
 
 
-def _prod_grad(grad: Tensor, input: Tensor, dims: Shape) -> Tensor:
-    """Multiplies the other elements out, as dividing the result would fail at a zero."""
-    rows, dim = (input, dims[0]) if len(dims) == 1 else (input.reshape(-1), 0)
-    others = _product_before(rows, dim) * _product_before(rows.flip(dim), dim).flip(dim)
-    return spread(grad, input.shape, dims) * others.reshape(input.shape)
-
-
-def _product_before(input: Tensor, dim: int) -> Tensor:
-    """For each element, the product of the earlier ones along `dim`."""
-    ones = input.new_ones(reduced_shape(input.shape, (dim,), True))
-    return cumprod(cat([ones, input], dim).narrow(dim, 0, input.shape[dim]), dim)
-
-
+@op(METHOD)
 def sum_to_size(input: Tensor, *size: Dims) -> Tensor:
     """Sum over the dimensions that broadcasting would repeat to turn `size` into this tensor's shape."""
     shape, old = shapes.integers(size), input._array.layout.shape
@@ -166,13 +121,13 @@ def sum_to_size(input: Tensor, *size: Dims) -> Tensor:
     dims = tuple([d for d, n in enumerate(old) if d < added or shape[d - added] != n])
     if not dims:
         return input
-    result = sum(input, dims)
+    result = reduction("sum", input, dims, False, accumulated(input, None)[1])
     return result if result._array.layout.shape == shape else standalone(result.reshape(shape))
 
 
-def _truth(kind: Reduction, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
+def _truth(kind: Literal["sum", "prod"], input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
     dims = () if isinstance(dim, Sequence) and not dim else reduced_dims(input, dim)
-    found = reduce(kind, input.bool(), dims, keepdim, dtypes.bool_)
+    found = reduction(kind, input.bool(), dims, keepdim, dtypes.bool_)
     return found.byte() if input.dtype is dtypes.uint8 else found
 
 
@@ -188,84 +143,82 @@ def all(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor
     return _truth("prod", input, dim, keepdim)
 
 
-def around(array: Array, dim: int) -> Array:
-    """A contiguous array as (outer, length, inner), where `length` is the size of `dim`."""
-    shape = array.layout.shape
-    return array.reshaped((math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
+def _dims(name: str, input: Tensor, dim: Dims | None) -> Shape:
+    dims = reduced_dims(input, dim)
+    if 0 in [input.shape[d] for d in dims]:
+        error = RuntimeError if dim is None and not name.startswith("arg") else IndexError
+        raise error(f"{name}(): cannot reduce over a dimension of size 0 in shape {list(input.shape)}")
+    return dims
 
 
-def _scan(kind: Literal["sum", "prod"], input: Tensor, dim: int, dtype: dtypes.dtype) -> Tensor:
-    backend = backend_of(input)
-    result = backend.empty(contiguous(dtype, input._array.layout.shape))
-    backend.scan(kind, around(input.contiguous()._array, dim), around(result, dim))
-    return wrap(result)
+def _extreme(kind: Extreme, name: str, input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
+    return extreme(name, kind, input, _dims(name, input, dim), keepdim)
+
+
+def _locate(kind: Extreme, name: str, input: Tensor, dim: int | None, keepdim: bool) -> ValuesAndIndices:
+    dims = _dims(name, input, None if dim is None else wrap_dim(dim, input.ndim))
+    return ValuesAndIndices(*located(kind, input, dims, keepdim))
+
+
+def _either(kind: Extreme, input: Tensor, dim: Any, keepdim: bool, other: Tensor | None) -> Any:
+    if isinstance(dim, Tensor):
+        other = dim
+    if other is not None:
+        return (maximum if kind == "max" else minimum)(input, other)
+    return (_extreme if dim is None else _locate)(kind, kind, input, dim, keepdim)
+
+
+@overload
+def max(input: Tensor, dim: int, keepdim: bool = False) -> ValuesAndIndices: ...
+@overload
+def max(input: Tensor, dim: Tensor | None = None, *, other: Tensor | None = None) -> Tensor: ...
+@op
+def max(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
+    """Return the largest element; or those along `dim`, with their indices; or the larger of two tensors."""
+    return _either("max", input, dim, keepdim, other)
+
+
+@overload
+def min(input: Tensor, dim: int, keepdim: bool = False) -> ValuesAndIndices: ...
+@overload
+def min(input: Tensor, dim: Tensor | None = None, *, other: Tensor | None = None) -> Tensor: ...
+@op
+def min(input: Tensor, dim: int | Tensor | None = None, keepdim: bool = False, *, other: Tensor | None = None) -> Any:
+    """Return the smallest element; or those along `dim`, with their indices; or the smaller of two tensors."""
+    return _either("min", input, dim, keepdim, other)
 
 
 @op
-def cumsum(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
-    """Return the running sum along a dimension."""
-    input, dtype = accumulated(input, dtype)
-    dim = wrap_dim(dim, input.ndim)
-    return record("cumsum", _scan("sum", input, dim, dtype), (input, lambda g: g.flip(dim).cumsum(dim).flip(dim)))
+def amax(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    """Return the largest elements over any dimensions."""
+    return _extreme("max", "amax", input, dim, keepdim)
 
 
 @op
-def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
-    """Return the running product along a dimension."""
-    input, dtype = accumulated(input, dtype)
-    dim = wrap_dim(dim, input.ndim)
-    return record("cumprod", _scan("prod", input, dim, dtype), (input, _cumprod_grad, input, dim))
+def amin(input: Tensor, dim: Dims | None = None, keepdim: bool = False) -> Tensor:
+    """Return the smallest elements over any dimensions."""
+    return _extreme("min", "amin", input, dim, keepdim)
 
 
-def _cumprod_grad(grad: Tensor, input: Tensor, dim: int) -> Tensor:
-    """Solves `total[i] = grad[i] + input[i + 1] * total[i + 1]` over spans that double. Nothing is divided, so
-    zeros are no special case."""
-    if input.numel() <= 1:
-        return grad
-    total, factor, span = grad.movedim(dim, 0), input.movedim(dim, 0)[1:], 1
-    while span < len(total):
-        total = cat([total[:-span].addcmul(factor, total[span:]), total[-span:]])
-        factor, span = factor[:-span] * factor[span:], 2 * span
-    return total.movedim(0, dim) * _product_before(input, dim)
+@op
+def aminmax(input: Tensor, *, dim: int | None = None, keepdim: bool = False) -> MinAndMax:
+    """Return both `amin` and `amax`."""
+    return MinAndMax(_extreme("min", "aminmax", input, dim, keepdim), _extreme("max", "aminmax", input, dim, keepdim))
 
 
-def _own_dtype(name: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
-    if dtype not in (None, input.dtype):
-        raise RuntimeError(f"{name}: an in-place op cannot change {input.dtype} to {dtype}")
+def _position(kind: Extreme, input: Tensor, dim: int | None, keepdim: bool) -> Tensor:
     if input.dtype is dtypes.bool_:
-        raise NotImplementedError(f"{name}: a bool tensor cannot hold running totals")
-    return input
-
-
-def cumsum_(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
-    """In-place `cumsum`."""
-    return _own_dtype("cumsum_", input, dtype).copy_(cumsum(input, dim))
-
-
-def cumprod_(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Tensor:
-    """In-place `cumprod`."""
-    return _own_dtype("cumprod_", input, dtype).copy_(cumprod(input.clone(), dim))
+        raise RuntimeError(f"arg{kind}() does not support bool input")
+    return _locate(kind, f"arg{kind}", input.detach(), dim, keepdim).indices
 
 
 @op
-def diff(
-    input: Tensor, n: int = 1, dim: int = -1, prepend: Tensor | None = None, append: Tensor | None = None
-) -> Tensor:
-    """Return the differences between neighbours along `dim`, taken `n` times, after joining on the given ends."""
-    if not input.ndim or n < 0:
-        raise RuntimeError(f"diff needs a dimension and n >= 0, got shape {list(input.shape)} and n={n}")
-    dim = wrap_dim(dim, input.ndim)
-    if n == 0:
-        return input.clone()
-    if prepend is not None or append is not None:
-        input = cat([each for each in (prepend, input, append) if each is not None], dim)
-    for _ in range(min(n, input.shape[dim])):
-        later, earlier = (input.narrow(dim, start, input.shape[dim] - 1) for start in (1, 0))
-        input = later != earlier if input.dtype is dtypes.bool_ else later - earlier
-    return input
+def argmax(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """Return the index of the first largest element along `dim`, or in the flattened tensor."""
+    return _position("max", input, dim, keepdim)
 
 
-class Methods:
-    sum, mean, sum_to_size, any, all, cumsum = sum, mean, sum_to_size, any, all, cumsum
-    prod, nansum, nanmean, count_nonzero, logsumexp = prod, nansum, nanmean, count_nonzero, logsumexp
-    cumsum_, cumprod, cumprod_, diff = cumsum_, cumprod, cumprod_, diff
+@op
+def argmin(input: Tensor, dim: int | None = None, keepdim: bool = False) -> Tensor:
+    """Return the index of the first smallest element along `dim`, or in the flattened tensor."""
+    return _position("min", input, dim, keepdim)

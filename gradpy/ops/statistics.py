@@ -1,24 +1,23 @@
-"""Variance, standard deviation and covariance."""
+"""Variance and covariance, and histograms."""
 
 from __future__ import annotations
 
 import math
+from typing import Any
 
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.shapes import Dims
 from gradpy.formula import scalar as s
-from gradpy.formula.expr import with_grad
-from gradpy.formula.formula import Formula
-from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import Tensor, op
-from gradpy.ops.elementwise import apply
-from gradpy.ops.record import record
-from gradpy.ops.reduction import reduced_dims, spread
+from gradpy.formula.expr import Expr, with_grad
+from gradpy.formula.formula import Formula, formula
+from gradpy.ops.checks import reduced_dims, refuse, require_values
+from gradpy.ops.declare import FUNCTION, op
+from gradpy.ops.joining import cat
+from gradpy.primitives.pointwise import apply
+from gradpy.primitives.variance import variance_of
 
-__all__ = ["corrcoef", "cov", "std", "std_mean", "var", "var_mean"]
-
-_SQUARED_GAP = Formula("var", lambda a, mean: (a - mean) * (a - mean), 2)
-_VAR_GRAD = Formula("var_backward", lambda g, a, mean, divisor: g * (2 * (a - mean) / divisor), 4)
 # Equal values have no direction in which to spread, so their gradient is zero.
 ROOT = Formula("sqrt", with_grad(lambda g, out, a: s.where(s.eq(out, 0), 0, g / (2 * out)))(s.sqrt), 1)
 
@@ -42,13 +41,7 @@ def var(
     dims = reduced_dims(input, dim)
     lost = int(unbiased is None or unbiased) if correction is None else correction
     divisor = float(max(math.prod(input.shape[d] for d in dims) - lost, 0))
-    values = input.detach()  # two passes: the mean of squares would cancel
-    result = apply(_SQUARED_GAP, values, values.mean(dims, True)).sum(dims, keepdim) / divisor
-    return record("var", result, (input, _var_grad, input, dims, divisor))
-
-
-def _var_grad(grad: Tensor, input: Tensor, dims: tuple[int, ...], divisor: float) -> Tensor:
-    return apply(_VAR_GRAD, spread(grad, input.shape, dims), input, input.mean(dims, True), divisor)
+    return variance_of(input, dims, keepdim, divisor)
 
 
 @op
@@ -64,7 +57,7 @@ def std(
     return apply(ROOT, var(input, dim, unbiased, keepdim, correction=correction))
 
 
-@op
+@op(FUNCTION)
 def var_mean(
     input: Tensor,
     dim: Dims | None = None,
@@ -78,7 +71,7 @@ def var_mean(
     return variance, input.mean(None if isinstance(dim, bool) else dim, keepdim)
 
 
-@op
+@op(FUNCTION)
 def std_mean(
     input: Tensor,
     dim: Dims | None = None,
@@ -112,5 +105,71 @@ def corrcoef(input: Tensor) -> Tensor:
     return (covariance / deviation.unsqueeze(1) / deviation).clamp(-1, 1)
 
 
-class Methods:
-    var, std, cov, corrcoef = var, std, cov, corrcoef
+_ROW = 256  # elements that one thread tallies
+_MOST_TALLIES = 2**22
+
+
+def _tally(bins: Tensor, weights: Tensor, size: int) -> Tensor:
+    """The total weight in each of `size` bins. One more bin, numbered `size`, takes what is to be left out.
+
+    A scatter adds along a row in order, so the elements are dealt into rows that are tallied side by side.
+    """
+    count = len(bins)
+    rows = max(min(count // _ROW, _MOST_TALLIES // (size + 1)), 1)
+    weights, spare = weights.expand(count), -count % rows
+    if spare:
+        bins, weights = cat([bins, bins.new_full((spare,), size)]), cat([weights, weights.new_zeros(spare)])
+    shape = rows, len(bins) // rows
+    tallies = weights.new_zeros(rows, size + 1).scatter_add_(1, bins.reshape(shape), weights.reshape(shape))
+    return tallies[:, :size].sum(0)
+
+
+@op
+def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
+    """Return how often each integer from 0 occurs in a vector, or the sum of its `weights`.
+
+    The result's size depends on the values, so this waits for them.
+    """
+    if input.ndim != 1 or minlength < 0:
+        raise RuntimeError(f"bincount needs a vector and minlength >= 0, got {list(input.shape)} and {minlength}")
+    if input.is_floating_point() or input.dtype is dtypes.bool_:
+        raise NotImplementedError(f"bincount is not implemented for {input.dtype}")
+    if weights is not None and weights.shape != input.shape:
+        raise RuntimeError(f"bincount: weights of shape {list(weights.shape)} do not match {list(input.shape)}")
+    require_values("bincount", input)
+    bins = input.long()
+    if not len(bins):
+        return bins.new_zeros(minlength)
+    least, most = cat(bins.aminmax(keepdim=True)).tolist()
+    if least < 0:
+        raise RuntimeError(f"bincount only supports non-negative integers, got {least}")
+    totals = _tally(bins, bins.new_ones(()) if weights is None else _widened(weights, bins), max(most + 1, minlength))
+    return totals if weights is None or weights.is_floating_point() else totals.double()
+
+
+def _widened(weights: Tensor, bins: Tensor) -> Tensor:
+    return weights.to(bins.device, weights.dtype if weights.is_floating_point() else dtypes.int64)
+
+
+@formula("to_float")
+def _histc(a: Expr, low: Expr, high: Expr, bins: Expr) -> Expr:
+    margin = s.eq(low, high)
+    low, high = low - margin, high + margin
+    return s.where((a >= low) & (a <= high), s.minimum((a - low) * bins / (high - low), bins - 1), bins)
+
+
+_UNBOUNDED = Formula("histc", lambda low, high: s.logical_not(s.isfinite(low) & s.isfinite(high)), 2, "to_bool")
+
+
+@op
+def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
+    """Count the elements in equal bins from `min` to `max`. If those are equal, the data's own range is used."""
+    if bins <= 0 or not -math.inf < min <= max < math.inf:
+        raise RuntimeError(f"histc needs bins > 0 and a finite, rising range, got {bins} bins from {min} to {max}")
+    values = input.detach().reshape(-1)
+    bounds: Any = min, max
+    if min == max and len(values):
+        bounds = values.aminmax()
+        refuse(apply(_UNBOUNDED, *bounds), "histc: the range of the elements is not finite")
+    chosen = apply(_histc, values, *bounds, bins).long().clamp_(0, bins)
+    return _tally(chosen, chosen.new_ones(()), bins).to(input.dtype)

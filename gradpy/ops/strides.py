@@ -5,18 +5,19 @@ from __future__ import annotations
 import operator
 from collections.abc import Sequence
 
-from gradpy.backends.array import Array
+from gradpy._tensor import Tensor
 from gradpy.core import shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Dims, wrap_dim
 from gradpy.engine.repeat import cannot_repeat
-from gradpy.ops.aliasing import alias, relayout, root, view_by
-from gradpy.ops.base import Tensor, op, wrap
-from gradpy.ops.creation import sized
-from gradpy.ops.record import record
+from gradpy.ops.checks import sized
+from gradpy.ops.declare import METHOD, op
+from gradpy.primitives import memory
+from gradpy.primitives.as_strided import strided_view
+from gradpy.primitives.view import view_by
 
 
-@op
+@op(METHOD)
 def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     """Return a view of the windows of `size` elements, `step` apart, along a dimension. The windows take
     that dimension's place, and their elements form a new last one."""
@@ -37,10 +38,9 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     return view_by("unfold", input, windows)
 
 
-def _known_end(input: Tensor) -> int:
-    """How far the memory of `input` is known to go. A storage does not record its size."""
-    own, base = input._array, root(input)._array
-    return max((x.layout.end for x in (own, base) if x.storage is own.storage and x.layout.numel), default=0)
+def _room(input: Tensor) -> int:
+    """How many elements its storage holds."""
+    return input._array.storage.nbytes // input.itemsize
 
 
 @op
@@ -56,37 +56,32 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
             f"as_strided: size {list(new.shape)} and stride {list(new.strides)} must be equally long, and neither "
             f"they nor the offset {offset} may be negative"
         )
-    if new.numel and new.end > _known_end(input):
-        raise RuntimeError(f"as_strided: the view needs {new.end} elements of memory, but has {_known_end(input)}")
-    return record("as_strided", alias(input, new), (input, _unstride, new, old))
+    if new.numel and new.end > _room(input):
+        raise RuntimeError(f"as_strided: the view needs {new.end} elements of memory, but has {_room(input)}")
+    return strided_view(input, new)
 
 
-def _unstride(grad: Tensor, new: Layout, old: Layout) -> Tensor:
-    total = relayout(grad, new, old)
-    # Input elements with one address share its gradient.
-    return total / relayout(grad.new_ones(old.shape), old, old) if old.may_overlap else total
-
-
+@op(METHOD)
 def resize_(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
     """Give this tensor another size. Its memory is read afresh in row-major order, and is replaced if it is
     too small. New elements are arbitrary."""
-    storage, old = input._array.storage, input._array.layout
+    old = input._array.layout
     shape = shapes.new_shape(sized(args, size))
     if input.requires_grad:
         raise RuntimeError("cannot resize variables that require grad")
     if shape == old.shape:
         return input
-    new, held = contiguous(old.dtype, shape), max(_known_end(input) - old.offset, 0)
+    new, held = contiguous(old.dtype, shape), max(_room(input) - old.offset, 0)
     if new.numel <= held:
-        input.data = wrap(Array(storage, new._replace(offset=old.offset)))
+        input._set_array(memory.over(input, new._replace(offset=old.offset))._array)
     else:
         grown = input.new_empty(new.numel)
-        grown[:held] = wrap(Array(storage, Layout(old.dtype, (held,), (1,), old.offset)))
-        input.data = grown.view(shape)
+        grown[:held] = memory.over(input, Layout(old.dtype, (held,), (1,), old.offset))
+        input._set_array(grown.view(shape)._array)
     return input
 
 
-@op
+@op(METHOD)
 def resize_as_(input: Tensor, the_template: Tensor) -> Tensor:
     """Resize to the shape of `the_template`."""
     return resize_(input, the_template.shape)

@@ -9,14 +9,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from gradpy._tensor import Tensor
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout
-from gradpy.ops import host
-from gradpy.ops.aliasing import view_by
-from gradpy.ops.base import Tensor, number, op
-from gradpy.ops.elementwise import assign
-from gradpy.ops.lookup import Selection, put_, take
-from gradpy.ops.views import wrap_index
+from gradpy.ops.checks import wrap_index
+from gradpy.ops.conversion import assign
+from gradpy.ops.declare import BOTH, METHOD, op, writing
+from gradpy.ops.from_data import parse, tensor
+from gradpy.primitives.gather_scatter import Selection, gathered, scatter_into
+from gradpy.primitives.pointwise import number
+from gradpy.primitives.view import view_by
 
 _MASKS = (dtypes.bool_, dtypes.uint8)
 
@@ -31,11 +33,11 @@ def _item(x: Tensor, item: Any) -> Any:
     if item is None or item is Ellipsis or type(item) in (slice, int, bool):
         return item
     if isinstance(item, (list, tuple, range, np.ndarray)):
-        values = item if isinstance(item, np.ndarray) else host.parse(item)[0]
+        values = item if isinstance(item, np.ndarray) else parse(item)[0]
         whole = values.dtype.kind in "iu" and values.dtype != np.uint8
         if values.dtype.kind == "f" and values.size:
             raise IndexError("indices must be integers or booleans, not floats")
-        item = host.tensor(values, dtype=dtypes.int64 if whole or values.dtype.kind == "f" else None, device=x.device)
+        item = tensor(values, dtype=dtypes.int64 if whole or values.dtype.kind == "f" else None, device=x.device)
     if isinstance(item, Tensor):
         if item.dtype.is_floating_point:
             raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
@@ -133,26 +135,33 @@ def _selection(view: Tensor, given: list[tuple[int, Tensor]]) -> tuple[Selection
     return selection, [each.reshape(*each.shape, *[1] * len(after)) if after else each for each in by_dim.values()]
 
 
-def getitem(x: Tensor, key: Any) -> Tensor:
+@op(METHOD)
+def __getitem__(x: Tensor, key: Any) -> Tensor:
     """Integers and slices give a view. Masks and index tensors give a copy."""
     view, given = _parse(x, key)
     if not given:
         return view
     selection, indices = _selection(view, given)
-    return take(view, selection, *indices)
+    return gathered(view, selection, *indices)
 
 
-def setitem(x: Tensor, key: Any, value: Any) -> None:
+@op(METHOD)
+def __setitem__(x: Tensor, key: Any, value: Any) -> None:
     """Write a tensor or a number to the elements that the subscript picks."""
     view, given = _parse(x, key)
     if isinstance(value, np.ndarray):
-        value = host.tensor(value, dtype=x.dtype, device=x.device)
+        value = tensor(value, dtype=x.dtype, device=x.device)
     elif not isinstance(value, Tensor):
         value = number("__setitem__", value)
     if given:
         _write(view, given, value, accumulate=False)
     else:
         assign("copy_", view, _trimmed(value, view.ndim))
+
+
+@op(METHOD)
+def __delitem__(x: Tensor, key: Any) -> None:
+    raise TypeError("Tensor does not support deleting items")
 
 
 def _write(view: Tensor, given: list[tuple[int, Tensor]], value: Any, accumulate: bool) -> None:
@@ -171,7 +180,7 @@ def _write(view: Tensor, given: list[tuple[int, Tensor]], value: Any, accumulate
             f"shape mismatch: value tensor of shape {list(values.shape)} cannot be broadcast to indexing result "
             f"of shape {list(selection.shape)}"
         )
-    put_(view, selection._replace(op="index_put"), indices, values.to(view.dtype), accumulate)
+    scatter_into(view, selection._replace(op="index_put"), indices, values.to(view.dtype), accumulate)
 
 
 def _trimmed(value: Any, rank: int) -> Any:
@@ -181,9 +190,9 @@ def _trimmed(value: Any, rank: int) -> Any:
     return value
 
 
-@op
-def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
-    """In-place `index_put`."""
+@writing(inplace=BOTH)
+def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
+    """Return a copy after `copy[indices] = values`. `accumulate` adds instead, once for each repeat of an index."""
     if not isinstance(indices, (tuple, list)) or not all(isinstance(each, Tensor) for each in (*indices, values)):
         raise TypeError("index_put(): expected a tuple of Tensors as indices, and a Tensor of values")
     if not indices:
@@ -192,16 +201,3 @@ def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumul
     items = [each if each.dtype in (dtypes.int64, dtypes.int32) else _item(input, each) for each in indices]
     _write(*_locate(input, items), values, accumulate)
     return input
-
-
-@op
-def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
-    """Return a copy after `copy[indices] = values`. `accumulate` adds instead, once for each repeat of an index."""
-    return index_put_(input.clone(), indices, values, accumulate)
-
-
-class Methods:
-    __getitem__, __setitem__ = getitem, setitem
-
-    def __delitem__(self, key: Any) -> None:
-        raise TypeError("Tensor does not support deleting items")

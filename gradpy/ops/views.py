@@ -7,26 +7,16 @@ import operator
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import Layout
 from gradpy.core.shapes import Dims, Shape, Size, wrap_dim, wrap_dims
-from gradpy.ops.aliasing import alias, become, standalone, view_by
-from gradpy.ops.base import Tensor, op
-from gradpy.ops.creation import sized
-from gradpy.ops.record import record, unchanged
-from gradpy.ops.strides import as_strided, resize_, resize_as_, unfold
-
-__all__ = [
-    "as_strided", "atleast_1d", "atleast_2d", "atleast_3d", "broadcast_shapes", "broadcast_tensors", "broadcast_to",
-    "flatten", "moveaxis", "movedim", "narrow", "numel", "permute", "ravel", "reshape", "select", "squeeze",
-    "swapaxes", "swapdims", "t", "transpose", "unflatten", "unsqueeze",
-]  # fmt: skip
-
-
-@op
-def numel(input: Tensor) -> int:
-    """Return the number of elements."""
-    return input.numel()
+from gradpy.ops.checks import real_dim, sized, wrap_index
+from gradpy.ops.declare import FUNCTION, METHOD, by_becoming, op
+from gradpy.primitives.expand import expanded
+from gradpy.primitives.permute import permuted
+from gradpy.primitives.reshape import reshaped, reshaped_view
+from gradpy.primitives.view import view_by
 
 
 def _infer(name: str, shape: Shape, old: Shape) -> Shape:
@@ -42,21 +32,13 @@ def _infer(name: str, shape: Shape, old: Shape) -> Shape:
     return shape
 
 
-def _reshaped(input: Tensor, layout: Layout) -> Tensor:
-    return record("view", alias(input, layout), (input, _reshape, input._array.layout.shape))
-
-
-def _reshape(input: Tensor, shape: Shape) -> Tensor:
-    layout = input._array.layout.reshape(shape)
-    return standalone(_reshape(input.contiguous(), shape)) if layout is None else _reshaped(input, layout)
-
-
 @op
 def reshape(input: Tensor, *args: Dims, shape: Dims | None = None) -> Tensor:
     """Return the elements in another shape: a view if possible, or else a copy. One size may be -1."""
-    return _reshape(input, _infer("reshape", shapes.integers(sized(args, shape)), input._array.layout.shape))
+    return reshaped(input, _infer("reshape", shapes.integers(sized(args, shape)), input._array.layout.shape))
 
 
+@op(METHOD)
 def view(input: Tensor, *args: Any, size: Dims | None = None) -> Tensor:
     """Like `reshape`, but raises instead of copying."""
     old = input._array.layout
@@ -71,16 +53,16 @@ def view(input: Tensor, *args: Any, size: Dims | None = None) -> Tensor:
         raise RuntimeError(
             "view size is not compatible with input tensor's size and stride. Use .reshape(...) instead."
         )
-    return _reshaped(input, layout)
+    return reshaped_view(input, layout)
 
 
-@op
+@op(METHOD)
 def view_as(input: Tensor, other: Tensor) -> Tensor:
     """Return a view with the shape of `other`."""
     return view(input, other.shape)
 
 
-@op
+@op(METHOD)
 def reshape_as(input: Tensor, other: Tensor) -> Tensor:
     """Reshape to the shape of `other`."""
     return reshape(input, other.shape)
@@ -95,13 +77,13 @@ def flatten(input: Tensor, start_dim: int = 0, end_dim: int = -1) -> Tensor:
         raise RuntimeError("flatten() has invalid args: start_dim cannot come after end_dim")
     if start == end and shape:
         return input
-    return _reshape(input, (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
+    return reshaped(input, (*shape[:start], math.prod(shape[start : end + 1]), *shape[end + 1 :]))
 
 
 @op
 def ravel(input: Tensor) -> Tensor:
     """Return the elements as a contiguous vector: a view if they are contiguous already."""
-    flat = _reshape(input.contiguous(), (input.numel(),))
+    flat = reshaped(input.contiguous(), (input.numel(),))
     return flat if input.is_contiguous() else standalone(flat)
 
 
@@ -112,33 +94,23 @@ def unflatten(input: Tensor, dim: int, sizes: Sequence[int]) -> Tensor:
     dim = wrap_dim(dim, len(shape))
     if not sizes or not shape:
         raise RuntimeError(f"unflatten: cannot split a dimension of shape {list(shape)} into sizes {list(sizes)}")
-    return _reshape(input, shapes.replaced(shape, dim, *_infer("unflatten", shapes.integers(sizes), (shape[dim],))))
+    return reshaped(input, shapes.replaced(shape, dim, *_infer("unflatten", shapes.integers(sizes), (shape[dim],))))
 
 
-@op
+@op(inplace=by_becoming)
 def squeeze(input: Tensor, dim: Dims | None = None, *more: int) -> Tensor:
     """Remove the dimensions of size 1, or only those of them in `dim`."""
     layout = input._array.layout
     rank = len(layout.shape)
     chosen = range(rank) if dim is None else wrap_dims(shapes.integers((dim, *more)), rank)
-    return _reshaped(input, layout.permute([d for d in range(rank) if layout.shape[d] != 1 or d not in chosen]))
+    return reshaped_view(input, layout.permute([d for d in range(rank) if layout.shape[d] != 1 or d not in chosen]))
 
 
-@op
+@op(inplace=by_becoming)
 def unsqueeze(input: Tensor, dim: int) -> Tensor:
     """Insert a dimension of size 1."""
     layout = input._array.layout
-    return _reshaped(input, layout.unsqueeze(wrap_dim(dim, len(layout.shape) + 1)))
-
-
-def squeeze_(input: Tensor, dim: Dims | None = None, *more: int) -> Tensor:
-    """In-place `squeeze`."""
-    return become("squeeze_", input, lambda x: squeeze(x, dim, *more))
-
-
-def unsqueeze_(input: Tensor, dim: int) -> Tensor:
-    """In-place `unsqueeze`."""
-    return become("unsqueeze_", input, lambda x: unsqueeze(x, dim))
+    return reshaped_view(input, layout.unsqueeze(wrap_dim(dim, len(layout.shape) + 1)))
 
 
 def _each(view: Callable[[Tensor], Tensor], tensors: tuple[Any, ...]) -> Any:
@@ -155,30 +127,22 @@ def at_least(x: Tensor, rank: int) -> Tensor:
     return x
 
 
-@op
+@op(FUNCTION)
 def atleast_1d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """Return each tensor with one dimension or more."""
     return _each(lambda x: at_least(x, 1), tensors)
 
 
-@op
+@op(FUNCTION)
 def atleast_2d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """Return each tensor with two dimensions or more. A vector becomes a row."""
     return _each(lambda x: at_least(x, 2), tensors)
 
 
-@op
+@op(FUNCTION)
 def atleast_3d(*tensors: Tensor | Sequence[Tensor]) -> Any:
     """Return each tensor with three dimensions or more. Shape (n) becomes (1, n, 1), and (m, n) (m, n, 1)."""
     return _each(lambda x: at_least(x, 3), tensors)
-
-
-def _permute(input: Tensor, order: Sequence[int]) -> Tensor:
-    return record("permute", alias(input, input._array.layout.permute(order)), (input, _unpermute, order))
-
-
-def _unpermute(grad: Tensor, order: Sequence[int]) -> Tensor:
-    return _permute(grad, sorted(range(len(order)), key=order.__getitem__))
 
 
 @op
@@ -187,20 +151,20 @@ def permute(input: Tensor, *args: Dims, dims: Dims | None = None) -> Tensor:
     order = shapes.integers(sized(args, dims))
     if len(order) != input.ndim:
         raise RuntimeError(f"permute: {list(order)} does not order the dimensions of shape {list(input.shape)}")
-    return _permute(input, wrap_dims(order, input.ndim))
+    return permuted(input, wrap_dims(order, input.ndim))
 
 
-@op
+@op(inplace=by_becoming, aliases=("swapdims",))
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Swap two dimensions."""
     order = list(range(input.ndim))
     a, b = wrap_dim(dim0, len(order)), wrap_dim(dim1, len(order))
     if order:
         order[a], order[b] = b, a
-    return _permute(input, order)
+    return permuted(input, order)
 
 
-@op
+@op(inplace=by_becoming)
 def t(input: Tensor) -> Tensor:
     """Transpose a matrix. A vector or scalar stays as it is."""
     if input.ndim > 2:
@@ -208,28 +172,13 @@ def t(input: Tensor) -> Tensor:
     return transpose(input, 0, -1)
 
 
-@op
+@op(inplace=by_becoming)
 def swapaxes(input: Tensor, axis0: int, axis1: int) -> Tensor:
     """The same as `transpose`."""
     return transpose(input, axis0, axis1)
 
 
-def transpose_(input: Tensor, dim0: int, dim1: int) -> Tensor:
-    """In-place `transpose`."""
-    return become("transpose_", input, lambda x: transpose(x, dim0, dim1))
-
-
-def swapaxes_(input: Tensor, axis0: int, axis1: int) -> Tensor:
-    """In-place `swapaxes`."""
-    return transpose_(input, axis0, axis1)
-
-
-def t_(input: Tensor) -> Tensor:
-    """In-place `t`."""
-    return become("t_", input, t)
-
-
-@op
+@op(aliases=("moveaxis",))
 def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
     """Move dimensions to new places, keeping the others in order."""
     moved, places = wrap_dims(source, input.ndim), wrap_dims(destination, input.ndim)
@@ -238,12 +187,10 @@ def movedim(input: Tensor, source: Dims, destination: Dims) -> Tensor:
     order = [dim for dim in range(input.ndim) if dim not in moved]
     for place, dim in sorted(zip(places, moved)):
         order.insert(place, dim)
-    return _permute(input, order[: input.ndim])
+    return permuted(input, order[: input.ndim])
 
 
-moveaxis, swapdims = movedim, transpose
-
-
+@op(METHOD)
 def expand(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
     """Repeat dimensions of size 1, and add new ones in front, without copying. -1 keeps a size."""
     layout, asked = input._array.layout, shapes.integers(sized(args, size))
@@ -251,10 +198,10 @@ def expand(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
     shape = tuple(layout.shape[d - added] if n == -1 and d >= added >= 0 else n for d, n in enumerate(asked))
     if min(shape, default=0) < 0 or not shapes.expands_to(layout.shape, shape):
         raise RuntimeError(f"expand: cannot expand shape {list(layout.shape)} to {list(asked)}")
-    return record("expand", alias(input, layout.expand(shape)), (input, unchanged))
+    return expanded(input, shape)
 
 
-@op
+@op(METHOD)
 def expand_as(input: Tensor, other: Tensor) -> Tensor:
     """Expand to the shape of `other`."""
     return expand(input, other.shape)
@@ -266,13 +213,14 @@ def broadcast_to(input: Tensor, size: Sequence[int]) -> Tensor:
     return expand(input, size)
 
 
-@op
+@op(FUNCTION)
 def broadcast_tensors(*tensors: Tensor) -> tuple[Tensor, ...]:
     """Expand tensors to their common shape."""
     shape = shapes.broadcast("broadcast_tensors", *(each.shape for each in tensors))
     return tuple(expand(each, shape) for each in tensors)
 
 
+@op(FUNCTION)
 def broadcast_shapes(*sizes: Dims) -> Size:
     """Return the shape that tensors of these shapes broadcast to."""
     result: Shape = ()
@@ -281,19 +229,6 @@ def broadcast_shapes(*sizes: Dims) -> Size:
         if min(result, default=0) < 0:
             raise ValueError(f"broadcast_shapes: sizes must not be negative, got {each}")
     return Size(result)
-
-
-def real_dim(name: str, input: Tensor, dim: int) -> int:
-    """`dim` counted from the front, for an op that has no meaning on a 0-dim tensor."""
-    if not input.ndim:
-        raise IndexError(f"{name}() cannot be applied to a 0-dim tensor")
-    return wrap_dim(dim, input.ndim)
-
-
-def wrap_index(index: int, size: int, dim: int) -> int:
-    if not -size <= index < size:
-        raise IndexError(f"index {index} is out of bounds for dimension {dim} with size {size}")
-    return index % size
 
 
 @op
@@ -315,15 +250,3 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     if length < 0 or first + length > size:
         raise RuntimeError(f"narrow: start ({start}) + length ({length}) does not fit dimension size ({size})")
     return view_by("slice", input, lambda layout: layout.slice(dim, first, length))
-
-
-class Methods:
-    reshape, reshape_as, view, view_as = reshape, reshape_as, view, view_as
-    flatten, unflatten, squeeze, unsqueeze = flatten, unflatten, squeeze, unsqueeze
-    permute, transpose, t, movedim = permute, transpose, t, movedim
-    expand, expand_as, broadcast_to = expand, expand_as, broadcast_to
-    select, narrow, unfold, as_strided = select, narrow, unfold, as_strided
-    ravel, moveaxis, swapaxes, swapdims = ravel, moveaxis, swapaxes, swapdims
-    squeeze_, unsqueeze_, transpose_, t_ = squeeze_, unsqueeze_, transpose_, t_
-    swapaxes_, swapdims_ = swapaxes_, transpose_
-    resize_, resize_as_ = resize_, resize_as_

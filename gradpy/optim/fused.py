@@ -17,10 +17,12 @@ from gradpy.engine import repeat
 from gradpy.engine.grad_mode import enable_grad
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.ops import host
 from gradpy.ops.creation import full_like
-from gradpy.ops.elementwise import Operand, update_each
+from gradpy.ops.from_data import tensor
 from gradpy.optim.optimizer import Group, Optimizer, State
+from gradpy.primitives.memory import values_of
+from gradpy.primitives.pointwise import Operand
+from gradpy.primitives.update import update_each
 
 Pairs = list[tuple[Tensor, Tensor]]  # parameters, each with its gradient
 Call = tuple[Sequence[Tensor], Sequence[Operand]]  # what a formula writes, and what it reads
@@ -123,8 +125,8 @@ def host_number(state: State, name: str, start: float) -> np.ndarray:
     """The memory of a number in a parameter's state. It stays on cpu, so reading it never waits."""
     value = state.get(name, start)
     if not (isinstance(value, Tensor) and value.is_cpu):
-        value = state[name] = host.tensor(float(value), device="cpu")
-    return host.values_of(value)
+        value = state[name] = tensor(float(value), device="cpu")
+    return values_of(value)
 
 
 def require_non_negative(group: Group, *names: str) -> None:

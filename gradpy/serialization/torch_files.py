@@ -13,7 +13,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.ops import host
+from gradpy.ops.from_data import from_numpy
 from gradpy.serialization import elements
 from gradpy.serialization.location import Place
 from gradpy.serialization.source import Source, Unreadable, parsing
@@ -171,4 +171,4 @@ def load(layout: Layout, source: Source, place: Place, encoding: str) -> Any:
 
 def _vector(file: _File, storage: Storage) -> Tensor:
     with parsing():
-        return host.from_numpy(elements.widen(elements.decode(file.read(storage), storage.element, file.byte_order)))
+        return from_numpy(elements.widen(elements.decode(file.read(storage), storage.element, file.byte_order)))

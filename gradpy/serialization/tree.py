@@ -22,7 +22,9 @@ from gradpy._tensor import Tensor
 from gradpy.core import devices, dtypes
 from gradpy.core.shapes import Size
 from gradpy.nn import Parameter
-from gradpy.ops import creation, host
+from gradpy.ops import creation
+from gradpy.ops.from_data import from_numpy
+from gradpy.primitives.memory import values_of
 from gradpy.serialization import elements
 from gradpy.serialization.container import Entries
 from gradpy.serialization.location import Place
@@ -120,7 +122,7 @@ class _Encoder:
     def tensor(self, tensor: Tensor, path: Path) -> dict[str, Any]:
         if tensor in self.tensors:
             if len(path) == 1 and isinstance(path[0], str) and not tensor.is_meta:
-                self.store(host.values_of(tensor), path)  # other programs must find every key of a flat dict
+                self.store(values_of(tensor), path)  # other programs must find every key of a flat dict
             return self.tensors[tensor]
         node = self.tensors[tensor] = {
             "type": "parameter" if isinstance(tensor, Parameter) else "tensor",
@@ -132,7 +134,7 @@ class _Encoder:
         if tensor.is_meta:
             node.update(dtype=tensor.dtype.name, shape=list(tensor.shape))
         else:
-            node.update(entry=self.store(host.values_of(tensor), path))
+            node.update(entry=self.store(values_of(tensor), path))
         return node
 
     def store(self, values: np.ndarray, path: Path) -> str:
@@ -210,4 +212,4 @@ class _Decoder:
 
 def tensor_of(values: np.ndarray) -> Tensor:
     """An entry as a cpu tensor."""
-    return host.from_numpy(elements.widen(values))
+    return from_numpy(elements.widen(values))

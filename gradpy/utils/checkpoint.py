@@ -11,10 +11,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import history
 from gradpy.engine.grad_mode import enable_grad, is_grad_enabled
 from gradpy.engine.graph import Leaf, Node
 from gradpy.ops.generator import Generator, default_generator
-from gradpy.ops.record import Saved, already_freed, history
+from gradpy.primitives.saved import already_freed, save
 
 __all__ = ["checkpoint", "checkpoint_sequential"]
 
@@ -78,7 +79,7 @@ class _Part:
     """A call that can be repeated."""
 
     def __init__(self, call: Callable[[], Any], inputs: Iterable[Tensor], same_random: bool) -> None:
-        self._call, self._inputs = call, [Saved.of(each) for each in inputs]
+        self._call, self._inputs = call, [save(each) for each in inputs]
         self._random = Generator()._follow(default_generator) if same_random else None
         self._twins: dict[int, Node] = {}
         self.ops: list[str] = []

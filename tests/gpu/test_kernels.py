@@ -6,7 +6,7 @@ import pytest
 import gradpy
 import gradpy.nn.functional as F
 from gradpy.formula.formula import Formula
-from gradpy.ops.elementwise import update_each
+from gradpy.primitives.update import update_each
 
 # What each adapter below lacks sends a small input down a path that otherwise needs a huge one.
 ADAPTERS = {

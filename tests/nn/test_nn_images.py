@@ -9,7 +9,7 @@ import torch
 import gradpy
 import gradpy.nn.functional as F
 from gradpy import nn
-from gradpy.ops import taps
+from gradpy.primitives import memory
 
 pytestmark = pytest.mark.filterwarnings("ignore:Using padding='same'")
 
@@ -172,7 +172,7 @@ def test_later_calls_only_launch_a_few_kernels(launches, forbid_reads, monkeypat
     x = gradpy.randn(2, 2, 5, 7)
     run(x)
     forbid_reads()
-    monkeypatch.setattr(taps, "wrap", lambda *_: pytest.fail("a table was uploaded again"))
+    monkeypatch.setattr(memory, "wrap", lambda *_: pytest.fail("a table was uploaded again"))
     assert launches(lambda: run(x)) <= most
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import gradpy
-from gradpy.ops import placement
+from gradpy.primitives import placement
 
 quiet_float64 = pytest.mark.filterwarnings("ignore:GPUs have no float64")
 

@@ -1,9 +1,5 @@
 """Every row of the table of ops, against PyTorch."""
 
-import importlib
-import inspect
-import pkgutil
-
 import op_table
 import pytest
 import torch
@@ -21,6 +17,7 @@ from parity import (
 )
 
 import gradpy
+from gradpy.ops.declare import FUNCTIONS, METHODS
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")  # PyTorch's, about the odd inputs
 
@@ -28,9 +25,10 @@ ROWS = op_table.load()
 
 # These are no functions from tensors to values that PyTorch could supply, and have tests of their own.
 TESTED_ELSEWHERE = {
-    "Generator", "default_generator", "get_rng_state", "set_rng_state", "initial_seed", "manual_seed", "seed",
+    "data_ptr", "is_set_to", "is_shared", "set_", "share_memory_", "storage", "untyped_storage", "new_empty_strided",
+    "asarray", "from_dlpack", "register_post_accumulate_grad_hook", "pin_memory", "get_device",
     "from_numpy", "numpy", "cpu", "cuda", "backward", "register_hook", "retain_grad", "requires_grad_",
-    "set_printoptions", "frombuffer", "half", "bfloat16", *gradpy.ops.legacy.__all__,
+    "set_printoptions", "frombuffer", "half", "bfloat16",
 }  # fmt: skip
 
 
@@ -141,10 +139,5 @@ def test_pytorch_accepts_the_samples(row):
 
 
 def test_every_public_op_has_a_row():
-    names = set()
-    for found in pkgutil.iter_modules(gradpy.ops.__path__):
-        module = importlib.import_module(f"gradpy.ops.{found.name}")
-        names.update(getattr(module, "__all__", ()))
-        methods = vars(getattr(module, "Methods", object)).items()
-        names.update(name for name, value in methods if inspect.isfunction(value) and not name.startswith("_"))
+    names = {name for name in (*FUNCTIONS, *METHODS) if not name.startswith("_")}
     assert not {name for name in names - TESTED_ELSEWHERE if name not in ROWS and name.removesuffix("_") not in ROWS}

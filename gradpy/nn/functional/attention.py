@@ -2,39 +2,27 @@
 
 from __future__ import annotations
 
+import functools
 import math
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes, shapes
+from gradpy._tensor.dispatch import overridable
+from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.nn.functional.dropouts import dropout
-from gradpy.ops import attending
-from gradpy.ops.base import backend_of, op, require_float
-from gradpy.ops.elementwise import apply, positions
+from gradpy.nn.functional.dropout import dropout
+from gradpy.ops.checks import require_float
+from gradpy.primitives.attention import AttentionSettings, attend
+from gradpy.primitives.pointwise import apply
 
 __all__ = ["scaled_dot_product_attention"]
 
+
 _NAME = "scaled_dot_product_attention"
-
-_CAUSAL = Formula("causal_mask", lambda row, column, hidden: s.where(column > row, hidden, 0), 3)
 _SHOWN = Formula("attention_mask", lambda shown, hidden: s.where(shown, 0, hidden), 2)
-_UNLESS_BLIND = Formula("attention_mask", lambda a, peak: s.where(s.isinf(peak) & (peak < 0), 0, a), 2)
 
 
-def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, dropout_p: float, scale: float) -> Tensor:
-    """How much each query takes from each key."""
-    scores = (query * scale) @ key.mT
-    if bias is not None:
-        if not shapes.expands_to(bias.shape, scores.shape):
-            raise RuntimeError(
-                f"{_NAME}: attn_mask of shape {list(bias.shape)} does not fit scores of shape {list(scores.shape)}"
-            )
-        scores = scores + bias
-    return dropout(scores.softmax(-1), dropout_p)
-
-
-@op
+@overridable
 def scaled_dot_product_attention(
     query: Tensor,
     key: Tensor,
@@ -58,22 +46,8 @@ def scaled_dot_product_attention(
         scale = 1 / math.sqrt(query.shape[-1] or 1)
     if attn_mask is not None and attn_mask.dtype is dtypes.bool_:
         attn_mask = apply(_SHOWN, attn_mask, -math.inf)
-    fits = attn_mask is None or shapes.expands_to(attn_mask.shape, (*query.shape[:-1], key.shape[-2]))
-    if fits and not dropout_p and attending.suits(query, key, value, attn_mask):
-        return attending.run(query, key, value, attn_mask, bool(is_causal), float(scale), _masked_weights)
-    return _masked_weights(query, key, attn_mask, is_causal, scale, dropout_p) @ value
-
-
-def _masked_weights(
-    query: Tensor, key: Tensor, mask: Tensor | None, causal: bool, scale: float, dropout_p: float = 0.0
-) -> Tensor:
-    bias = _causal_bias(query, key) if causal else None
-    if mask is None or not key.shape[-2]:
-        return attention_weights(query, key, bias, dropout_p, scale)
-    bias = mask if bias is None else mask + bias
-    # A row of -inf would make NaN, so such a query looks everywhere, and its weights are then dropped.
-    peak = bias.detach().amax(-1, True)
-    return apply(_UNLESS_BLIND, attention_weights(query, key, apply(_UNLESS_BLIND, bias, peak), dropout_p, scale), peak)
+    dropped = functools.partial(dropout, p=dropout_p) if dropout_p else None
+    return attend(query, key, value, attn_mask, AttentionSettings(bool(is_causal), float(scale), dropped))
 
 
 def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> None:
@@ -101,8 +75,3 @@ def _for_each_head(shared: Tensor, query: Tensor) -> Tensor:
     if heads % groups:
         raise RuntimeError(f"{_NAME}: the {groups} heads of key and value must divide the {heads} heads of query")
     return shared.repeat_interleave(heads // groups, -3)
-
-
-def _causal_bias(query: Tensor, key: Tensor) -> Tensor:
-    backend, shape = backend_of(query), (query.shape[-2], key.shape[-2])
-    return apply(_CAUSAL, positions(backend, shape, (1, 0)), positions(backend, shape, (0, 1)), -math.inf)

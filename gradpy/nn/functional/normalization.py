@@ -6,22 +6,23 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
+from gradpy._tensor.dispatch import overridable
+from gradpy._tensor.tensor import standalone, tracked
+from gradpy.core import dtypes, formats
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.nn.functional.standardize import Grouping, by_given_moments, by_own_moments
-from gradpy.ops import placement
-from gradpy.ops.aliasing import standalone
-from gradpy.ops.base import op, require_float
-from gradpy.ops.elementwise import apply, update
+from gradpy.ops.checks import require_float
 from gradpy.ops.joining import cat
-from gradpy.ops.record import tracked
+from gradpy.primitives import placement
+from gradpy.primitives.normalize import Grouping, by_given_moments, by_own_moments
+from gradpy.primitives.pointwise import apply
+from gradpy.primitives.update import update
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
 
 
-@op
+@overridable
 def layer_norm(
     input: Tensor,
     normalized_shape: Sequence[int],
@@ -33,7 +34,7 @@ def layer_norm(
     return _over_last("layer_norm", input, normalized_shape, weight, bias, eps, centred=True)
 
 
-@op
+@overridable
 def rms_norm(
     input: Tensor, normalized_shape: Sequence[int], weight: Tensor | None = None, eps: float | None = None
 ) -> Tensor:
@@ -59,10 +60,10 @@ def _over_last(
             raise RuntimeError(f"{name}: {label} of shape {list(each.shape)} must have normalized_shape {list(sizes)}")
     x, weight, bias = placement.together(name, x, weight, bias)
     grouping = Grouping(varying=tuple(range(x.ndim - len(sizes), x.ndim)), centred=centred)
-    return by_own_moments(name, x, grouping, eps, weight, bias)[0]
+    return by_own_moments(name, x.contiguous(), grouping, eps, weight, bias)[0]
 
 
-@op
+@overridable
 def group_norm(
     input: Tensor, num_groups: int, weight: Tensor | None = None, bias: Tensor | None = None, eps: float = 1e-5
 ) -> Tensor:
@@ -76,13 +77,13 @@ def group_norm(
         raise ValueError(f"group_norm: Expected more than 1 value per group, got input size {shape}")
     x, weight, bias = placement.together("group_norm", input, weight, bias)
     groups = (num_groups, shape[1] // num_groups)
-    x = x.unflatten(1, groups)
+    x = _in_usual_order(x).unflatten(1, groups)
     weight, bias = _columns(x, groups, weight, bias)
     result, _, _ = by_own_moments("group_norm", x, Grouping(tuple(range(3, x.ndim)), (2,)), eps, weight, bias)
     return standalone(result.reshape(shape))
 
 
-@op
+@overridable
 def batch_norm(
     input: Tensor,
     running_mean: Tensor | None,
@@ -106,7 +107,7 @@ def batch_norm(
     return _by_channel("batch_norm", input, grouping, running_mean, running_var, weight, bias, momentum, eps)
 
 
-@op
+@overridable
 def instance_norm(
     input: Tensor,
     running_mean: Tensor | None = None,
@@ -144,7 +145,7 @@ def _by_channel(
     _check_channels(name, input, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
     _check_running(name, running_mean, running_var, needed=grouping is None)
     x, weight, bias, old_mean, old_var = placement.together(name, input, weight, bias, running_mean, running_var)
-    channels = x.shape[1:2]
+    x, channels = _in_usual_order(x) if name == "batch_norm" else x.contiguous(), x.shape[1:2]
     weight, bias = _columns(x, channels, weight, bias)
     if grouping is None:
         if tracked(x, weight):  # a training pass may move the statistics before `backward` reads them
@@ -163,6 +164,11 @@ def _by_channel(
         mean, var = (_across_samples(each).view(running_mean.shape) for each in moments)
         update(_RUNNING, running, *running, mean, var, momentum, count / (count - 1))
     return result
+
+
+def _in_usual_order(x: Tensor) -> Tensor:
+    """As in PyTorch, the result is contiguous unless the input has its channels last."""
+    return x if formats.is_arranged(x._array.layout, formats.channels_last) else x.contiguous()
 
 
 def _across_samples(moment: Any) -> Tensor:
@@ -201,7 +207,7 @@ def _check_running(name: str, mean: Tensor | None, var: Tensor | None, needed: b
 _DAMPED = Formula("local_response_norm", lambda x, power, alpha, beta, k: x / s.pow(k + alpha * power, beta), 5)
 
 
-@op
+@overridable
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     """Divide by `(k + alpha * power) ** beta`, where `power` is the mean square of `size` neighbouring channels."""
     if input.ndim < 3:

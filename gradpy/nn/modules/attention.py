@@ -9,12 +9,13 @@ from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn import init
-from gradpy.nn.functional.attention import attention_weights
+from gradpy.nn.functional.dropout import dropout
 from gradpy.nn.modules.linear import Linear
 from gradpy.nn.modules.module import Module
 from gradpy.nn.parameter import Parameter
 from gradpy.ops.creation import empty
 from gradpy.ops.joining import cat
+from gradpy.primitives.attention import attention_weights
 
 __all__ = ["MultiheadAttention"]
 
@@ -103,7 +104,7 @@ class MultiheadAttention(Module):
 
         dropout_p, weights = self.dropout if self.training else 0.0, None
         if need_weights:
-            weights = attention_weights(q, k, mask, dropout_p, 1 / math.sqrt(self.head_dim))
+            weights = dropout(attention_weights(q, k, mask, 1 / math.sqrt(self.head_dim)), dropout_p)
             mixed = weights @ v
             weights = weights.mean(1) if average_attn_weights else weights
             weights = weights if batched else weights.squeeze(0)

@@ -8,9 +8,9 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import tracked
 from gradpy.autograd import Function
 from gradpy.ops.creation import zeros
-from gradpy.ops.record import tracked
 
 if TYPE_CHECKING:
     from gradpy.nn.modules.hooks import Hook, Hookable

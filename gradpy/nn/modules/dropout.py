@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
-from gradpy.nn.functional.dropouts import check_probability
+from gradpy.nn.functional.dropout import check_probability
 from gradpy.nn.modules.module import Module
 
 __all__ = ["AlphaDropout", "Dropout", "Dropout1d", "Dropout2d", "Dropout3d", "FeatureAlphaDropout"]

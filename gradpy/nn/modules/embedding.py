@@ -9,7 +9,7 @@ from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn import init
-from gradpy.nn.functional.embeddings import padding_row, refuse_sparse
+from gradpy.nn.functional.embedding import padding_row, refuse_sparse
 from gradpy.nn.modules.module import Module
 from gradpy.nn.modules.options import changed
 from gradpy.nn.parameter import Parameter

@@ -5,11 +5,11 @@ from __future__ import annotations
 import warnings
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn.modules.batchnorm import _NormBase
-from gradpy.ops.aliasing import standalone
 
 __all__ = ["InstanceNorm1d", "InstanceNorm2d", "InstanceNorm3d"]
 

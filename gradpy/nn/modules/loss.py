@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
-from gradpy.nn.functional.loss_reduction import chosen_reduction
+from gradpy.nn.functional.loss.reduction import chosen_reduction
 from gradpy.nn.modules.module import Module
 
 __all__ = [

@@ -6,7 +6,7 @@ from collections.abc import Callable
 
 from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
-from gradpy.nn.functional.margins import check_margin, check_power
+from gradpy.nn.functional.loss.margin import check_margin, check_power
 from gradpy.nn.modules.distance import PairwiseDistance
 from gradpy.nn.modules.loss import _Loss, _WeightedLoss
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import warnings
 from collections.abc import Callable
 from typing import Any, Self
 
@@ -57,13 +56,8 @@ class Movable:
         return self._apply(lambda x: x.type(dst_type))
 
     def share_memory(self) -> Self:
-        """Return this module, with a warning: processes cannot share tensors."""
-        warnings.warn(
-            "share_memory(): processes cannot share gradpy's tensors. Another process gets a copy of this module, "
-            "and its updates stay there.",
-            stacklevel=2,
-        )
-        return self
+        """Apply `Tensor.share_memory_` to every parameter and buffer."""
+        return self._apply(lambda x: x.share_memory_())
 
     @no_grad()
     def _apply(self: Any, fn: Callable[[Tensor], Tensor], recurse: bool = True) -> Any:

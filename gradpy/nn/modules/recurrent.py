@@ -9,7 +9,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Shape
 from gradpy.nn import init
-from gradpy.nn.functional.recurrence import CELLS, State, Weights
+from gradpy.nn.functional.rnn import CELLS, State, Weights
 from gradpy.nn.modules.module import Module
 from gradpy.nn.parameter import Parameter
 from gradpy.ops.creation import empty

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Dims
 from gradpy.nn import functional as F
-from gradpy.nn.functional.interpolation import Scales
+from gradpy.nn.functional.vision.interpolation import Scales
 from gradpy.nn.modules.module import Module
 
 __all__ = [

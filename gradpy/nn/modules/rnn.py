@@ -8,15 +8,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
-from gradpy.nn.functional.dropouts import check_probability
-from gradpy.nn.functional.recurrence import CELLS, Run, State, Weights, plain_mode
+from gradpy.nn.functional.dropout import check_probability
+from gradpy.nn.functional.rnn import CELLS, Run, State, Weights, plain_mode
 from gradpy.nn.modules.options import changed
 from gradpy.nn.modules.recurrent import Recurrent
 from gradpy.nn.utils.rnn import PackedSequence
-from gradpy.ops.aliasing import standalone
 from gradpy.ops.joining import cat, stack
 
 __all__ = ["GRU", "LSTM", "RNN", "RNNBase"]

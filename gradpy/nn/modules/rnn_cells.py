@@ -5,13 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
-from gradpy.nn.functional.recurrence import CELLS, Run, plain_mode
+from gradpy.nn.functional.linear import linear
+from gradpy.nn.functional.rnn import CELLS, Run, plain_mode
 from gradpy.nn.modules.options import changed
 from gradpy.nn.modules.recurrent import Recurrent
-from gradpy.ops.aliasing import standalone
-from gradpy.ops.products import linear
 
 __all__ = ["GRUCell", "LSTMCell", "RNNCell", "RNNCellBase"]
 

@@ -11,8 +11,8 @@ from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import zeros
-from gradpy.ops.elementwise import update_each
 from gradpy.ops.joining import stack
+from gradpy.primitives.update import update_each
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_"]
 

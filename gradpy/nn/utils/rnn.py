@@ -9,7 +9,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
-from gradpy.ops.host import tensor
+from gradpy.ops.from_data import tensor
 
 __all__ = [
     "PackedSequence",

@@ -14,7 +14,7 @@ from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Shape
-from gradpy.ops.host import tensor
+from gradpy.ops.from_data import tensor
 
 _VIEWS = ("transposed", "sliced", "expanded")
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
-from gradpy.ops.host import as_tensor, from_numpy, tensor, values_of
+from gradpy.ops.from_data import as_tensor, from_numpy, tensor
 from gradpy.ops.joining import stack
+from gradpy.primitives.memory import values_of
 
 
 def default_collate(batch: Sequence[Any]) -> Any:

@@ -12,8 +12,8 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy.ops.from_data import from_numpy
 from gradpy.ops.generator import Generator
-from gradpy.ops.host import from_numpy
 from gradpy.utils.data.sampler import permutation
 
 T_co = TypeVar("T_co", covariant=True)

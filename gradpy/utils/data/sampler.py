@@ -8,8 +8,8 @@ from typing import Any, Generic, TypeVar
 
 from gradpy._tensor import Tensor
 from gradpy.core.dtypes import float64
+from gradpy.ops.from_data import as_tensor
 from gradpy.ops.generator import Generator
-from gradpy.ops.host import as_tensor
 from gradpy.ops.random import randint, randperm
 
 T_co = TypeVar("T_co", covariant=True)

@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy.ops.host import from_numpy
+from gradpy.ops.from_data import from_numpy
 from gradpy.vision.datasets import idx
 from gradpy.vision.datasets.download import download_file
 from gradpy.vision.datasets.files import BadFileError

@@ -8,7 +8,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
-from gradpy.ops.host import from_numpy
+from gradpy.ops.from_data import from_numpy
 from gradpy.ops.joining import cat
 from gradpy.vision.images import pillow
 from gradpy.vision.transforms.geometry import Sizes, pair

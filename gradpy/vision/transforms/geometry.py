@@ -11,7 +11,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
-from gradpy.ops.host import from_numpy
+from gradpy.ops.from_data import from_numpy
 from gradpy.vision.images import pillow
 from gradpy.vision.transforms.pixels import Image, floating, get_dimensions, is_tensor_image, restored
 

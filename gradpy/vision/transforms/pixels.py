@@ -9,7 +9,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
-from gradpy.ops.host import from_numpy
+from gradpy.ops.from_data import from_numpy
 from gradpy.vision.images import is_pil, pillow
 
 Image = Any  # a PIL image, or a tensor of shape (..., channels, height, width)

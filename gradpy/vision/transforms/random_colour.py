@@ -6,7 +6,7 @@ import math
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.ops.host import tensor
+from gradpy.ops.from_data import tensor
 from gradpy.ops.random import randn
 from gradpy.utils.data.sampler import permutation
 from gradpy.vision.transforms import functional as F

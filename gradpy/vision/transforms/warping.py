@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy.ops.host import from_numpy
+from gradpy.ops.from_data import from_numpy
 from gradpy.vision.images import pillow
 from gradpy.vision.transforms.geometry import (
     Fill,

@@ -63,8 +63,8 @@ class Runtime:
 
     def empty(self, layout: Layout) -> Array:
         """Allocate an array with a dense layout."""
-        buffer = self.allocator.take(math.prod(layout.shape, start=layout.dtype.itemsize))
-        return Array(GpuStorage(self, buffer), layout)  # type: ignore[arg-type]
+        nbytes = math.prod(layout.shape, start=layout.dtype.itemsize)
+        return Array(GpuStorage(self, self.allocator.take(nbytes), nbytes), layout)  # type: ignore[arg-type]
 
     def upload(self, values: np.ndarray) -> Array:
         dtype = dtypes.named(values.dtype.name)

@@ -6,7 +6,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
-from gradpy.ops.host import from_numpy
+from gradpy.ops.from_data import from_numpy
 from gradpy.vision.transforms import functional as older
 from gradpy.vision.transforms.functional import *  # noqa: F403
 from gradpy.vision.transforms.pixels import channels_first

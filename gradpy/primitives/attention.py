@@ -1,0 +1,157 @@
+"""Attention: `softmax(query @ key.mT * scale + bias) @ value`, by a kernel that never stores the scores."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import tracked
+from gradpy.backends.array import Array
+from gradpy.backends.base import Backend
+from gradpy.core import shapes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.formula import scalar as s
+from gradpy.formula.formula import Formula
+from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.copy import copied, dense
+from gradpy.primitives.memory import positions
+from gradpy.primitives.pointwise import apply
+from gradpy.primitives.record import Jointly
+
+
+class AttentionSettings(NamedTuple):
+    causal: bool
+    scale: float
+    dropout: Callable[[Tensor], Tensor] | None = None  # of the weights
+
+
+def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings) -> Tensor:
+    return bind(ATTENTION, "attention", backend_of(query), query, key, value, bias, settings)[0]
+
+
+def _fits(
+    backend: Backend, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
+) -> bool:
+    q, k, v = query._array.layout, key._array.layout, value._array.layout
+    return bool(
+        backend.fused
+        and q.numel
+        and not settings.dropout
+        and q.shape[:-2] == k.shape[:-2] == v.shape[:-2]
+        and all(each is None or backend_of(each) is backend for each in (key, value, bias))
+        and (bias is None or (shapes.expands_to(bias.shape, (*q.shape[:-1], k.shape[-2])) and not tracked(bias)))
+        and backend.fused.can_attend(q, k, v)
+    )
+
+
+def _shape(query: Tensor, key: Tensor, value: Tensor, *rest: object) -> list[Layout]:
+    """The result, and a summary of each query's scores, for the gradient."""
+    layout = query._array.layout
+    return [_like(layout, value._array.layout.shape[-1]), contiguous(layout.dtype, (*layout.shape[:-1], 4))]
+
+
+def _like(layout: Layout, width: int) -> Layout:
+    """Rows in the order of those of `layout`, as in PyTorch, so that joining the heads again copies nothing."""
+    last = len(layout.shape) - 1
+    order = [dim for dim in layout.memory_order() if dim != last and not layout.is_broadcast] or list(range(last))
+    rows = contiguous(layout.dtype, (*[layout.shape[dim] for dim in order], width))
+    return rows.permute([*map(order.index, range(last)), last])
+
+
+def _forward(backend: Any, outs: list[Array], *args: Any) -> None:
+    backend.fused.attend(*_inputs(*args), *outs)
+
+
+def _inputs(
+    query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
+) -> tuple[Any, ...]:
+    scores = (*query._array.layout.shape[:-1], key._array.layout.shape[-2])
+    spread = None if bias is None else Array(bias._array.storage, bias._array.layout.expand(scores))
+    return _in_rows(query), _in_rows(key), _in_rows(value), spread, settings.causal, settings.scale
+
+
+def _in_rows(x: Tensor) -> Array:
+    dtype, shape, (*outer, inner), offset = x._array.layout
+    if inner == 1 and not any(each % 4 for each in (*outer, offset)):
+        return x._array
+    return copied("clone", x._detached(), contiguous(dtype, shape))._array
+
+
+def _composed(
+    query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
+) -> tuple[Tensor]:
+    return (_masked_weights(query, key, bias, settings) @ value,)
+
+
+_CAUSAL = Formula("causal_mask", lambda row, column, hidden: s.where(column > row, hidden, 0), 3)
+_UNLESS_BLIND = Formula("attention_mask", lambda a, peak: s.where(s.isinf(peak) & (peak < 0), 0, a), 2)
+
+
+def _masked_weights(query: Tensor, key: Tensor, mask: Tensor | None, settings: AttentionSettings) -> Tensor:
+    causal, scale, dropout = settings
+    bias = _causal_bias(query, key) if causal else None
+    peak = None
+    if mask is not None and key.shape[-2]:
+        bias = mask if bias is None else mask + bias
+        # A row of -inf would make NaN, so such a query looks everywhere, and its weights are then dropped.
+        peak = bias.detach().amax(-1, True)
+        bias = apply(_UNLESS_BLIND, bias, peak)
+    weights = attention_weights(query, key, bias, scale)
+    weights = dropout(weights) if dropout else weights
+    return weights if peak is None else apply(_UNLESS_BLIND, weights, peak)
+
+
+def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: float) -> Tensor:
+    """How much each query takes from each key."""
+    scores = (query * scale) @ key.mT
+    if bias is not None:
+        if not shapes.expands_to(bias.shape, scores.shape):
+            raise RuntimeError(
+                f"attention: attn_mask of shape {list(bias.shape)} does not fit scores of shape {list(scores.shape)}"
+            )
+        scores = scores + bias
+    return scores.softmax(-1)
+
+
+def _causal_bias(query: Tensor, key: Tensor) -> Tensor:
+    backend, shape = backend_of(query), (query.shape[-2], key.shape[-2])
+    return apply(_CAUSAL, positions(backend, shape, (1, 0)), positions(backend, shape, (0, 1)), -math.inf)
+
+
+def _vjp(results: list[Tensor], *args: Any) -> Jointly:
+    return Jointly(args[:3], _gradients, (results[0]._detached(), results[1], *args))
+
+
+ATTENTION = Primitive(
+    "attention", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, auxiliary=True
+)
+
+
+def _gradients(grad: Tensor, wanted: Sequence[bool], *saved: Any) -> Sequence[Tensor]:
+    return bind(ATTENTION_GRAD, "attention_backward", backend_of(grad), grad, *saved)
+
+
+def _grad_shape(grad: Tensor, result: Tensor, summary: Tensor, *args: Any) -> list[Layout]:
+    return [_like(each._array.layout, each._array.layout.shape[-1]) for each in args[:3]]
+
+
+def _grad_forward(backend: Any, outs: list[Array], grad: Tensor, result: Tensor, summary: Tensor, *args: Any) -> None:
+    backend.fused.attend_grad(*_inputs(*args), _in_rows(result), dense(summary), _in_rows(grad), outs)
+
+
+def _grad_composed(grad: Tensor, result: Tensor, summary: Tensor, *args: Any) -> tuple[Tensor, ...]:
+    query, key, value, bias, settings = args
+    shares, pulls = _masked_weights(query, key, bias, settings), grad @ value.mT
+    slopes = shares * (pulls - (shares * pulls).sum(-1, True)) * settings.scale
+    return slopes @ key, slopes.mT @ query, shares.mT @ grad
+
+
+ATTENTION_GRAD = Primitive(
+    "attention_grad",
+    shape=_grad_shape,
+    forward=_grad_forward,
+    fallback=_grad_composed,
+    fits=lambda backend, *args: not tracked(*args),  # a second derivative needs the composed form
+)

@@ -1,0 +1,220 @@
+"""Normalize: a mean and a variance over some dimensions, then a scale and a shift. Its gradient has a kernel too."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import tracked
+from gradpy.backends.array import Array
+from gradpy.backends.base import Backend, Norm
+from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import Shape
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.copy import dense
+from gradpy.primitives.pointwise import Operand, apply
+from gradpy.primitives.record import Jointly
+from gradpy.primitives.reduce import reduced_shape
+
+
+class Grouping(NamedTuple):
+    """The dimensions that one mean and variance cover, by whether the scale and shift change along them."""
+
+    constant: Shape = ()
+    varying: Shape = ()
+    centred: bool = True  # if not, the mean is taken to be zero
+
+    def count(self, x: Tensor) -> int:
+        shape = x.shape
+        return math.prod([shape[dim] for dim in self.constant + self.varying])
+
+
+def _standard(x: Expr, mean: Expr, var: Expr, eps: Expr) -> Expr:
+    return (x - mean) * s.rsqrt(var + eps)
+
+
+def _input_grad(
+    g: Expr, x: Expr, mean: Expr, var: Expr, eps: Expr, before: Expr, after: Expr, slope: Expr, level: Expr, share: Expr
+) -> Expr:
+    """What is left of `g` once the parts that would only move the mean and the variance are taken out."""
+    return (g * before - share * (level + slope * _standard(x, mean, var, eps))) * (after * s.rsqrt(var + eps))
+
+
+_SQUARED_GAP = Formula("variance", lambda x, mean: (gap := x - mean) * gap, 2)
+_STANDARDIZE = Formula("standardize", lambda x, mean, var, eps, w, b: _standard(x, mean, var, eps) * w + b, 6)
+_SCALE_TERMS = Formula("standardize_backward", lambda g, x, mean, var, eps: g * _standard(x, mean, var, eps), 5)
+_INPUT_GRAD = Formula("standardize_backward", _input_grad, 10)
+
+
+def by_given_moments(
+    x: Tensor, mean: Operand, var: Tensor, eps: float, weight: Tensor | None, bias: Tensor | None
+) -> Tensor:
+    return apply(_STANDARDIZE, x, mean, var, eps, 1.0 if weight is None else weight, 0.0 if bias is None else bias)
+
+
+class Settings(NamedTuple):
+    op: str
+    grouping: Grouping
+    eps: float
+
+
+def by_own_moments(
+    op: str, x: Tensor, grouping: Grouping, eps: float, weight: Tensor | None, bias: Tensor | None
+) -> Sequence[Tensor]:
+    """The result, and the mean and the variance that it used."""
+    return bind(NORMALIZE, op, backend_of(x), x, weight, bias, Settings(op, grouping, eps))
+
+
+@lru_cache(maxsize=1024)
+def _arranged(shape: Shape, factors: int | None, settings: Settings) -> tuple[Norm, Shape]:
+    """The call as a kernel sees it, with the input's shape as (outer, groups, inner). The weight and the bias have
+    `factors` elements. They change along the `varying` dimensions, and perhaps along the one before those."""
+    op, (constant, varying, centred), eps = settings
+    kept = [dim for dim in range(len(shape)) if dim not in constant + varying]
+    before, after = (shape[: kept[0]], shape[kept[-1] + 1 :]) if kept else ((), shape)
+    view = math.prod(before), math.prod([shape[dim] for dim in kept]), math.prod(after)
+    channels = max(math.prod([shape[dim] for dim in varying]), 1)
+    spread, period = (view[2], 1) if factors is None else (view[2] // channels, factors // channels)
+    return Norm(op, spread, period, centred, eps), view
+
+
+def _kernel(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> tuple[Norm, Shape]:
+    factor = bias if weight is None else weight
+    return _arranged(x._array.layout.shape, None if factor is None else factor._array.layout.numel, settings)
+
+
+def _fits(backend: Backend, x: Tensor, *rest: Any) -> bool:
+    if not backend.fused or not x._array.layout.is_contiguous:
+        return False
+    norm, view = _kernel(x, *rest)
+    return backend.fused.can_normalize(contiguous(x.dtype, view), norm.spread)
+
+
+def _shape(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> list[Layout]:
+    (dtype, shape, _, _), dims = x._array.layout, settings.grouping.constant + settings.grouping.varying
+    moments = contiguous(dtype, reduced_shape(shape, dims, True))
+    return [contiguous(dtype, shape), moments, moments]
+
+
+def _forward(
+    backend: Any, outs: list[Array], x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings
+) -> None:
+    (norm, view), (out, mean, var) = _kernel(x, weight, bias, settings), outs
+    backend.fused.normalize(norm, _grouped(x, view), _flat(weight), _flat(bias), out.reshaped(view), mean, var)
+
+
+def _grouped(x: Tensor, view: Shape) -> Array:
+    """Aligned, so that the kernel's loads are as wide, and its loops as short, as `can_normalize` expects."""
+    layout = x._array.layout
+    return dense(x.detach().clone() if layout.offset % 8 and layout.is_contiguous else x).reshaped(view)
+
+
+def _flat(x: Tensor | None) -> Array | None:
+    return None if x is None else _grouped(x, (x._array.layout.numel,))
+
+
+def _composed(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> tuple[Any, ...]:
+    mean, var = _moments(x, settings.grouping)
+    return by_given_moments(x, mean, var, settings.eps, weight, bias), mean, var
+
+
+def _moments(x: Tensor, grouping: Grouping) -> tuple[Operand, Tensor]:
+    """The mean and the biased variance. It takes two passes: the mean of squares would cancel."""
+    dims = grouping.constant + grouping.varying
+    mean = x.mean(dims, True) if grouping.centred else 0.0
+    return mean, apply(_SQUARED_GAP, x, mean).mean(dims, True)
+
+
+def _vjp(
+    results: Sequence[Tensor], x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings
+) -> Jointly:
+    kernel = _kernel(x, weight, bias, settings) if _fits(backend_of(x), x, weight, bias, settings) else None
+    mean = results[1] if settings.grouping.centred else 0.0
+    return Jointly((x, weight, bias), _gradients, (x, mean, results[2], weight, settings, kernel))
+
+
+NORMALIZE = Primitive(
+    "normalize",
+    shape=_shape,
+    forward=_forward,
+    vjp=_vjp,
+    fallback=_composed,
+    fits=_fits,
+    always_vjp=True,
+    auxiliary=True,
+)
+
+
+def _gradients(grad: Tensor, wanted: Sequence[bool], *saved: Any) -> Sequence[Tensor | None]:
+    """Those of the weight and the bias are still to be summed to their shapes."""
+    results = bind(NORMALIZE_GRAD, "normalize_backward", backend_of(grad), grad, *saved, wanted[0])
+    return results if len(results) == 3 else (*results, grad)
+
+
+def _grad_fits(
+    backend: Backend, grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any
+) -> bool:
+    _, kernel, for_input = rest
+    return bool(kernel and for_input and not tracked(grad, x, weight))  # a second derivative needs the composed form
+
+
+def _grad_shape(grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any) -> list[Layout]:
+    """If the weights vary within a group, the bias's terms are `grad` itself."""
+    (norm, view), whole, each = (
+        rest[1],
+        contiguous(x.dtype, x._array.layout.shape),
+        contiguous(x.dtype, var._array.layout.shape),
+    )
+    return [whole, whole] if norm.spread < view[2] else [whole, each, each]
+
+
+def _grad_forward(
+    backend: Any,
+    outs: list[Array],
+    grad: Tensor,
+    x: Tensor,
+    mean: Operand,
+    var: Tensor,
+    weight: Tensor | None,
+    *rest: Any,
+) -> None:
+    (norm, view), (out, slopes, *levels) = rest[1], outs
+    given = _grouped(grad, view), _grouped(x, view), _flat(weight), dense(mean) if isinstance(mean, Tensor) else None
+    backend.fused.normalize_grad(norm, *given, dense(var), out.reshaped(view), slopes, levels[0] if levels else None)
+
+
+def _grad_composed(
+    grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any
+) -> tuple[Tensor | None, Tensor, Tensor]:
+    """The two sums that the input's gradient needs start as the gradients of the weight and the bias do."""
+    (_, grouping, eps), _, for_input = rest
+    if tracked(x):  # a second derivative must see how the statistics depend on x
+        mean, var = _moments(x, grouping)
+    d_weight, d_bias = (_sum(each, grouping.constant) for each in (apply(_SCALE_TERMS, grad, x, mean, var, eps), grad))
+    if not for_input:
+        return None, d_weight, d_bias
+    scale = 1.0 if weight is None else weight
+    before, after = (scale, 1.0) if grouping.varying else (1.0, scale)  # a constant scale moves out of the sums
+    slope = _sum(d_weight, grouping.varying, weight)
+    level = _sum(d_bias, grouping.varying, weight) if grouping.centred else 0.0
+    share = 1 / max(grouping.count(x), 1)
+    return apply(_INPUT_GRAD, grad, x, mean, var, eps, before, after, slope, level, share), d_weight, d_bias
+
+
+def _sum(terms: Tensor, dims: Shape, weight: Tensor | None = None) -> Tensor:
+    if not dims:
+        return terms
+    if weight is not None and weight.ndim == 1:  # one pass, where a product and its sum would take three
+        return terms @ weight.unsqueeze(1)
+    return (terms if weight is None else terms * weight).sum(dims, True)
+
+
+NORMALIZE_GRAD = Primitive(
+    "normalize_grad", shape=_grad_shape, forward=_grad_forward, fallback=_grad_composed, fits=_grad_fits
+)

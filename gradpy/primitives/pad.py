@@ -1,0 +1,65 @@
+"""Pad: grows the last dimensions with a constant, or with their own elements."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from gradpy._tensor import Tensor
+from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.gather_scatter import Selection, gathered
+from gradpy.primitives.memory import table
+from gradpy.primitives.record import Rule
+
+Amounts = Sequence[tuple[int, int]]  # (before, after) for each of the last dimensions, in their order
+
+NUMPY_MODES: dict[str, Any] = {"reflect": "reflect", "replicate": "edge", "circular": "wrap"}
+
+
+def padded(x: Tensor, amounts: Amounts, how: str = "constant", value: float = 0) -> Tensor:
+    return bind(PAD, "pad", backend_of(x), x, amounts, how, value)
+
+
+def _composed(x: Tensor, amounts: Amounts, how: str, value: float) -> Tensor:
+    kept = x.ndim - len(amounts)
+    shape = (*x.shape[:kept], *(size + sum(pair) for size, pair in zip(x.shape[kept:], amounts)))
+    if how == "constant":
+        result = x.new_full(shape, value)
+        _inside(result, amounts).copy_(x)
+        return result
+    selection = Selection("pad", shape, (*range(kept), *[None] * len(amounts)), tuple(range(kept, x.ndim)))
+    sources = [table(x, _sources, size, pair, how) for size, pair in zip(x.shape[kept:], amounts)]
+    return gathered(x, selection, *[each.view(-1, *[1] * (len(sources) - 1 - i)) for i, each in enumerate(sources)])
+
+
+def _inside(x: Tensor, amounts: Amounts) -> Tensor:
+    sizes = x.shape[x.ndim - len(amounts) :]
+    return x[(..., *(slice(before, size - after) for size, (before, after) in zip(sizes, amounts)))]
+
+
+def _sources(size: int, pair: tuple[int, int], how: str) -> np.ndarray:
+    """For each element of a padded dimension, the one that it copies."""
+    return np.pad(np.arange(size, dtype=np.int32), pair, NUMPY_MODES[how])
+
+
+def _vjp(result: Tensor, x: Tensor, amounts: Amounts, how: str, value: float) -> list[Rule]:
+    return [(x, _inside, amounts) if how == "constant" else (x, _folded, amounts, how)]
+
+
+def _folded(grad: Tensor, amounts: Amounts, how: str) -> Tensor:
+    """Add the borders onto the elements that they copied. Only the borders are scattered."""
+    if any(map(any, amounts)):
+        grad = grad.clone()
+    for dim, (before, after) in enumerate(amounts, -len(amounts)):
+        size = grad.shape[dim] - before - after
+        inside, source = grad.narrow(dim, before, size), table(grad, _sources, size, (before, after), how)
+        for start, length in (0, before), (before + size, after):
+            if length:
+                inside.index_add_(dim, source.narrow(0, start, length), grad.narrow(dim, start, length))
+        grad = inside
+    return grad
+
+
+PAD = Primitive("pad", vjp=_vjp, fallback=_composed, always_vjp=True)

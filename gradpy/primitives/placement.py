@@ -1,0 +1,107 @@
+"""Decides on which device an op runs, and brings its operands there."""
+
+from __future__ import annotations
+
+import inspect
+import warnings
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from gradpy._tensor import Tensor
+from gradpy.backends.base import Backend
+from gradpy.backends.cpu import CPU
+from gradpy.backends.meta import META
+from gradpy.core import dtypes
+from gradpy.primitives.bind import backend_of
+from gradpy.primitives.copy import copied
+from gradpy.primitives.transfer import transferred
+
+
+def home(backend: Backend, dtype: dtypes.dtype) -> Backend:
+    """Where a tensor that is asked for on `backend` really lives."""
+    if dtype is dtypes.float64 and backend.device.type == "gpu":
+        _warn_float64()
+        return CPU
+    return backend
+
+
+@cache
+def _warn_float64() -> None:
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):  # point at the user's line
+        frame, level = frame.f_back, level + 1
+    warnings.warn(
+        "GPUs have no float64, so float64 tensors stay on cpu. Call .float() to use the GPU.", stacklevel=level
+    )
+
+
+def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Backend:
+    """The backend for an op on `tensors` that computes in `dtype`. Tensors on cpu go to the others."""
+    backends = {backend_of(each) for each in tensors} - {CPU}
+    if META in backends:
+        return META
+    if len(backends) > 1:
+        names = " and ".join(sorted(str(each.device) for each in backends))
+        raise RuntimeError(f"{op}: expected all tensors to be on the same device, but found {names}")
+    return home(backends.pop(), dtype) if backends else CPU
+
+
+def together(op: str, first: Tensor, *others: Tensor | None) -> tuple[Any, ...]:
+    """Tensors that must have one dtype, on one device."""
+    backend, dtype = backend_of(first), first.dtype
+    given = [each for each in others if each is not None]
+    if all(each._array.storage.backend is backend and each._array.layout.dtype is dtype for each in given):
+        return (first, *others)
+    for each in given:
+        if each.dtype is not dtype:
+            advice = ". Call .float() on the float64 one" if dtypes.float64 in (dtype, each.dtype) else ""
+            raise RuntimeError(f"{op}: expected tensors of the same dtype, got {dtype} and {each.dtype}{advice}")
+    backend = meeting_place(op, [first, *given], dtype)
+    return tuple(None if each is None else convert(each, backend, dtype) for each in (first, *others))
+
+
+def move(x: Tensor, backend: Backend) -> Tensor:
+    """`x` as an operand on `backend`. A GPU takes float64 as float32."""
+    if x._array.storage.backend is backend:
+        return x
+    narrow = x.dtype is dtypes.float64 and backend.device.type == "gpu"
+    return convert(x, backend, dtypes.float32 if narrow else x.dtype)
+
+
+def convert(x: Tensor, backend: Backend, dtype: dtypes.dtype) -> Tensor:
+    """`x` on another backend or in another dtype. It is `x` itself if neither changes."""
+    result, asked, backend = x, backend, home(backend, dtype)
+    if backend_of(x) is not backend:
+        narrow = x.dtype is dtypes.float64 and backend is not META
+        result = transferred(_converted(x, dtype) if narrow else x, backend)
+    result = _converted(result, dtype)
+    if backend is not asked and result._array.storage.meant_for is not asked:
+        if result is x:  # a move makes a copy
+            result = transferred(x, CPU)
+        result._array.storage.meant_for = asked
+    return result
+
+
+def cast(x: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """`x` in another dtype. float64 that was asked for on a GPU goes there once it can."""
+    storage = x._array.storage
+    return convert(x, storage.meant_for or storage.backend, dtype)
+
+
+def _converted(x: Tensor, dtype: dtypes.dtype) -> Tensor:
+    layout = x._array.layout
+    return x if layout.dtype is dtype else copied("to", x, layout.fresh(dtype))
+
+
+def beside(target: Tensor, operand: Any) -> Any:
+    """An operand that a kernel can read while it writes `target`."""
+    if not isinstance(operand, Tensor):
+        return operand
+    written, read = target._array, operand._array
+    if read.storage.backend is not written.storage.backend:
+        return move(operand, written.storage.backend)
+    if read.storage is written.storage and read.layout != written.layout and read.overlaps(written):
+        return operand.clone()
+    return operand

@@ -1,0 +1,185 @@
+"""Pointwise: one formula over tensors and numbers, with promotion and broadcasting. The formula gives the gradient."""
+
+from __future__ import annotations
+
+import numbers
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from gradpy._tensor import Tensor
+from gradpy.backends.array import Array
+from gradpy.backends.base import Backend
+from gradpy.core import dtypes, shapes
+from gradpy.core.layout import Layout, contiguous
+from gradpy.formula.formula import Formula
+from gradpy.primitives import placement
+from gradpy.primitives.bind import Primitive, bind
+from gradpy.primitives.inplace import bind_
+from gradpy.primitives.record import Rule, unchanged
+
+Operand = Tensor | dtypes.Scalar
+Signature = tuple[Any, ...]  # for each operand, its layout or its Python type
+
+
+class Typed(NamedTuple):
+    """A formula, with what follows from its operands' layouts."""
+
+    formula: Formula
+    dtype: dtypes.dtype  # in which it computes
+    layout: Layout  # of the result
+
+
+def apply(formula: Formula, *operands: Operand) -> Tensor:
+    """The result of a formula, computed by one kernel."""
+    backend = None
+    signature: list[Any] = []
+    mixed = False
+    for each in operands:
+        if isinstance(each, Tensor):
+            array = each._array
+            if backend is None:
+                backend = array.storage.backend
+            elif backend is not array.storage.backend:
+                mixed = True
+            signature.append(array.layout)
+        elif type(each) in dtypes.OF_SCALAR:
+            signature.append(type(each))
+        else:
+            return apply(formula, *_plain(formula.name, operands))
+    if backend is None:
+        raise TypeError(f"{formula.name}(): expected a Tensor, got {type(operands[0]).__name__}")
+    typed = _shape(formula, tuple(signature))
+    if mixed:
+        backend = placement.meeting_place(formula.name, [x for x in operands if isinstance(x, Tensor)], typed.dtype)
+        return apply(formula, *[placement.move(x, backend) if isinstance(x, Tensor) else x for x in operands])
+    return bind(POINTWISE, formula.name, backend, typed, *operands)
+
+
+def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
+    """Like `apply`, but the result replaces the first operand."""
+    name, own = formula.name + "_", target._array.layout
+    operands = [target, *[placement.beside(target, each) for each in _plain(name, others)]]
+    typed = _shape(formula, _signature(operands))
+    dtype, shape, _, _ = typed.layout
+    if shape != own.shape:
+        raise RuntimeError(
+            f"{name}: output with shape {list(own.shape)} doesn't match the broadcast shape {list(shape)}"
+        )
+    if not dtypes.can_cast(dtype, own.dtype):
+        raise RuntimeError(f"{name}: result type {dtype} can't be cast to the output type {own.dtype}")
+    return bind_(POINTWISE, name, target, typed, *operands)
+
+
+def apply_contiguous(formula: Formula, *operands: Operand) -> Tensor:
+    """Like `apply`, but the result is row-major however the operands are laid out."""
+    tensors = [each for each in operands if isinstance(each, Tensor)]
+    _, dtype, layout = _shape(formula, _signature(operands))
+    if layout.is_contiguous:
+        return apply(formula, *operands)
+    backend = placement.meeting_place(formula.name, tensors, dtype)
+    moved = [placement.move(each, backend) if isinstance(each, Tensor) else each for each in operands]
+    return apply_as(formula, dtype, backend, contiguous(layout.dtype, layout.shape), *moved)
+
+
+def apply_as(formula: Formula, dtype: dtypes.dtype, backend: Backend, layout: Layout, *operands: Operand) -> Tensor:
+    """Like `apply`, but the caller chooses the dtype to compute in, and the result's layout."""
+    return bind(POINTWISE, formula.name, backend, Typed(formula, dtype, layout), *operands)
+
+
+@lru_cache(maxsize=2048)
+def _shape(formula: Formula, signature: Signature) -> Typed:
+    dtype, kind = _promote(signature), formula.kind
+    if kind == "to_float" and not dtype.is_floating_point:
+        dtype = dtypes.float32
+    refused = {
+        "numeric": dtype is dtypes.bool_,
+        "integral": dtype.is_floating_point,
+        "floating": not dtype.is_floating_point,
+    }
+    if refused.get(kind):
+        raise NotImplementedError(f"{formula.name} is not implemented for {dtype}")
+    layouts = [each for each in signature if isinstance(each, Layout)]
+    shape = shapes.broadcast(formula.name, *(each.shape for each in layouts))
+    result = dtypes.bool_ if kind == "to_bool" else dtype
+    model = next((each for each in layouts if each.shape == shape and not each.is_broadcast), None)
+    return Typed(formula, dtype, model.fresh(result) if model else contiguous(result, shape))
+
+
+def _forward(backend: Backend, out: Array, typed: Typed, *operands: Operand) -> None:
+    formula, dtype, _ = typed
+    args: list[Array | dtypes.Scalar] = []
+    for each in operands:
+        args.append(each._array if isinstance(each, Tensor) else dtypes.wrap_scalar(each, dtype))
+    backend.pointwise(formula, dtype, [out], args)
+
+
+def _vjp(result: Tensor, typed: Typed, *operands: Operand) -> list[Rule]:
+    if not typed.layout.dtype.is_floating_point:
+        return []
+    saved = (*operands, result)
+    return [
+        (each, _gradient, gradient, *[saved[i] for i in uses])
+        if gradient and isinstance(each, Tensor)
+        else (each, unchanged)
+        for each, (gradient, uses) in zip(operands, typed.formula.gradients)
+    ]
+
+
+def _gradient(grad: Tensor, formula: Formula, *saved: Operand) -> Tensor:
+    return apply(formula, grad, *saved)
+
+
+POINTWISE = Primitive("pointwise", shape=lambda typed, *operands: typed.layout, forward=_forward, vjp=_vjp)
+
+
+# Operands and their types.
+
+
+def number(op: str, value: object) -> dtypes.Scalar:
+    """`value` as a Python bool, int or float."""
+    if isinstance(value, (bool, np.bool_)):
+        return bool(value)
+    if isinstance(value, numbers.Integral):
+        return int(value)
+    if isinstance(value, numbers.Real):
+        return float(value)
+    if isinstance(value, Tensor) and value.numel() == 1:
+        return value.item()
+    raise TypeError(f"{op}(): expected a Tensor or a number, got {type(value).__name__}")
+
+
+def result_type(*operands: Operand) -> dtypes.dtype:
+    """Return the dtype in which arithmetic on these tensors and numbers is done."""
+    return _promote(_signature(_plain("result_type", operands)))
+
+
+def check_integers(*operands: Operand) -> None:
+    """Refuse a Python integer that the operands' common dtype cannot hold, where wrapping would mislead."""
+    for each in operands:
+        if isinstance(each, int):
+            dtypes.check_fits(each, result_type(*operands))
+
+
+def as_element(value: dtypes.Scalar, dtype: dtypes.dtype) -> dtypes.Scalar:
+    """`value` converted to `dtype`, so that as an operand it promotes no tensor of that dtype."""
+    return bool(value) if dtype is dtypes.bool_ else dtypes.wrap_scalar(value, dtype)
+
+
+def _plain(op: str, operands: Sequence[Any]) -> list[Operand]:
+    return [x if type(x) in dtypes.OF_SCALAR or isinstance(x, Tensor) else number(op, x) for x in operands]
+
+
+def _signature(operands: Sequence[Operand]) -> Signature:
+    return tuple([each._array.layout if isinstance(each, Tensor) else type(each) for each in operands])
+
+
+def _promote(signature: Signature) -> dtypes.dtype:
+    layouts = [each for each in signature if isinstance(each, Layout)]
+    return dtypes.promote_tiers(
+        [each.dtype for each in layouts if each.shape],
+        [each.dtype for each in layouts if not each.shape],
+        [dtypes.OF_SCALAR[each] for each in signature if not isinstance(each, Layout)],
+    )

@@ -1,0 +1,105 @@
+"""Resample: weighted sums of nearby elements along a dimension. Resizing, average pooling and folding run on it.
+
+The weights are a sparse matrix that depends only on sizes, so it is built on the host, once. The gradient
+applies its transpose in the same way. Both directions only gather, so every element gets its own thread.
+"""
+
+from __future__ import annotations
+
+from functools import cache, cached_property
+
+import numpy as np
+
+from gradpy._tensor import Tensor
+from gradpy.backends.base import Backend
+from gradpy.core import dtypes, shapes
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula
+from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.gather_scatter import Selection, gathered
+from gradpy.primitives.memory import constant
+from gradpy.primitives.pointwise import apply
+from gradpy.primitives.record import Rule
+
+_FUSED = 4  # the most terms that one kernel adds up; each takes two bindings
+
+
+class SparseRows:
+    """Element `i` of a result is `sum(weights[i] * x[places[i]])`, for an `x` of `length` elements.
+
+    Places outside `x` count as zeros. `weights` broadcasts to `places`.
+    """
+
+    def __init__(self, length: int, places: np.ndarray, weights: np.ndarray | float = 1.0) -> None:
+        self.length, self.places = length, places.clip(0, length - 1)
+        self.weights = np.where(self.places == places, weights, 0)
+        self._uploaded: dict[tuple[Backend, dtypes.dtype], tuple[Tensor, Tensor]] = {}
+
+    @cached_property
+    def transposed(self) -> SparseRows:
+        """For each element of `x`, the results that it went into."""
+        results, terms = self.weights.nonzero()
+        order = self.places[results, terms].argsort(kind="stable")
+        results, terms = results[order], terms[order]
+        sources = self.places[results, terms]
+        slots = np.arange(len(sources)) - np.searchsorted(sources, sources)
+        places = np.zeros((self.length, slots.max(initial=0) + 1), np.int64)
+        weights = np.zeros(places.shape)
+        places[sources, slots], weights[sources, slots] = results, self.weights[results, terms]
+        return SparseRows(len(self.places), places, weights)
+
+    @cached_property
+    def only_picks(self) -> bool:
+        """Whether each result is a copy of one element."""
+        return self.places.shape[1] == 1 and bool((self.weights == 1).all())
+
+    def tables(self, backend: Backend, dtype: dtypes.dtype) -> tuple[Tensor, Tensor]:
+        """The places and the weights on a device, with a row for each term."""
+        if (backend, dtype) not in self._uploaded:
+            places, weights = self.places.T.astype(np.int32), self.weights.T.astype(dtype.name)
+            self._uploaded[backend, dtype] = constant(backend, places), constant(backend, weights)
+        return self._uploaded[backend, dtype]
+
+
+@cache
+def _weighted_sum(count: int) -> Formula:
+    """Takes `count` values, then their weights."""
+
+    def total(*args: Expr) -> Expr:
+        # An unused term must not turn the infinity that it happens to point at into NaN.
+        first, *rest = (s.where(weight, value * weight, 0) for value, weight in zip(args[:count], args[count:]))
+        return sum(rest, first)
+
+    return Formula("weighted_sum", total, 2 * count)
+
+
+def resample(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
+    """Multiply a dimension by a sparse matrix."""
+    return bind(RESAMPLE, "resample", backend_of(x), x, dim % x.ndim, matrix)
+
+
+def _composed(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
+    size, count = matrix.places.shape
+    shape = shapes.replaced(tuple(x.shape), dim, size)
+    follows = tuple(None if d == dim else d for d in range(x.ndim))
+    places, weights = (
+        each.view(count, size, *[1] * (x.ndim - dim - 1)) for each in matrix.tables(backend_of(x), x.dtype)
+    )
+    if matrix.only_picks:
+        result = gathered(x, Selection("resample", shape, follows, (dim,)), places[0])
+    else:
+        stacked = (count, *[1] * dim, *places.shape[1:])
+        picked = gathered(x, Selection("resample", (count, *shape), (None, *follows), (dim,)), places.view(stacked))
+        if count <= _FUSED:
+            result = apply(_weighted_sum(count), *picked.unbind(), *weights.unbind())
+        else:
+            result = apply(_weighted_sum(1), picked, weights.view(stacked)).sum(0)
+    return result
+
+
+def _vjp(result: Tensor, x: Tensor, dim: int, matrix: SparseRows) -> list[Rule]:
+    return [(x, lambda grad: resample(grad, dim, matrix.transposed))]
+
+
+RESAMPLE = Primitive("resample", vjp=_vjp, fallback=_composed, always_vjp=True)

@@ -1,0 +1,105 @@
+"""The tensors that a node keeps for its gradient."""
+
+from __future__ import annotations
+
+import weakref
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import WriteCounter, history, wrap
+from gradpy.backends.array import Array
+from gradpy.engine.grad_mode import mode, no_grad
+from gradpy.engine.graph import Edge, Node
+from gradpy.engine.repeat import cannot_repeat
+
+
+class Saved(NamedTuple):
+    """A tensor as it was when an op used it. For the op's own results, `edge` is just the result's number."""
+
+    array: Array
+    counter: WriteCounter | None
+    version: int
+    edge: Edge | int | None
+    source: weakref.ref[Tensor] | None  # an input, whose `.data` may yet be replaced
+
+    def restore(self, node: Node) -> Tensor:
+        array, counter, version, edge, source = self
+        now = (counter or array.storage).version
+        if source and (tensor := source()) is not None and tensor._counter is not counter:
+            array, counter = tensor._array, tensor._counter
+            now += counter.version - counter.start if counter else 0
+        if now != version:
+            raise RuntimeError(
+                f"one of the variables needed for gradient computation has been modified by an inplace "
+                f"operation: {node.name()} saved a {array.layout.dtype.name} tensor of shape "
+                f"{list(array.layout.shape)} at version {version}, and it is now at version {now}"
+            )
+        return _linked(array, counter, edge, node)
+
+
+class Packed(NamedTuple):
+    """What a `saved_tensors_hooks` block has made of a tensor."""
+
+    value: Any
+    unpack: Callable[[Any], Tensor]
+    edge: Edge | int | None
+
+    def restore(self, node: Node) -> Tensor:
+        tensor = self.unpack(self.value)
+        if not isinstance(tensor, Tensor):
+            raise TypeError(f"Output of saved tensor unpack_hook expected to be a Tensor, got {type(tensor).__name__}")
+        return _linked(tensor._array, tensor._counter, self.edge, node)
+
+
+def _linked(array: Array, counter: WriteCounter | None, edge: Edge | int | None, node: Node) -> Tensor:
+    tensor = wrap(array)
+    tensor._counter = counter
+    tensor._edge = (node, edge) if isinstance(edge, int) else edge
+    return tensor
+
+
+def save(tensor: Tensor, result: int | None = None) -> Saved | Packed:
+    """`result` is the tensor's number among the results of the op that saves it, if it is one."""
+    if mode.saving:
+        return _packed(tensor, history(tensor) if result is None else result)
+    return unhooked(tensor, result)
+
+
+def unhooked(tensor: Tensor, result: int | None) -> Saved:
+    array, counter = tensor._array, tensor._counter
+    edge, source = (history(tensor), weakref.ref(tensor)) if result is None else (result, None)
+    # A named tuple's own constructor is slow.
+    return tuple.__new__(Saved, (array, counter, (counter or array.storage).version, edge, source))
+
+
+def pinned(tensor: Tensor) -> Tensor:
+    """To be saved in place of `tensor`, for a gradient that must not follow a new `.data`."""
+    result = tensor._detached()
+    result._edge = history(tensor)
+    return result
+
+
+def _packed(tensor: Tensor, edge: Edge | int | None) -> Packed:
+    cannot_repeat("saves tensors through saved_tensors_hooks")
+    pack, unpack = mode.saving[-1]
+    given, version = tensor._detached() if isinstance(edge, int) else tensor, tensor._version  # no cycle by a result
+    with no_grad():
+        value = pack(given)
+    if tensor._version != version:
+        raise RuntimeError("A saved tensor pack hook is modifying its input in place")
+    return Packed(value, unpack, edge)
+
+
+def restored(values: Sequence[Any], node: Node) -> list[Any]:
+    return [each.restore(node) if type(each) in KEPT else each for each in values]
+
+
+KEPT = frozenset((Saved, Packed))
+
+
+def already_freed(node: Node) -> RuntimeError:
+    return RuntimeError(
+        f"Trying to backward through the graph a second time: {node.name()} has freed its saved tensors. "
+        "Pass retain_graph=True the first time, or detach() what is carried from one step to the next."
+    )

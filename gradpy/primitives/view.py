@@ -1,0 +1,34 @@
+"""View: any part of a tensor, such as a slice, a diagonal or sliding windows. It may repeat elements."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from gradpy._tensor import Tensor
+from gradpy.core.layout import Layout, contiguous
+from gradpy.primitives.bind import Primitive, alias, bind
+from gradpy.primitives.record import Rule
+from gradpy.primitives.relayout import relayout
+
+Change = Callable[[Layout], Layout]
+
+
+def view_by(op: str, x: Tensor, change: Change) -> Tensor:
+    """The view that `change` makes of the layout of `x`."""
+    return bind(VIEW, op, x._array.storage.backend, x, change)
+
+
+def _shape(x: Tensor, change: Change) -> Layout:
+    return change(x._array.layout)
+
+
+def _vjp(result: Tensor, x: Tensor, change: Change) -> list[Rule]:
+    return [(x, _unview, change, x._array.layout)]
+
+
+def _unview(grad: Tensor, change: Change, layout: Layout) -> Tensor:
+    whole = contiguous(layout.dtype, layout.shape)
+    return relayout(grad, change(whole), whole)
+
+
+VIEW = Primitive("view", shape=_shape, make=alias, vjp=_vjp)
