@@ -20,6 +20,8 @@ from gradpy import (
     random,
     serialization,
     settings,
+    sparse,
+    special,
     testing,
     utils,
     vision,
@@ -85,6 +87,7 @@ from gradpy.ops.statistics import *
 from gradpy.ops.views import *
 from gradpy.serialization import load, save
 from gradpy.settings import *
+from gradpy.sparse import sparse_coo_tensor, spmm
 
 __version__ = "0.1.0"
 
@@ -100,6 +103,7 @@ __all__ = [
     "is_tensor", "layout", "linalg", "load", "long", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim",
     "pairwise_distance", "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization",
     "set_default_device", "set_grad_enabled", "strided", "summary", "testing", "uint8", "utils", "vision",
+    "sparse", "sparse_coo_tensor", "special", "spmm",
 ]  # fmt: skip
 # In the order of the imports. Type checkers follow `+=` of a module's `__all__`, but not a loop.
 __all__ += ops.aliases.__all__

@@ -25,17 +25,31 @@ def list_devices() -> None:
         print("cpu is in use, because GRADPY_DEVICE=cpu")
 
 
+def _end_of_own_arguments(argv: list[str]) -> int:
+    """The place after the script's name, which follows the command and its options."""
+    place = 2
+    while place < len(argv) and argv[place].startswith("-"):
+        place += 2 if argv[place] == "--default-device" else 1
+    return place + 1
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="gradpy")
     commands = parser.add_subparsers(dest="command", required=True)
     commands.add_parser("devices", help="list the adapters, their limits, and which is in use")
     commands.add_parser("tune", help="time the kernels' settings on the adapter in use, and store the best")
-    run = commands.add_parser("run", help="run a PyTorch script on gradpy")
+    run = commands.add_parser("run", help="run a PyTorch script on gradpy", allow_abbrev=False)
+    run.add_argument(
+        "--default-device",
+        choices=["cpu", "gpu", "cuda", "mps"],
+        help="where new tensors start: the GPU unless this is cpu, which is PyTorch's default",
+    )
     run.add_argument("script")
     run.add_argument("arguments", nargs="*", help="passed to the script")
-    args = parser.parse_args(sys.argv[1:3])  # the rest belongs to the script, even `--help` and `--`
+    end = _end_of_own_arguments(sys.argv)
+    args = parser.parse_args(sys.argv[1:end])  # the rest belongs to the script, even `--help` and `--`
     if args.command == "run":
-        run_script(args.script, sys.argv[3:])
+        run_script(args.script, sys.argv[end:], args.default_device)
         return
     try:
         tune() if args.command == "tune" else list_devices()

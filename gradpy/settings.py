@@ -66,11 +66,12 @@ def set_default_dtype(d: dtypes.dtype) -> None:
 
 
 def set_default_tensor_type(t: Any) -> None:
-    """Accept `FloatTensor`. `cuda.FloatTensor` also makes the GPU the default device."""
+    """Accept `FloatTensor`. `cuda.FloatTensor` also makes the GPU the default device, until the next call."""
     chosen = tensor_type(t)
     set_default_dtype(chosen.dtype)
-    if chosen.is_cuda:
-        set_default_device("gpu")
+    if chosen.is_cuda or _remembered.get("cuda_tensors"):
+        set_default_device("gpu" if chosen.is_cuda else None)
+    _remembered["cuda_tensors"] = chosen.is_cuda
 
 
 def is_autocast_enabled(device_type: str = "cuda") -> bool:

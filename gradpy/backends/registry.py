@@ -17,6 +17,8 @@ from gradpy.backends.gpu.backend import GpuBackend
 from gradpy.backends.meta import META
 from gradpy.core import devices
 
+DEFAULT_DEVICE_VARIABLE = "GRADPY_DEFAULT_DEVICE"  # how `gradpy run --default-device` reaches child processes
+
 open_gpus: dict[int, GpuBackend] = {}
 _opening = threading.Lock()
 _chosen_default: devices.device | None = None
@@ -99,9 +101,14 @@ def set_default_device(device: devices.DeviceLike | None) -> None:
     _chosen_default = None if device is None else devices.device(device)
 
 
+def starts_on_cpu() -> bool:
+    """Whether this process has PyTorch's default, with the GPU in reach but used only when asked for."""
+    return os.environ.get(DEFAULT_DEVICE_VARIABLE) == "cpu"
+
+
 @cache
 def _best_device() -> devices.device:
-    if adapters.requested() == "cpu":
+    if starts_on_cpu() or adapters.requested() == "cpu":
         return CPU.device
     if not adapters.requested() and not adapters.available():
         warnings.warn(f"{adapters.NO_ADAPTER} Until then, tensors live on cpu.", stacklevel=2)

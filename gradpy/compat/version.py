@@ -1,4 +1,4 @@
-"""The version that scripts compare against."""
+"""The versions that scripts compare against."""
 
 from __future__ import annotations
 
@@ -25,3 +25,7 @@ class Version(str):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return str, (str(self),)
+
+
+# The releases whose behaviour gradpy follows.
+TORCH, TORCHVISION = Version("2.13.0+gradpy"), Version("0.28.0+gradpy")

@@ -5,22 +5,50 @@ from __future__ import annotations
 import operator
 import re
 from contextvars import ContextVar
+from typing import Any
+
+from gradpy.core import spelling
 
 
 class _GpuType(str):
-    """The string "gpu", which also equals "cuda": scripts ask `device.type == "cuda"` to learn if they have a GPU."""
+    """A GPU's type. It prints and hashes as "gpu" or "cuda" and equals both: scripts ask for one, and gradpy for the
+    other."""
 
     def __eq__(self, other: object) -> bool:
-        return other in ("gpu", "cuda") if type(other) is str else isinstance(other, _GpuType)
+        return other in ("gpu", "cuda") if type(other) is str else type(other) is _GpuType
 
     def __ne__(self, other: object) -> bool:
         return not self == other
 
     __hash__ = str.__hash__
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _type_named, (_stored_type(self),)
 
-_GPU = _GpuType("gpu")
-_TYPES = {"gpu": _GPU, "cuda": _GPU, "mps": _GPU, "cpu": "cpu", "meta": "meta"}
+
+class _MpsType(_GpuType):
+    """The type "mps" where it keeps its name. It is "gpu" too, but a script must not take it for "cuda"."""
+
+    def __eq__(self, other: object) -> bool:
+        return other in ("gpu", "mps") if type(other) is str else type(other) is _MpsType
+
+    __hash__ = str.__hash__
+
+
+_GPU, _CUDA, _MPS = _GpuType("gpu"), _GpuType("cuda"), _MpsType("mps")
+_TYPES = {
+    "gradpy": {"gpu": _GPU, "cuda": _GPU, "mps": _GPU, "cpu": "cpu", "meta": "meta"},
+    "torch": {"gpu": _CUDA, "cuda": _CUDA, "mps": _MPS, "cpu": "cpu", "meta": "meta"},
+}
+
+
+def _type_named(name: str) -> str:
+    return _TYPES[spelling.package][name]
+
+
+def _stored_type(kind: str) -> str:
+    return "gpu" if type(kind) is _GpuType else str(kind)
+
 
 # The adapter that a bare "gpu" means. The GPU backend sets it once it has chosen.
 current_gpu = 0
@@ -43,14 +71,15 @@ class device:
         if isinstance(type, device):
             name, number = type.type, type.index
         elif isinstance(type, int) and not isinstance(type, bool):
-            name, number = _GPU, type
+            name, number = _type_named("gpu"), type
         elif isinstance(type, str):
             match = re.fullmatch(r"([a-z]+)(?::([0-9]+))?", type)
-            if match is None or match[1] not in _TYPES:
-                raise RuntimeError(f"Expected one of {', '.join(_TYPES)} as the device type, got {type!r}")
-            name, number = _TYPES[match[1]], int(match[2]) if match[2] else None
+            types = _TYPES[spelling.package]
+            if match is None or match[1] not in types:
+                raise RuntimeError(f"Expected one of {', '.join(types)} as the device type, got {type!r}")
+            name, number = types[match[1]], int(match[2]) if match[2] else None
         else:
-            raise TypeError(f"a device is given as a string, an index or a gradpy.device, not {type!r}")
+            raise TypeError(f"a device is given as a string, an index or a {spelling.package}.device, not {type!r}")
         if index is not None:
             if number is not None:
                 raise RuntimeError(f"device {type!r} already has an index, so index={index} cannot be given")
@@ -59,16 +88,22 @@ class device:
             raise RuntimeError("Device index must not be negative")
         self.type, self.index = name, number
 
-    def _identity(self) -> tuple[str, int]:
-        if self.type != "gpu":
-            return self.type, 0
-        return self.type, current_gpu if self.index is None else self.index
-
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, device) and self._identity() == other._identity()
+        if not isinstance(other, device):
+            return False
+        if self.index is None and other.index is None:
+            return self.type == other.type  # a bare "mps" is not a bare "cuda", though each equals the adapter in use
+        return identity(self) == identity(other)
 
     def __hash__(self) -> int:
-        return hash(self.type)
+        return hash(identity(self)[0])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return device, (stored_name(self),)
+
+    def __setstate__(self, state: tuple[None, dict[str, Any]]) -> None:
+        """Older pickles hold the slots."""
+        self.type, self.index = _type_named(str(state[1]["type"])), state[1]["index"]
 
     def __str__(self) -> str:
         return str(self.type) if self.index is None else f"{self.type}:{self.index}"
@@ -86,3 +121,15 @@ class device:
 
 
 DeviceLike = device | str | int
+
+
+def identity(of: device) -> tuple[str, int]:
+    """Equal for all the names of one place."""
+    if isinstance(of.type, _GpuType):
+        return "gpu", current_gpu if of.index is None else of.index
+    return of.type, 0
+
+
+def stored_name(of: device) -> str:
+    """A device's name in files, where a GPU is not "cuda" even if it prints so."""
+    return _stored_type(of.type) + ("" if of.index is None else f":{of.index}")

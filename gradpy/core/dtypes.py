@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from gradpy.core import spelling
+
 Scalar = bool | int | float
 
 FLOAT32_OVERFLOW = 3.4028235677973366e38  # the smallest number that rounds to infinity
@@ -29,7 +31,7 @@ class dtype:
         self._rank = (category, itemsize)
 
     def __repr__(self) -> str:
-        return f"gradpy.{self.name}"
+        return f"{spelling.package}.{self.name}"
 
     def __reduce__(self) -> str:
         return "bool_" if self is bool_ else self.name  # dtypes compare by identity, so a copy must be the original
@@ -68,7 +70,7 @@ def checked(value: object) -> dtype:
         return value
     if isinstance(value, type) and value in OF_SCALAR:
         return float64 if value is float else OF_SCALAR[value]
-    raise TypeError(f"dtype must be a gradpy.dtype, not {value!r}")
+    raise TypeError(f"dtype must be a {spelling.package}.dtype, not {value!r}")
 
 
 class finfo:

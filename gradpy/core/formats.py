@@ -4,28 +4,30 @@ from __future__ import annotations
 
 from enum import Enum
 
-from gradpy.core import dtypes
+from gradpy.core import dtypes, spelling
 from gradpy.core.layout import Layout, contiguous
 
 
-class memory_format(Enum):
+class _Constant(Enum):
+    def __repr__(self) -> str:
+        return f"{spelling.package}.{self.name}"
+
+    def __str__(self) -> str:
+        return repr(self) if spelling.package == "torch" else super().__str__()
+
+
+class memory_format(_Constant):
     """An order of dimensions in memory. Every op takes any order, and convolution prefers the contiguous one."""
 
     contiguous_format = "contiguous_format"
     channels_last = "channels_last"
     preserve_format = "preserve_format"
 
-    def __repr__(self) -> str:
-        return f"gradpy.{self.name}"
 
-
-class layout(Enum):
+class layout(_Constant):
     """How a tensor is stored. There is one way: gradpy has no sparse tensors."""
 
     strided = "strided"
-
-    def __repr__(self) -> str:
-        return f"gradpy.{self.name}"
 
 
 contiguous_format, channels_last, preserve_format = memory_format
@@ -39,7 +41,7 @@ def arranged(model: Layout, dtype: dtypes.dtype, order: memory_format | None) ->
     if order is contiguous_format:
         return contiguous(dtype, model.shape)
     if order is not channels_last:
-        raise TypeError(f"expected a gradpy.memory_format, got {order!r}")
+        raise TypeError(f"expected a {spelling.package}.memory_format, got {order!r}")
     if len(model.shape) != 4:
         raise RuntimeError(f"channels_last needs a tensor of rank 4, got shape {list(model.shape)}")
     return contiguous(dtype, model.permute((0, 2, 3, 1)).shape).permute((0, 3, 1, 2))

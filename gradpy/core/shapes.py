@@ -7,6 +7,8 @@ import operator
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, overload
 
+from gradpy.core import spelling
+
 Shape = tuple[int, ...]
 Dims = int | Sequence[int]
 
@@ -35,7 +37,7 @@ class Size(tuple[int, ...]):
         return Size(tuple.__mul__(self, times))
 
     def __repr__(self) -> str:
-        return f"gradpy.Size({list(self)})"
+        return f"{spelling.package}.Size({list(self)})"
 
 
 def integers(values: Sequence[Any]) -> Shape:

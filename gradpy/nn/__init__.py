@@ -8,8 +8,8 @@ from gradpy.nn.modules.container import *
 from gradpy.nn.modules.conv import *
 from gradpy.nn.modules.distance import *
 from gradpy.nn.modules.dropout import *
-from gradpy.nn.modules.embedding import *
 from gradpy.nn.modules.flatten import *
+from gradpy.nn.modules.fold import *
 from gradpy.nn.modules.instancenorm import *
 from gradpy.nn.modules.lazy import *
 from gradpy.nn.modules.linear import *
@@ -18,11 +18,13 @@ from gradpy.nn.modules.margins import *
 from gradpy.nn.modules.module import *
 from gradpy.nn.modules.normalization import *
 from gradpy.nn.modules.padding import *
+from gradpy.nn.modules.pixelshuffle import *
 from gradpy.nn.modules.pooling import *
-from gradpy.nn.modules.resampling import *
 from gradpy.nn.modules.rnn import *
 from gradpy.nn.modules.rnn_cells import *
+from gradpy.nn.modules.sparse import *
 from gradpy.nn.modules.transformer import *
+from gradpy.nn.modules.upsampling import *
 from gradpy.nn.parallel import DataParallel
 from gradpy.nn.parameter import *
 
@@ -35,8 +37,8 @@ __all__ += modules.container.__all__
 __all__ += modules.conv.__all__
 __all__ += modules.distance.__all__
 __all__ += modules.dropout.__all__
-__all__ += modules.embedding.__all__
 __all__ += modules.flatten.__all__
+__all__ += modules.fold.__all__
 __all__ += modules.instancenorm.__all__
 __all__ += modules.lazy.__all__
 __all__ += modules.linear.__all__
@@ -45,8 +47,10 @@ __all__ += modules.margins.__all__
 __all__ += modules.module.__all__
 __all__ += modules.normalization.__all__
 __all__ += modules.padding.__all__
+__all__ += modules.pixelshuffle.__all__
 __all__ += modules.pooling.__all__
-__all__ += modules.resampling.__all__
 __all__ += modules.rnn.__all__
 __all__ += modules.rnn_cells.__all__
+__all__ += modules.sparse.__all__
 __all__ += modules.transformer.__all__
+__all__ += modules.upsampling.__all__

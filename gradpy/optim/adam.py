@@ -1,9 +1,11 @@
-"""Adam and AdamW."""
+"""Adam."""
 
 from __future__ import annotations
 
+import importlib
 import math
 from functools import cache
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
@@ -73,29 +75,8 @@ class Adam(FusedOptimizer):
         return _formula(objective, group["amsgrad"]), calls
 
 
-class AdamW(Adam):
-    """Adam whose weight decay shrinks the parameters directly, instead of adding to their gradients."""
-
-    def __init__(
-        self,
-        params: Params,
-        lr: float | Tensor = 1e-3,
-        betas: tuple[float, float] = (0.9, 0.999),
-        eps: float = 1e-8,
-        weight_decay: float = 1e-2,
-        amsgrad: bool = False,
-        *,
-        maximize: bool = False,
-        foreach: bool | None = None,
-        capturable: bool = False,
-        differentiable: bool = False,
-        fused: bool | None = None,
-    ) -> None:
-        super().__init__(
-            params, lr, betas, eps, weight_decay, amsgrad, foreach=foreach, maximize=maximize, capturable=capturable,
-            differentiable=differentiable, fused=fused, decoupled_weight_decay=True,
-        )  # fmt: skip
-
-    def _complete(self, group: Group) -> None:
-        group["decoupled_weight_decay"] = True  # even in a group that Adam saved
-        super()._complete(group)
+def __getattr__(name: str) -> Any:
+    """Older pickles look for `AdamW` here."""
+    if name == "AdamW":
+        return importlib.import_module("gradpy.optim.adamw").AdamW
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -40,7 +40,7 @@ _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "float": (float, float.__repr__, float),
     "complex": (complex, complex.__repr__, complex),
     "dtype": (dtypes.dtype, lambda dtype: dtype.name, elements.DTYPES.__getitem__),
-    "device": (devices.device, str, devices.device),
+    "device": (devices.device, devices.stored_name, devices.device),
     "path": (pathlib.PurePath, pathlib.PurePath.as_posix, pathlib.Path),
     "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
     "date": (date, date.isoformat, date.fromisoformat),
@@ -126,7 +126,7 @@ class _Encoder:
             "type": "parameter" if isinstance(tensor, Parameter) else "tensor",
             "id": len(self.tensors),
             # Adapters are numbered differently on each machine, so the one in use is just "gpu".
-            "device": "gpu" if tensor.device == devices.device("gpu") else str(tensor.device),
+            "device": "gpu" if tensor.device == devices.device("gpu") else devices.stored_name(tensor.device),
             "requires_grad": tensor.requires_grad,
         }
         if tensor.is_meta:

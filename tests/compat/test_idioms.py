@@ -95,7 +95,7 @@ def test_half_precision_is_refused_by_name():
 
 
 def test_mixed_precision_runs_in_float32_and_says_so_once():
-    amp._say_float32.cache_clear()
+    amp.autocast_mode.say_float32.cache_clear()
     weight = gradpy.ones(2, requires_grad=True)
     optimizer = gradpy.optim.SGD([weight], lr=1)
     with warnings.catch_warnings(record=True) as caught:

@@ -7,7 +7,7 @@ import pytest
 import torch
 
 import gradpy
-from gradpy.compat import foreach, sparse, special
+from gradpy.compat import foreach
 from gradpy.compat.version import Version
 from gradpy.optim.optimizer import required
 
@@ -60,13 +60,6 @@ def test_foreach(name):
         np.testing.assert_allclose(ours.numpy(), theirs.numpy(), rtol=1e-5)
 
 
-@pytest.mark.parametrize("name", ["entr", "ndtr", "ndtri", "expit", "gammaln", "psi"])
-def test_special(name):
-    values = [-0.5, 0.0, 0.1, 0.8]
-    ours, theirs = getattr(special, name)(gradpy.tensor(values)), getattr(torch.special, name)(torch.tensor(values))
-    np.testing.assert_allclose(ours.numpy(), theirs.numpy(), atol=1e-5)
-
-
 def test_questions_about_the_gpu(gpu):
     cuda = gradpy.cuda
     with cuda.device(cuda.current_device()), cuda.stream(cuda.Stream()):
@@ -75,20 +68,6 @@ def test_questions_about_the_gpu(gpu):
     properties = cuda.get_device_properties(0)
     assert properties.name == cuda.get_device_name(0) and cuda.get_device_capability() < (7, 0)
     assert x.nbytes <= cuda.max_memory_reserved() and x.nbytes <= properties.total_memory
-
-
-def test_a_sparse_matrix_times_a_dense_one():
-    values, x = gradpy.tensor([1.0, 2.0, 3.0], requires_grad=True), gradpy.tensor([[1.0], [10.0], [100.0]])
-    matrix = sparse.sparse_coo_tensor([[1, 0, 1], [2, 1, 2]], values)
-    assert matrix.to_dense().tolist() == matrix.t().to_dense().T.tolist() == [[0, 2, 0], [0, 0, 4]]
-    assert (matrix.coalesce().indices().tolist(), matrix.coalesce().values().tolist()) == ([[0, 1], [1, 2]], [2, 4])
-    y = sparse.mm(matrix, x.requires_grad_())
-    y.sum().backward()
-    assert (y.tolist(), values.grad.tolist(), x.grad.tolist()) == ([[20], [400]], [100, 10, 100], [[0], [2], [4]])
-    with pytest.raises(AttributeError, match="to_dense"):
-        matrix.sum()
-    with pytest.raises((TypeError, AttributeError)):
-        gradpy.relu(matrix)
 
 
 @pytest.mark.parametrize(

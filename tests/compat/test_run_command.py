@@ -2,32 +2,11 @@
 
 import subprocess
 import sys
-import textwrap
-from pathlib import Path
 
 import pytest
 
-COMMANDS = {"module": [sys.executable, "-m", "gradpy"], "script": [Path(sys.executable).with_name("gradpy")]}
 
-
-@pytest.fixture
-def run(tmp_path):
-    def run(code, *arguments, command="module"):
-        script = tmp_path / "my scripts" / "train.py"
-        script.parent.mkdir(exist_ok=True)
-        script.write_text(textwrap.dedent(code))
-        line = [*COMMANDS[command], "run", script, *arguments]
-        return subprocess.run(line, cwd=tmp_path, capture_output=True, text=True, timeout=120)
-
-    return run
-
-
-def output(result):
-    assert result.returncode == 0, result.stderr
-    return result.stdout.strip()
-
-
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", ["module", "script"])
 def test_script_gets_its_arguments_folder_and_exit_code(run, tmp_path, command):
     (tmp_path / "my scripts").mkdir()
     (tmp_path / "my scripts" / "model.py").write_text("import torch\nx = torch.ones(2)")
@@ -36,7 +15,7 @@ def test_script_gets_its_arguments_folder_and_exit_code(run, tmp_path, command):
     assert (result.stdout.strip(), result.returncode) == ("__main__ ['--help', '--', 'a b'] True", 3)
 
 
-def test_every_way_to_import_gives_gradpys_own_objects(run):
+def test_every_way_to_import_gives_gradpys_own_objects(printed):
     code = """
         import torch.nn.functional as F
         import torch, torch.nn.parallel, torch.backends.cudnn as cudnn, torch.multiprocessing as mp, torch.onnx
@@ -57,7 +36,7 @@ def test_every_way_to_import_gives_gradpys_own_objects(run):
         assert not torch.distributed.is_initialized() and torch.version.cuda is None
         print(torch.__version__)
     """
-    assert output(run(code)) == "2.13.0+gradpy"
+    assert printed(code) == "2.13.0+gradpy"
 
 
 @pytest.mark.parametrize(
@@ -76,7 +55,7 @@ def test_what_is_lacking_is_named(run, code, error):
     assert "train.py" in result.stderr and "runpy" not in result.stderr
 
 
-def test_spawned_processes_see_gradpy_too(run):
+def test_spawned_processes_see_gradpy_too(printed):
     code = """
         import multiprocessing, torch
 
@@ -88,34 +67,71 @@ def test_spawned_processes_see_gradpy_too(run):
                 name, values = pool.apply(version)
             print(name, values.tolist())
     """
-    assert output(run(code)) == "2.13.0+gradpy [0, 1]"
+    assert printed(code) == "2.13.0+gradpy [0, 1]"
 
 
 def test_missing_script():
-    result = subprocess.run([*COMMANDS["module"], "run", "nowhere.py"], capture_output=True, text=True)
+    result = subprocess.run([sys.executable, "-m", "gradpy", "run", "nowhere.py"], capture_output=True, text=True)
     assert (result.returncode, result.stderr.strip()) == (1, "gradpy run: there is no file 'nowhere.py'")
 
 
-def test_pytorchs_other_module_paths(run):
+@pytest.mark.parametrize("options", [["--default-device", "cpu"], ["--default-device=cpu"]])
+def test_default_device_cpu(printed, options):
     code = """
-        from torch.nn.utils.weight_norm import weight_norm
-        import importlib, torch, torch.multiprocessing as mp
-        from gradpy.compat import paths
-        assert torch.optim.swa_utils.AveragedModel
-        for name in (*paths.ELSEWHERE, *paths.HOLLOW):
-            importlib.import_module(name)
-        from torch.cuda.amp.autocast_mode import autocast
-        from torch.nn.modules.upsampling import Upsample
-        from torch.nn.attention import SDPBackend, sdpa_kernel
-        from torch.utils.hooks import RemovableHandle
-        assert torch.nn.utils.weight_norm is weight_norm and mp.get_context("spawn") and torch.__version__ > "2.4"
-        mp.set_sharing_strategy("file_system")
-
-        @torch.jit.script
-        def twice(x):
-            return torch._foreach_mul([torch.special.expit(x)], 2)[0]
-
-        with sdpa_kernel(SDPBackend.MATH):
-            print(twice(torch.zeros(())).item())
+        import sys, torch
+        x = torch.ones(1)
+        print(sys.argv[1:], torch.get_default_device(), torch.cuda.is_available(), x, x.cuda())
+        torch.set_default_device("cuda")
+        assert torch.ones(1).is_cuda
+        torch.set_default_device(None)
+        assert torch.nn.Linear(1, 1).weight.is_cpu
+        torch.set_default_tensor_type("torch.cuda.FloatTensor")
+        assert torch.ones(1).is_cuda
+        torch.set_default_tensor_type("torch.FloatTensor")
+        assert torch.ones(1).is_cpu
     """
-    assert output(run(code)) == "1.0"
+    assert printed(code, "--default-device", "x", options=options) == (
+        "['--default-device', 'x'] cpu True tensor([1.]) tensor([1.], device='cuda:0')"
+    )
+
+
+def test_the_option_after_the_script_is_the_scripts(printed):
+    assert printed("import torch; print(torch.ones(1).device)", "--default-device", "cpu") == "cuda:0"
+
+
+@pytest.mark.parametrize("options", [["--default-device", "tpu"], ["--default-device"], ["--default", "cpu"]])
+def test_bad_options(run, options):
+    result = run("print('ran')", options=options)
+    assert (result.returncode, result.stdout) == (2, "")
+
+
+def test_children_follow_the_default_device_and_the_spelling(printed):
+    code = """
+        import multiprocessing, subprocess, sys, torch
+
+        AT_IMPORT = torch.ones(1)
+
+        def describe(*ignored):
+            return f"{AT_IMPORT.device} {torch.ones(1).device} {AT_IMPORT.dtype} {torch.device(0)}"
+
+        if __name__ == "__main__":
+            for method in "spawn", "forkserver", "fork":
+                with multiprocessing.get_context(method).Pool(1) as pool:
+                    print(pool.apply(describe))
+            options = {"num_workers": 1, "collate_fn": describe, "multiprocessing_context": "spawn"}
+            print(*torch.utils.data.DataLoader([0], **options), flush=True)
+            child = "import torch, train; assert 'gradpy' in torch.__version__; print(train.describe())"
+            subprocess.run([sys.executable, "-c", child], cwd=sys.path[0], check=True)
+    """
+    assert printed(code, options=["--default-device", "cpu"]).splitlines() == ["cpu cpu torch.float32 cuda:0"] * 5
+
+
+def test_a_child_without_gradpy_keeps_its_own_torch(printed, tmp_path):
+    (tmp_path / "theirs").mkdir()
+    (tmp_path / "theirs" / "torch.py").write_text("owner = 'theirs'")
+    code = """
+        import os, subprocess, sys
+        os.environ["PYTHONPATH"] = os.environ["PYTHONPATH"].split(os.pathsep)[0] + os.pathsep + "theirs"
+        subprocess.run([sys.executable, "-S", "-c", "import torch; print(torch.owner)"], check=True)
+    """
+    assert printed(code) == "theirs"

@@ -5,9 +5,6 @@ import pytest
 import torch
 
 import gradpy
-from gradpy.compat import swa_utils
-
-SWA = {gradpy: swa_utils, torch: torch.optim.swa_utils}
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -54,7 +51,7 @@ def test_lbfgs_in_float32(search):
 )
 def test_averaged_model(options):
     def run(lib):
-        rng, swa = np.random.default_rng(0), SWA[lib]
+        rng, swa = np.random.default_rng(0), lib.optim.swa_utils
         model = lib.nn.Sequential(lib.nn.Linear(2, 2), lib.nn.BatchNorm1d(2))
         averaged = eval(f"AveragedModel(model, {options})", vars(swa), {"model": model})
         batches = [(lib.tensor(rng.normal(size=(4, 2)).astype("f")), None) for _ in range(3)]
@@ -74,7 +71,7 @@ def test_averaged_model(options):
 def test_swalr(epochs, strategy):
     def run(lib):
         optimizer = lib.optim.SGD([lib.ones(1)], 0.5)
-        schedule = SWA[lib].SWALR(optimizer, 0.1, epochs, strategy)
+        schedule = lib.optim.swa_utils.SWALR(optimizer, 0.1, epochs, strategy)
         return [(schedule.get_last_lr()[0], schedule.step())[0] for _ in range(7)]
 
     agree(run, 1e-9)

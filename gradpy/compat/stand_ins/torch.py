@@ -1,5 +1,14 @@
 """Found as `torch` once `gradpy run` has put this folder on the path, which child processes inherit."""
 
-from gradpy.compat.aliases import stand_in
+import importlib.util
+import os
+import sys
 
-stand_in(__name__)
+if importlib.util.find_spec("gradpy"):
+    from gradpy.compat.aliases import stand_in
+
+    stand_in(__name__)
+else:  # the child is the Python of another environment, and keeps what it has
+    sys.path[:] = [each for each in sys.path if each != os.path.dirname(__file__)]
+    del sys.modules[__name__]
+    importlib.import_module(__name__)

@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import no_grad
 from gradpy.nn.modules.module import Module
-from gradpy.nn.utils import normed_weights
 from gradpy.nn.utils.parametrize import register_parametrization
+from gradpy.nn.utils.spectral_norm import SpectralNorm, output_dim
+from gradpy.nn.utils.weight_norm import WeightNorm
 
 __all__ = ["spectral_norm", "weight_norm"]
 
@@ -20,7 +21,7 @@ _FIRST_ITERATIONS = 15  # so that the estimate is good even if the module is nev
 class _WeightNorm(Module):
     def __init__(self, dim: int | None) -> None:
         super().__init__()
-        self._rule = normed_weights._WeightNorm("", dim)
+        self._rule = WeightNorm("", dim)
 
     def forward(self, length: Tensor, direction: Tensor) -> Tensor:
         return direction * (length / self._rule.norms(direction))
@@ -32,7 +33,7 @@ class _WeightNorm(Module):
 class _SpectralNorm(Module):
     def __init__(self, weight: Tensor, iterations: int, eps: float, dim: int) -> None:
         super().__init__()
-        self._rule = rule = normed_weights._SpectralNorm("", iterations, eps, dim)
+        self._rule = rule = SpectralNorm("", iterations, eps, dim)
         if weight.ndim > 1:
             matrix = rule.matrix(weight.detach())
             for name, size in zip(("_u", "_v"), matrix.shape):
@@ -75,5 +76,5 @@ def spectral_norm(
     weight = getattr(module, name, None)
     if not isinstance(weight, Tensor) or n_power_iterations < 1:
         raise ValueError(f"spectral_norm needs a tensor named {name!r}, and a positive n_power_iterations")
-    dim = normed_weights.output_dim(module, dim)
+    dim = output_dim(module, dim)
     return register_parametrization(module, name, _SpectralNorm(weight, n_power_iterations, eps, dim))

@@ -1,4 +1,4 @@
-"""Stands for `torch.multiprocessing`: Python's own, as tensors go between processes as copies."""
+"""Python's own `multiprocessing`, as tensors go between processes as copies."""
 
 import multiprocessing
 from typing import Any

@@ -1,14 +1,12 @@
-"""`gradpy.amp` with the older signatures, which take no device."""
+"""`autocast` with the older signature, which takes no device."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from gradpy import amp
 from gradpy.amp import custom_bwd, custom_fwd
 from gradpy.core import dtypes
 
-__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
+__all__ = ["autocast", "custom_bwd", "custom_fwd"]
 
 
 class autocast(amp.autocast):
@@ -16,10 +14,3 @@ class autocast(amp.autocast):
 
     def __init__(self, enabled: bool = True, dtype: dtypes.dtype = dtypes.float16, cache_enabled: bool = True) -> None:
         super().__init__("gpu", dtype, enabled, cache_enabled)
-
-
-class GradScaler(amp.GradScaler):
-    """Behaves as a disabled PyTorch scaler: the scale is 1, and every step is taken."""
-
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
-        super().__init__("gpu", *args, **kwargs)

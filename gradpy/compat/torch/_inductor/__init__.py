@@ -1,0 +1,1 @@
+"""PyTorch's code generator. Scripts import it only to reach its `config`."""

@@ -1,0 +1,1 @@
+"""Has no models. Scripts often import it for an option that they leave off, so it imports."""

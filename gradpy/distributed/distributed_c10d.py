@@ -1,0 +1,4 @@
+"""PyTorch's second path to the groups and collectives of `gradpy.distributed`."""
+
+from gradpy.distributed import *  # noqa: F403
+from gradpy.distributed import __all__ as __all__
