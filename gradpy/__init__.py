@@ -21,6 +21,8 @@ from gradpy import (
     random,
     serialization,
     settings,
+    sparse,
+    special,
     testing,
     utils,
     vision,
@@ -68,6 +70,7 @@ from gradpy.ops.metadata import is_tensor
 from gradpy.ops.storage import TypedStorage, UntypedStorage
 from gradpy.serialization import load, save
 from gradpy.settings import *
+from gradpy.sparse import sparse_coo_tensor, spmm
 
 __version__ = "0.1.0"
 
@@ -86,6 +89,7 @@ __all__ = [
     "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "TypedStorage",
     "UntypedStorage", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "max_pool1d", "max_pool2d",
     "overrides", "set_printoptions",
+    "sparse", "sparse_coo_tensor", "special", "spmm",
 ]  # fmt: skip
 # Type checkers follow `+=` of a module's `__all__`, but not a loop.
 __all__ += ops.exports.__all__
