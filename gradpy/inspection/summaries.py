@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from dataclasses import dataclass
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.core import pytree
 from gradpy.core.dtypes import checked, dtype, float32
 from gradpy.inspection.rehearsal import rehearsal
 from gradpy.nn import Module
@@ -122,13 +123,10 @@ def _inputs(input_shape: Shapes, dtypes: Dtypes) -> dict[Any, Tensor]:
 def _shape_of(output: Any) -> Any:
     if isinstance(output, Tensor):
         return list(output.shape)
-    if isinstance(output, list | tuple):
-        return tuple(map(_shape_of, output))
-    if isinstance(output, Mapping):
-        return {key: _shape_of(each) for key, each in output.items()}
-    if is_dataclass(output):
-        return {each.name: _shape_of(getattr(output, each.name)) for each in fields(output)}
-    return None
+    if (held := pytree.children(output)) is None:
+        return None
+    shapes = {key: _shape_of(each) for key, each in held.items()}
+    return tuple(shapes.values()) if isinstance(output, list | tuple) else shapes
 
 
 class _Calls:

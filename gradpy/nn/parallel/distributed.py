@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core import devices
+from gradpy.core import devices, pytree
 from gradpy.core.devices import DeviceLike
 from gradpy.distributed.groups import ProcessGroup, resolved
 from gradpy.engine.grad_mode import is_grad_enabled
@@ -71,7 +70,8 @@ class DistributedDataParallel(Module):
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if self.device_ids:
-            args, kwargs = _moved((args, kwargs), self.device_ids[0])
+            device = self.device_ids[0]
+            args, kwargs = pytree.map(lambda each: each.to(device), (args, kwargs), Tensor)
         if self.process_group.size() == 1:
             return self.module(*args, **kwargs)
         cannot_repeat("calls DistributedDataParallel, which communicates with other processes")
@@ -80,7 +80,7 @@ class DistributedDataParallel(Module):
         result = self.module(*args, **kwargs)
         self.require_forward_param_sync = is_grad_enabled() and self.require_backward_grad_sync
         if self.require_forward_param_sync:
-            self._reducer.expect(_tensors(result))
+            self._reducer.expect(pytree.leaves(result, Tensor))
         elif is_grad_enabled():
             self._reducer.skip()
         return result
@@ -114,23 +114,3 @@ def _check_devices(module: Module, device_ids: Sequence[DeviceLike] | None, outp
         if given is not None and places != {devices.device(given)}:
             found = " and ".join(sorted(map(str, places)))
             raise ValueError(f"{name} names {devices.device(given)}, but the module's parameters are on {found}")
-
-
-def _tensors(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, (list, tuple, Mapping)):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors(each)
-    elif dataclasses.is_dataclass(value):
-        yield from _tensors([getattr(value, field.name, None) for field in dataclasses.fields(value)])
-
-
-def _moved(value: Any, device: DeviceLike) -> Any:
-    if isinstance(value, Tensor):
-        return value.to(device)
-    if type(value) is dict:
-        return {key: _moved(each, device) for key, each in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)(_moved(each, device) for each in value)
-    return value  # a cpu tensor inside anything else is uploaded by the first op that meets it
