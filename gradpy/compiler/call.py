@@ -14,12 +14,17 @@ from gradpy.compiler.names import Names
 from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, spelled, token
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Leaf
+from gradpy.nn.modules import global_hooks as module_hooks
 from gradpy.ops.record import history
 from gradpy.optim import Optimizer
+from gradpy.optim import hooks as optimizer_hooks
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lr_scheduler import LRScheduler
 
 Key = tuple[list[Any], list[Any]]  # descriptions of the Python values, and of the tensors
+
+# Any function can reach these, without naming them.
+_GLOBAL_HOOKS = [("global module hooks", module_hooks.everywhere), ("global step hooks", optimizer_hooks.everywhere)]
 
 
 class Scope:
@@ -41,6 +46,7 @@ class Scope:
 class Call:
     def __init__(self, scope: Scope, function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
         self._roots = [(None, function), *((f"argument {i}", each) for i, each in enumerate(args)), *kwargs.items()]
+        self._roots += [(name, hooks) for name, hooks in _GLOBAL_HOOKS if hooks]
         version = None
         while version != scope.names.version:  # code that was just reached may name more attributes
             version = scope.names.version
@@ -144,7 +150,7 @@ class Call:
             at, names = _first_difference(self.key[1], other[1]), self.tensor_names()
             return f"the shape or state of {names[min(at or 0, len(names) - 1)]}"
         if at == 0:
-            return "grad mode, the default device or the number of arguments"
+            return "grad mode, the default device, a global hook or the number of arguments"
         if at > len(self._sources):
             return "which arguments are the same object"
         snapshot, path = self._sources[at - 1], Path()

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, Self
 
 from gradpy.compiler.compiled import Compiled
+from gradpy.nn.modules.hooks import CALL_TABLES
 from gradpy.nn.modules.module import Module
 from gradpy.nn.modules.state import IncompatibleKeys
 
@@ -32,7 +33,9 @@ class CompiledModule(Module):
         return getattr(vars(self)["_orig_mod"], name) if "_orig_mod" in vars(self) else super().__getattr__(name)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in vars(self) and name != "forward":
+        if name in CALL_TABLES:
+            super().__setattr__(name, value)
+        elif name in vars(self) and name != "forward":
             vars(self)[name] = value
         else:
             setattr(self._orig_mod, name, value)

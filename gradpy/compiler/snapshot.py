@@ -248,9 +248,8 @@ class Snapshot:
         """Its numbers reach kernels anew at each replay, so all that matters of one is whether it is zero."""
         self._note_weakly(optimizer)
         fields, groups, used = vars(optimizer), optimizer.param_groups, self._names.used
-        self._follow_entries(
-            fields, {"state": None} | dict.fromkeys(n for n in self._named(fields) if n != "param_groups")
-        )
+        always = ["state", "_optimizer_step_pre_hooks", "_optimizer_step_post_hooks"]
+        self._follow_entries(fields, dict.fromkeys(n for n in (*always, *self._named(fields)) if n != "param_groups"))
         self.watches.entries(fields, ["param_groups"])
         self.watches.whole(groups)
         for group in groups:

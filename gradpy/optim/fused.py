@@ -20,7 +20,7 @@ from gradpy.formula.formula import Formula
 from gradpy.ops import host
 from gradpy.ops.creation import full_like
 from gradpy.ops.elementwise import Operand, update_each
-from gradpy.optim.optimizer import Group, Optimizer, State
+from gradpy.optim.optimizer import Group, Optimizer, State, follow
 
 Pairs = list[tuple[Tensor, Tensor]]  # parameters, each with its gradient
 Call = tuple[Sequence[Tensor], Sequence[Operand]]  # what a formula writes, and what it reads
@@ -65,11 +65,10 @@ class FusedOptimizer(Optimizer):
             update_each(*(self._plan_each_time(number, pairs) if repeat.current.capture else self._plan(group, pairs)))
         return loss
 
-    def load_state_dict(self, state_dict: dict[str, Any]) -> None:
-        for group in state_dict["param_groups"]:
+    def _check_saved(self, groups: list[Group]) -> None:
+        for group in groups:
             if self._trademark not in group:
                 raise ValueError(f"this is not the state of {type(self).__name__}: it has no {self._trademark!r}")
-        super().load_state_dict(state_dict)
 
     def _complete(self, group: Group) -> None:
         super()._complete(group)
@@ -109,10 +108,21 @@ class FusedOptimizer(Optimizer):
         state = self.state[param]
         count = host_number(state, "step", 0)
         count[()] = step = count.item() + 1
+        targets = [param]
         for name in names:
-            if name not in state:  # at the first step, or the first since its option was turned on
-                state[name] = full_like(param, start)
-        return step, [param, *[state[name] for name in names]]
+            if (kept := state.get(name)) is None:  # at the first step, or the first since its option was turned on
+                kept = state[name] = full_like(param, start)
+            targets.append(kept)
+        if has_moved(param, targets[1]):
+            follow(state, param)
+            targets[1:] = [state[name] for name in names]
+        return step, targets
+
+
+def has_moved(param: Tensor, kept: Tensor) -> bool:
+    """Whether a parameter has left its state on another device, or in another dtype."""
+    ours, theirs = param._array, kept._array  # not the properties, as this runs for each parameter at each step
+    return ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype
 
 
 def _numbers(calls: list[Call]) -> list[float]:

@@ -10,7 +10,7 @@ from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import enable_grad, no_grad
 from gradpy.ops.joining import cat
 from gradpy.optim.line_search import Point, strong_wolfe
-from gradpy.optim.optimizer import Optimizer, Params, State
+from gradpy.optim.optimizer import Optimizer, Params, State, follow
 
 _LEAST_CURVATURE = 1e-10  # a flatter pair would make the estimate of the inverse Hessian blow up
 
@@ -56,6 +56,8 @@ class LBFGS(Optimizer):
         budget, least = state["func_evals"] + options["max_eval"], options["tolerance_change"]
         first, grad = self._evaluate(closure)
         loss = float(first)
+        if "d" in state and (state["d"].device, state["d"].dtype) != (grad.device, grad.dtype):
+            follow(state, grad)
         for left in reversed(range(options["max_iter"])):
             if grad.abs().max() <= options["tolerance_grad"]:
                 break

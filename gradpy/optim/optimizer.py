@@ -9,12 +9,19 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.core import pytree
 from gradpy.engine.repeat import cannot_repeat
+from gradpy.ops.creation import empty_like
+from gradpy.optim.hooks import Hookable
+from gradpy.optim.hooks import register_optimizer_step_post_hook as register_optimizer_step_post_hook
+from gradpy.optim.hooks import register_optimizer_step_pre_hook as register_optimizer_step_pre_hook
 
 Params = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 Group = dict[str, Any]  # "params", and the options that apply to them
 State = dict[str, Any]  # what an optimizer remembers about one parameter
 ParamsT = Params
+
+_ON_HOST = ("step", "mu_product")  # the host reads these at every step
 
 
 class _Required:
@@ -25,7 +32,7 @@ class _Required:
 required = _Required()  # as an option's default, it makes every group give that option
 
 
-class Optimizer:
+class Optimizer(Hookable):
     """The base class of optimizers. A subclass passes its options as `defaults` and defines `step`.
 
     `params` holds tensors, `(name, tensor)` pairs, or groups: dicts with "params" and options of their own.
@@ -38,6 +45,7 @@ class Optimizer:
         if not given:
             raise ValueError("optimizer got an empty parameter list")
         self.defaults = defaults
+        self._enable_hooks()
         self.state: defaultdict[Tensor, State] = defaultdict(dict)
         self.param_groups: list[Group] = []
         for group in given if isinstance(given[0], dict) else [{"params": given}]:
@@ -74,16 +82,21 @@ class Optimizer:
     def state_dict(self) -> dict[str, Any]:
         """Return the state and the options, with parameters given by number. The tensors are not copies."""
         cannot_repeat("reads an optimizer's state")
+        for hook in self._hooks_in("_optimizer_state_dict_pre_hooks"):
+            hook(self)
         numbers = {param: number for number, param in enumerate(self._params())}
-        return {
+        result = {
             "state": {numbers.get(key, key): state for key, state in self.state.items()},
             "param_groups": [group | {"params": [numbers[p] for p in group["params"]]} for group in self.param_groups],
         }
+        return self._through_hooks("_optimizer_state_dict_post_hooks", result)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Copy in the result of `state_dict`. Each parameter's state moves to that parameter's device."""
         cannot_repeat("loads an optimizer's state")
+        state_dict = self._through_hooks("_optimizer_load_state_dict_pre_hooks", dict(state_dict))
         saved = copy.deepcopy(state_dict["param_groups"])
+        self._check_saved(saved)
         sizes, expected = ([len(group["params"]) for group in groups] for groups in (saved, self.param_groups))
         if sizes != expected:
             raise ValueError(
@@ -99,10 +112,13 @@ class Optimizer:
                 group.setdefault("param_names", current["param_names"])
             self._complete(group)
         self.__setstate__({"state": state, "param_groups": saved})
+        for hook in self._hooks_in("_optimizer_load_state_dict_post_hooks"):
+            hook(self)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         # Subclasses written for PyTorch extend this to upgrade the state that they load.
         self.__dict__.update(state)
+        self._enable_hooks()
 
     def __repr__(self) -> str:
         lines = [f"{type(self).__name__} ("]
@@ -113,6 +129,9 @@ class Optimizer:
 
     def _params(self) -> list[Tensor]:
         return [param for group in self.param_groups for param in group["params"]]
+
+    def _check_saved(self, groups: list[Group]) -> None:
+        """Raise `ValueError` for loaded groups that this kind of optimizer cannot use."""
 
     def _complete(self, group: Group) -> None:
         """Give a new or loaded group the options that it lacks."""
@@ -141,10 +160,21 @@ def _parameters(given: Any) -> tuple[list[Tensor], list[str]]:
     return params, names
 
 
+def follow(state: State, like: Tensor) -> None:
+    """Move the tensors in `state` to the device and dtype of `like`, as its parameter has gone there."""
+
+    def moved(tensor: Tensor) -> Tensor:
+        # Not `to`: an allocation is how `compile` learns that a step has set up state, and must not be replayed.
+        dtype = like.dtype if tensor.is_floating_point() else tensor.dtype
+        return empty_like(tensor, dtype=dtype, device=like.device).copy_(tensor)
+
+    state.update({name: pytree.map(moved, value, Tensor) for name, value in state.items() if name not in _ON_HOST})
+
+
 def _copy_for(param: Tensor, value: Any, name: str | None = None) -> Any:
     """A copy of saved state that suits `param`."""
     if isinstance(value, Tensor):
-        if name in ("step", "mu_product"):  # the host reads these at every step
+        if name in _ON_HOST:
             return value.detach().to("cpu", copy=True)
         return value.detach().to(param.device, param.dtype if value.is_floating_point() else None, copy=True)
     if isinstance(value, dict):

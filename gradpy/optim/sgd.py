@@ -8,8 +8,8 @@ from gradpy._tensor import Tensor
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import zeros_like
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_non_negative
-from gradpy.optim.optimizer import Group, Params
+from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, has_moved, require_non_negative
+from gradpy.optim.optimizer import Group, Params, follow
 
 
 @cache
@@ -67,6 +67,8 @@ class SGD(FusedOptimizer):
             state, gain = self.state[param], 1.0 - group["dampening"]
             if state.get("momentum_buffer") is None:  # the first gradient is taken whole
                 state["momentum_buffer"], gain = zeros_like(param), 1.0
+            elif has_moved(param, state["momentum_buffer"]):
+                follow(state, param)
             velocity = state["momentum_buffer"]
             calls.append(([param, velocity], (param, grad, lr, decay, velocity, momentum, gain)))
         return _formula(objective, momentum != 0, group["nesterov"]), calls

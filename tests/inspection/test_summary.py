@@ -116,7 +116,7 @@ def test_leaves_everything_as_it_was(gpu, fail):
         tensors = [*model.parameters(), *model.buffers(), *(each.grad for each in model.parameters()), model.plain]
         return (
             [(id(each), each.tolist(), each.requires_grad) for each in tensors],
-            [(m.training, m._hooked, list(m._forward_hooks), list(m._forward_pre_hooks)) for m in model.modules()],
+            [(m.training, list(m._forward_hooks), list(m._forward_pre_hooks)) for m in model.modules()],
             (model.steps, len(model.seen["all"]), gradpy.get_default_device()),
             (gradpy.get_rng_state().tolist(), model.generator.get_state().tolist()),
             (random.getstate(), np.random.get_state()[1].tolist(), np.random.get_state()[2]),

@@ -97,7 +97,7 @@ def test_hooks_leave_no_cycle_and_no_trace():
         assert node() is None
     finally:
         gc.enable()
-    assert layer(x).grad_fn.name() == "TanhBackward" and not layer._hooked
+    assert layer(x).grad_fn.name() == "TanhBackward" and not layer._backward_hooks
 
 
 @pytest.mark.parametrize(

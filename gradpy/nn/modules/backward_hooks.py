@@ -9,11 +9,12 @@ from typing import TYPE_CHECKING, Any
 
 from gradpy._tensor import Tensor
 from gradpy.autograd import Function
+from gradpy.nn.modules.global_hooks import everywhere
 from gradpy.ops.creation import zeros
 from gradpy.ops.record import tracked
 
 if TYPE_CHECKING:
-    from gradpy.nn.modules.hooks import Hook, Hookable
+    from gradpy.nn.modules.hooks import Hookable
 
 Gradients = tuple[Tensor | None, ...]
 
@@ -59,7 +60,8 @@ class _Relay:
     def __init__(self, module: Hookable, args: Sequence[Any]) -> None:
         self.module, self.reaches_inputs = module, tracked(*args)
         self.blanks = [_blank(each) for each in args]
-        self.pre_hooks, self.hooks = list(module._backward_pre_hooks.values()), list(module._backward_hooks.values())
+        self.pre_hooks = [*everywhere.backward_pre.values(), *module._backward_pre_hooks.values()]
+        self.hooks = [*everywhere.backward.values(), *module._backward_hooks.values()]
         self.grad_output: Gradients | None = None
 
     def at_outputs(self, grads: Gradients) -> Gradients:
@@ -77,9 +79,9 @@ class _Relay:
         grads = tuple(blank() if grad is None else grad for grad, blank in zip(grads, self.blanks))
         return self._run(self.hooks, grads, grad_output)
 
-    def _run(self, hooks: list[Hook], grads: Gradients, *others: Gradients) -> Gradients:
+    def _run(self, hooks: list[Callable[..., Any]], grads: Gradients, *others: Gradients) -> Gradients:
         for hook in hooks:
-            changed = hook.function(self.module, grads, *others)
+            changed = hook(self.module, grads, *others)
             if changed is None:
                 continue
             if not isinstance(changed, tuple | list) or len(changed) != len(grads):

@@ -9,7 +9,10 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any, ClassVar, Self, TypeVar
 
 from gradpy._tensor import Tensor
-from gradpy.nn.modules.hooks import Hookable
+from gradpy.nn.modules import global_hooks, old_pickles
+from gradpy.nn.modules.global_hooks import *  # noqa: F403  # scripts look for them here
+from gradpy.nn.modules.hook_tables import Flag, HookTable
+from gradpy.nn.modules.hooks import CALL_TABLES, Hookable
 from gradpy.nn.modules.placing import Movable
 from gradpy.nn.modules.state import Stateful
 from gradpy.nn.parameter import Buffer, Parameter
@@ -19,10 +22,20 @@ __all__ = ["Module"]
 T = TypeVar("T")
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
-_HOOKS = (
-    "_forward_pre_hooks", "_forward_hooks", "_backward_pre_hooks", "_backward_hooks", "_state_dict_pre_hooks",
-    "_state_dict_hooks", "_load_state_dict_pre_hooks", "_load_state_dict_post_hooks",
+_OTHER_TABLES = (
+    "_forward_pre_hooks_with_kwargs", "_forward_hooks_with_kwargs", "_forward_hooks_always_called",
+    "_state_dict_pre_hooks", "_state_dict_hooks", "_load_state_dict_pre_hooks", "_load_state_dict_post_hooks",
 )  # fmt: skip
+
+# The tables of the global hooks, under the names by which libraries read and edit them.
+_everywhere = global_hooks.everywhere
+_global_forward_pre_hooks, _global_forward_hooks = _everywhere.forward_pre, _everywhere.forward
+_global_forward_hooks_with_kwargs = _everywhere.forward_with_kwargs
+_global_forward_hooks_always_called = _everywhere.forward_always_called
+_global_backward_pre_hooks, _global_backward_hooks = _everywhere.backward_pre, _everywhere.backward
+_global_parameter_registration_hooks = _everywhere.registration["_parameters"]
+_global_buffer_registration_hooks = _everywhere.registration["_buffers"]
+_global_module_registration_hooks = _everywhere.registration["_modules"]
 
 
 class Module(Hookable, Stateful, Movable):
@@ -37,15 +50,23 @@ class Module(Hookable, Stateful, Movable):
     _shown: ClassVar[tuple[str, ...]] = ()  # the attributes that `repr` lists
 
     def __init__(self) -> None:
+        flag: Flag = []
         vars(self).update(
-            {name: OrderedDict() for name in _HOOKS},
-            _hooked=False,
+            {name: HookTable.raising(flag) for name in CALL_TABLES} | {name: OrderedDict() for name in _OTHER_TABLES},
+            _may_have_hooks=flag,
             training=True,
             _parameters={},
             _buffers={},
             _modules={},
             _non_persistent_buffers_set=set(),
         )
+
+    def __setstate__(self, state: Any) -> None:
+        fields, slots = state if isinstance(state, tuple) else (state, {})
+        vars(self).update(fields)
+        for name, value in slots.items():
+            setattr(self, name, value)
+        old_pickles.upgrade(self)
 
     def _missing_forward(self, *args: Any, **kwargs: Any) -> Any:
         """Compute the module's result. Call the module itself instead, so that its hooks run."""
@@ -67,6 +88,9 @@ class Module(Hookable, Stateful, Movable):
     def register_buffer(self, name: str, tensor: Tensor | None, persistent: bool = True) -> None:
         """Add a tensor that moves with the module but is not trained. If `persistent`, it is in `state_dict()`."""
         self._register("_buffers", name, tensor, Tensor)
+        self._set_persistent(name, persistent)
+
+    def _set_persistent(self, name: str, persistent: bool) -> None:
         if persistent:
             self._non_persistent_buffers_set.discard(name)
         else:
@@ -93,6 +117,10 @@ class Module(Hookable, Stateful, Movable):
                 self._forget(name)
             elif hasattr(self, name):
                 raise KeyError(f"attribute {name!r} already exists")
+        if value is not None or registry != "_parameters":
+            for hook in list(_everywhere.registration[registry].values()):
+                changed = hook(self, name, value)
+                value = value if changed is None else changed
         members[name] = value
 
     def _forget(self, name: str) -> None:
@@ -116,10 +144,12 @@ class Module(Hookable, Stateful, Movable):
             self._register("_modules", name, value, Module, replace=True)
         elif isinstance(value, Buffer):
             self._register("_buffers", name, value, Tensor, replace=True)
-            self.register_buffer(name, value, value.persistent)
+            self._set_persistent(name, value.persistent)
         elif name in fields.get("_buffers", ()):
             self._register("_buffers", name, value, Tensor)
         else:
+            if name in CALL_TABLES:  # the new table will not raise this module's flag
+                fields["_may_have_hooks"] = [True]
             object.__setattr__(self, name, value)
 
     def __delattr__(self, name: str) -> None:

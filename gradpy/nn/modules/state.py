@@ -5,18 +5,19 @@ from __future__ import annotations
 import warnings
 from collections import OrderedDict
 from collections.abc import Callable, Iterator, Mapping
-from functools import partial
 from typing import Any, ClassVar, NamedTuple
 
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import no_grad
 from gradpy.engine.graph import RemovableHandle
+from gradpy.engine.hook_handles import Hooks, add_hook
+from gradpy.nn.modules.load_hooks import LoadHook
+from gradpy.nn.modules.old_pickles import _without_module as _without_module  # they name it here
+from gradpy.nn.modules.old_pickles import upgraded
 from gradpy.nn.parameter import Parameter
 
 _EXTRA = "_extra_state"
 _ASSIGN = "assign_to_params_buffers"
-
-Callbacks = dict[int, Callable[..., Any]]
 
 
 class IncompatibleKeys(NamedTuple):
@@ -39,10 +40,10 @@ class Stateful:
     _buffers: dict[str, Tensor | None]
     _modules: dict[str, Any]
     _non_persistent_buffers_set: set[str]
-    _state_dict_pre_hooks: Callbacks
-    _state_dict_hooks: Callbacks
-    _load_state_dict_pre_hooks: Callbacks
-    _load_state_dict_post_hooks: Callbacks
+    _state_dict_pre_hooks: Hooks
+    _state_dict_hooks: Hooks
+    _load_state_dict_pre_hooks: Hooks
+    _load_state_dict_post_hooks: Hooks
 
     _version: int = 1  # reaches `_load_from_state_dict` through a state dict's `_metadata`
     _optional_state: ClassVar[tuple[str, ...]] = ()  # the entries that a loaded state dict may lack
@@ -99,20 +100,20 @@ class Stateful:
 
     def register_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, prefix, keep_vars)` before this module is added to a state dict."""
-        return RemovableHandle(self._state_dict_pre_hooks, hook)
+        return add_hook(self._state_dict_pre_hooks, hook)
 
     def register_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, state_dict, prefix, local_metadata)` afterward. It may change the state dict."""
-        return RemovableHandle(self._state_dict_hooks, hook)
+        return add_hook(self._state_dict_hooks, hook)
 
     def register_load_state_dict_pre_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)`
         before this module is loaded. It may change the state dict, which is a copy."""
-        return RemovableHandle(self._load_state_dict_pre_hooks, hook)
+        return self._register_load_state_dict_pre_hook(hook, with_module=True)
 
     def register_load_state_dict_post_hook(self, hook: Callable[..., Any]) -> RemovableHandle:
         """Call `hook(module, incompatible_keys)` afterward. Keys that it removes from those lists raise no error."""
-        return RemovableHandle(self._load_state_dict_post_hooks, hook)
+        return add_hook(self._load_state_dict_post_hooks, hook)
 
     # Scripts also use these two older names.
 
@@ -121,7 +122,7 @@ class Stateful:
     def _register_load_state_dict_pre_hook(
         self, hook: Callable[..., Any], with_module: bool = False
     ) -> RemovableHandle:
-        return self.register_load_state_dict_pre_hook(hook if with_module else partial(_without_module, hook))
+        return add_hook(self._load_state_dict_pre_hooks, LoadHook(hook, self if with_module else None))
 
     def _own_entries(self) -> Iterator[tuple[str, Tensor]]:
         """The parameters and persistent buffers, without the children's."""
@@ -146,8 +147,8 @@ class Stateful:
         error_msgs: list[str],
     ) -> None:
         """Load all that fits, and add each problem to the lists."""
-        for hook in list(self._load_state_dict_pre_hooks.values()):
-            hook(self, state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
+        for hook in list(upgraded(self)._load_state_dict_pre_hooks.values()):
+            hook(state_dict, prefix, local_metadata, strict, missing_keys, unexpected_keys, error_msgs)
         entries: dict[str, Tensor | None] = dict(self._own_entries())
         if type(self).set_extra_state is not Stateful.set_extra_state:
             entries[_EXTRA] = None
@@ -164,10 +165,6 @@ class Stateful:
             name, dot, _ = str(key).removeprefix(prefix).partition(".")
             if name not in (self._modules if dot else entries):
                 unexpected_keys.append(key)
-
-
-def _without_module(hook: Callable[..., Any], module: Stateful, *args: Any) -> None:
-    hook(*args)
 
 
 def _under(state: dict[str, Any], prefix: str) -> dict[str, Any]:

@@ -65,7 +65,7 @@ def output_dim(module: Module, dim: int | None) -> int:
 
 
 def _hook_ids(module: Module, kind: type, name: str) -> list[int]:
-    hooks = ((key, hook.function) for key, hook in module._forward_pre_hooks.items())
+    hooks = module._forward_pre_hooks.items()
     return [key for key, function in hooks if isinstance(function, kind) and vars(function)["name"] == name]
 
 
@@ -78,7 +78,7 @@ def _weight(module: Module, kind: type, name: str) -> Parameter:
 def _unhook(module: Module, kind: type, name: str) -> Any:
     if not (found := _hook_ids(module, kind, name)):
         raise ValueError(f"{name!r} of {module} has no such normalisation to remove")
-    return module._forward_pre_hooks.pop(found[0]).function
+    return module._forward_pre_hooks.pop(found[0])
 
 
 def _make_plain(module: Module, name: str, *suffixes: str) -> None:
