@@ -2,6 +2,9 @@
 
 from gradpy.accelerator import device_count, empty_cache, is_available, synchronize
 from gradpy.accelerator import memory_allocated as current_allocated_memory
-from gradpy.ops.generator import manual_seed
+from gradpy.cuda.random import get_rng_state, manual_seed, seed, set_rng_state
 
-__all__ = ["current_allocated_memory", "device_count", "empty_cache", "is_available", "manual_seed", "synchronize"]
+__all__ = [
+    "current_allocated_memory", "device_count", "empty_cache", "get_rng_state", "is_available", "manual_seed", "seed",
+    "set_rng_state", "synchronize",
+]  # fmt: skip

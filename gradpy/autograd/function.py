@@ -9,9 +9,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.backends.array import Array
 from gradpy.core.shapes import expands_to
 from gradpy.engine.grad_mode import mode, no_grad
-from gradpy.engine.graph import Edge, Node, Spec
+from gradpy.engine.graph import Edge, Node, Spec, recording
 from gradpy.ops import aliasing
 from gradpy.ops.base import allocate, wrap
 from gradpy.ops.record import Saved, already_freed, history, record
@@ -114,6 +115,9 @@ class _FunctionNode(Node):
         layout, backend = spec
         return allocate(backend, layout.dtype, layout.shape).zero_()
 
+    def saved_arrays(self) -> list[Array]:
+        return [each.array for each in self.ctx._saved or () if each]
+
     def release(self) -> None:
         self.aliases = []
         if self.ctx._saved:
@@ -202,6 +206,8 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
             node.aliases.append(Saved.of(result, index))
     ctx._saved = [None if each is None else Saved.of(each, numbers.get(id(each))) for each in ctx._to_save]
     ctx._to_save = ctx._dirty = ctx._constant = ()  # an output held here would make a reference cycle
+    if recording.observer:
+        recording.observer(node)
     return results
 
 

@@ -25,7 +25,6 @@ EARLY = {
 ELSEWHERE = {
     "torch._dynamo": "gradpy.compiler",
     "torch.autograd.grad_mode": "gradpy.engine.grad_mode",
-    "torch.cuda.random": "gradpy.cuda",
     "torch.distributed.distributed_c10d": "gradpy.distributed",
     "torch.multiprocessing": "gradpy.compat.processes",
     "torch.nn.modules.fold": "gradpy.nn.modules.resampling",

@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
 from gradpy.engine import anomaly
@@ -20,6 +21,13 @@ Spec = tuple[Layout, Backend]  # the shape, dtype and device that a gradient mus
 
 _counter = itertools.count()
 _LOCKS = [threading.RLock() for _ in range(16)]
+
+
+class _Recording(threading.local):
+    observer: Callable[[Node], None] | None = None  # is shown each op's node, once that is complete
+
+
+recording = _Recording()
 
 
 class RemovableHandle:
@@ -62,6 +70,10 @@ class Node:
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         """Turn the gradients of the results into one for each edge that is wanted."""
         raise NotImplementedError
+
+    def saved_arrays(self) -> list[Array]:
+        """The values of the saved tensors."""
+        return []
 
     def release(self) -> None:
         """Let go of the saved tensors."""

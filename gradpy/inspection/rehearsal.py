@@ -21,7 +21,7 @@ from gradpy.backends.meta import META
 from gradpy.core import devices
 from gradpy.nn import Module
 from gradpy.ops.base import TensorState
-from gradpy.ops.generator import Generator, default_generator
+from gradpy.ops.generator import Generator, RandomState
 
 __all__ = ["rehearsal"]
 
@@ -32,7 +32,8 @@ def rehearsal(model: Module) -> Iterator[None]:
     with ExitStack() as undo:
         undo.callback(random.setstate, random.getstate())
         undo.callback(np.random.set_state, np.random.get_state())
-        for each in _held([model, default_generator]):
+        undo.callback(RandomState().restore)
+        for each in _held([model]):
             if isinstance(each, Tensor):
                 undo.callback(_refill, vars(each), dict(vars(each)))
                 _hollow(each)

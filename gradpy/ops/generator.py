@@ -1,15 +1,23 @@
-"""Generators. One is a seed and a count of draws; each device makes the numbers itself."""
+"""Generators. One is a seed and a count of draws; each device makes the numbers itself.
+
+cpu and each GPU have a default generator. A script that names no device knows only of `default_generator`, so while
+new tensors start on a GPU, seeding, saving and restoring that one does the same to the GPUs'.
+"""
 
 from __future__ import annotations
 
+import copy
 import secrets
 import threading
 import zlib
+from collections.abc import Sequence
 
 import numpy as np
 
 from gradpy.backends.base import Backend, Distribution
 from gradpy.backends.cpu import CPU
+from gradpy.backends.gpu import adapters
+from gradpy.backends.registry import get_default_device
 from gradpy.core import devices, dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Shape
@@ -20,22 +28,20 @@ from gradpy.ops.base import Tensor, allocate, require_float, wrap
 __all__ = ["Generator", "default_generator", "get_rng_state", "initial_seed", "manual_seed", "seed", "set_rng_state"]
 
 _counting = threading.Lock()
+_STATE_BYTES = 16
 _PYTORCH_STATE_BYTES = 5056
 
 
 class Generator:
-    """A source of random numbers. One generator serves every device, whatever `device` says."""
+    """A source of random numbers. One that you make serves every device, whatever `device` says."""
 
     def __init__(self, device: DeviceLike = "cpu") -> None:
         self.device = devices.device(device)
-        self.manual_seed(0)
+        each_time(lambda: self._go_to(0, 0))
 
     def manual_seed(self, seed: int) -> Generator:
         """Restart the sequence that belongs to `seed`."""
-        seed = int(seed)
-        if not -(2**63) <= seed < 2**64:
-            raise ValueError(f"a seed must fit in 64 bits, got {seed}")
-        each_time(lambda: self._go_to(seed % 2**64, 0))
+        _restart(self._covered(), seed)
         return self
 
     def seed(self) -> int:
@@ -51,7 +57,8 @@ class Generator:
     def get_state(self) -> Tensor:
         """Return the state as a uint8 tensor on cpu."""
         cannot_repeat("reads a generator's state")
-        return wrap(CPU.upload(np.array([self._seed, self._draws], "<u8").view(np.uint8)))
+        counts = [(each._seed, each._draws) for each in self._covered() if each is not _unused_gpus]
+        return wrap(CPU.upload(np.array(counts, "<u8").reshape(-1).view(np.uint8)))
 
     def set_state(self, new_state: Tensor) -> Generator:
         """Go back to a state from `get_state`. One that PyTorch saved serves as a seed."""
@@ -59,18 +66,29 @@ class Generator:
             raise TypeError("a generator's state must be a uint8 tensor from get_state()")
         if new_state.shape == (_PYTORCH_STATE_BYTES,):
             return self.manual_seed(zlib.crc32(host.values_of(new_state).tobytes()))
-        if new_state.shape != (16,):
-            raise RuntimeError(f"a generator's state has shape [16], got {list(new_state.shape)}")
-        self._go_to(*np.ascontiguousarray(host.values_of(new_state)).view("<u8").tolist())
+        if new_state.ndim != 1 or not len(new_state) or len(new_state) % _STATE_BYTES:
+            raise RuntimeError(
+                f"a generator's state has shape [{_STATE_BYTES}], or a multiple of that, got {list(new_state.shape)}"
+            )
+        first, *gpus = np.ascontiguousarray(host.values_of(new_state)).view("<u8").reshape(-1, 2).tolist()
+        if self is not default_generator:
+            self._go_to(*(gpus[0] if gpus else first))  # the part that draws on the default device were using
+        elif gpus:
+            for each, count in zip([self, *_gpus_from(_current_gpu())], [first, *gpus]):
+                each._go_to(*count)
+        else:
+            for each in self._covered():
+                each._go_to(*first)
         return self
+
+    def _covered(self) -> list[Generator]:
+        """This generator, and those that it stands for."""
+        if self is default_generator and get_default_device().type == "gpu":
+            return [self, *_gpus_from(_current_gpu()), _unused_gpus]
+        return [self]
 
     def _go_to(self, seed: int, draws: int) -> None:
         self._seed, self._draws = seed, draws
-
-    def _follow(self, other: Generator) -> Generator:
-        """Take on the state of `other`."""
-        each_time(lambda: self._go_to(other._seed, other._draws))
-        return self
 
     def _next(self) -> tuple[int, int]:
         with _counting:
@@ -79,42 +97,129 @@ class Generator:
 
 
 default_generator = Generator()
-default_generator.seed()
+_gpus: dict[int, Generator] = {}  # by adapter. They are made when first used, as counting the adapters takes time.
+_unused_gpus = Generator("gpu")  # the state that those start from
+
+
+def gpu_generator(index: int) -> Generator:
+    """The default generator of an adapter."""
+    if index not in _gpus:
+        made = copy.copy(_unused_gpus)
+        made.device = devices.device(index)
+        _gpus.setdefault(index, made)
+    return _gpus[index]
+
+
+def gpu_generator_of(device: DeviceLike | None) -> Generator:
+    """The default generator of a GPU that a user has named, or of the current one."""
+    chosen = devices.device("gpu" if device is None else device)
+    if chosen.type != "gpu":
+        raise ValueError(f"Expected a GPU device, but got {chosen}")
+    if chosen.index and chosen.index >= (count := adapters.usable_count()):
+        raise IndexError(f"There is no {chosen}: the number of GPUs is {count}")
+    return gpu_generator(_current_gpu() if chosen.index is None else chosen.index)
+
+
+def is_default(generator: Generator) -> bool:
+    return generator is default_generator or generator in _gpus.values()
+
+
+def _current_gpu() -> int:
+    return adapters.current_index() if adapters.usable_count() else 0  # scripts seed the GPU even if there is none
+
+
+def _gpus_from(first: int) -> list[Generator]:
+    """The generator of each GPU. Putting the current one first lets a rank load the state that another has saved."""
+    others = sorted({*range(adapters.usable_count())} - {first})
+    return [gpu_generator(index) for index in (first, *others)]
+
+
+def _checked(seed: int) -> int:
+    seed = int(seed)
+    if not -(2**63) <= seed < 2**64:
+        raise ValueError(f"a seed must fit in 64 bits, got {seed}")
+    return seed % 2**64
+
+
+def _restart(generators: Sequence[Generator], seed: int) -> None:
+    """`_unused_gpus` stands for every GPU here, since a replay may find more of them in use."""
+    seed = _checked(seed)
+
+    def restart() -> None:
+        for each in [*generators, *(_gpus.values() if _unused_gpus in generators else ())]:
+            each._go_to(seed, 0)
+
+    each_time(restart)
+
+
+class RandomState:
+    """Where some generators stand, by default those of cpu and of every GPU. `compile` can replay its use."""
+
+    def __init__(self, generators: Sequence[Generator] | None = None) -> None:
+        self._chosen = generators
+        self._counts: dict[Generator, tuple[int, int]] = {}
+        each_time(self._save)
+
+    def restore(self) -> None:
+        each_time(self._restore)
+
+    def _generators(self) -> Sequence[Generator]:
+        return [default_generator, _unused_gpus, *_gpus.values()] if self._chosen is None else self._chosen
+
+    def _save(self) -> None:
+        self._counts = {each: (each._seed, each._draws) for each in self._generators()}
+
+    def _restore(self) -> None:
+        for each in self._generators():
+            each._go_to(*self._counts[each if each in self._counts else _unused_gpus])
+
+
+def seed_gpus(seed: int) -> None:
+    _restart([_unused_gpus], seed)
 
 
 def manual_seed(seed: int) -> Generator:
-    """Seed the default generator. One seed gives the same numbers on one adapter, but not PyTorch's."""
-    return default_generator.manual_seed(seed)
+    """Seed cpu and every GPU. One seed gives the same numbers on one adapter, but not PyTorch's."""
+    _restart([default_generator, _unused_gpus], seed)
+    return default_generator
 
 
 def seed() -> int:
-    """Give the default generator an unpredictable seed, and return it."""
-    return default_generator.seed()
+    """Give cpu and every GPU the same unpredictable seed, and return it."""
+    cannot_repeat("takes an unpredictable seed")
+    return manual_seed(secrets.randbits(63))._seed
 
 
 def initial_seed() -> int:
-    """Return the default generator's seed."""
+    """Return the seed of cpu's generator."""
     return default_generator.initial_seed()
 
 
 def get_rng_state() -> Tensor:
-    """Return the default generator's state."""
+    """Return the state of cpu's generator and, if the default device is a GPU, of the GPUs' too."""
     return default_generator.get_state()
 
 
 def set_rng_state(new_state: Tensor) -> None:
-    """Restore the default generator's state."""
+    """Go back to a result of `get_rng_state`."""
     default_generator.set_state(new_state)
 
 
 def draw(
     kind: Distribution, backend: Backend, dtype: dtypes.dtype, shape: Shape, generator: Generator | None
 ) -> Tensor:
-    """A new tensor from the generator's next draw."""
-    source = default_generator if generator is None else generator
+    """A new tensor from the next draw of `generator`, or of the device's default one."""
     result = allocate(backend, dtype, tuple(shape))
     if kind != "bits":
         require_float(f"{kind} sampling", result)
-    seed, turn = each_time(source._next)
+    if backend.device.type == "meta":  # it has no values, so it uses up none
+        return result
+    if generator is None or generator is default_generator:
+        index = backend.device.index
+        generator = default_generator if index is None else gpu_generator(index)
+    seed, turn = each_time(generator._next)
     backend.random(kind, seed, turn, result._array)
     return result
+
+
+seed()

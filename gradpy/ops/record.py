@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from gradpy.backends.array import Array
 from gradpy.engine import anomaly
 from gradpy.engine.grad_mode import mode
-from gradpy.engine.graph import Edge, Node, Spec
+from gradpy.engine.graph import Edge, Node, Spec, recording
 from gradpy.ops.base import Tensor, wrap
 
 Rule = tuple[Any, ...]
@@ -76,6 +76,9 @@ class OpNode(Node):
                 results.append(vjp(grad, *_restored(saved, self)))
         return results
 
+    def saved_arrays(self) -> list[Array]:
+        return [each.array for entry in self.vjps if entry for each in entry[1] if type(each) is Saved]
+
     def release(self) -> None:
         self.vjps = [None if entry is None or Saved in map(type, entry[1]) else entry for entry in self.vjps]
 
@@ -92,6 +95,9 @@ class JointNode(Node):
         if self.saved is None:
             raise already_freed(self)
         return self.vjp(grads[0], wanted, *_restored(self.saved, self))
+
+    def saved_arrays(self) -> list[Array]:
+        return [each.array for each in self.saved or () if type(each) is Saved]
 
     def release(self) -> None:
         self.saved = None
@@ -126,6 +132,8 @@ def record(op: str, result: Tensor, *rules: Rule) -> Tensor:
             if node.site:
                 _check(node, [result], *rules)
             result._edge = (node, 0)
+            if recording.observer:
+                recording.observer(node)
     return result
 
 
@@ -139,6 +147,8 @@ def record_many(op: str, results: Sequence[Tensor], *rules: Rule) -> None:
             node.takes_list = True
             for index, result in enumerate(results):
                 result._edge = (node, index)
+            if recording.observer:
+                recording.observer(node)
 
 
 def record_jointly(
@@ -152,6 +162,8 @@ def record_jointly(
         if node.site:
             _check(node, [result], inputs)
         result._edge = (node, 0)
+        if recording.observer:
+            recording.observer(node)
     return result
 
 

@@ -1,45 +1,93 @@
-"""Saves memory by computing part of a model again in the backward pass.
-
-The part is recorded as usual, and then its nodes let go of their saved tensors. When the walk reaches one, the part
-runs again, and the matching node of that second graph does the work.
-"""
+"""Saves memory by computing part of a model again in the backward pass."""
 
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.engine.grad_mode import enable_grad, is_grad_enabled
-from gradpy.engine.graph import Leaf, Node
-from gradpy.ops.generator import Generator, default_generator
-from gradpy.ops.record import Saved, already_freed, history
+from gradpy.core import pytree
+from gradpy.engine.grad_mode import is_grad_enabled
+from gradpy.utils.recomputation import CheckpointError, Options, Part
 
-__all__ = ["checkpoint", "checkpoint_sequential"]
+__all__ = [
+    "CheckpointError", "checkpoint", "checkpoint_sequential", "noop_context_fn", "set_checkpoint_debug_enabled",
+    "set_checkpoint_early_stop",
+]  # fmt: skip
+
+Contexts = tuple[AbstractContextManager[Any], AbstractContextManager[Any]]
+
+_early_stop: ContextVar[bool | None] = ContextVar("early_stop", default=None)
+_debug: ContextVar[bool | None] = ContextVar("debug", default=None)
+
+
+def noop_context_fn() -> Contexts:
+    """Return two contexts that do nothing: the default `context_fn`."""
+    return nullcontext(), nullcontext()
+
+
+def set_checkpoint_early_stop(enable: bool) -> AbstractContextManager[None]:
+    """A `with` block that overrides `early_stop` for the checkpoints whose forward passes it holds."""
+    return _overridden(_early_stop, enable)
+
+
+def set_checkpoint_debug_enabled(enabled: bool | None) -> AbstractContextManager[None]:
+    """A `with` block that overrides `debug` for the checkpoints whose forward passes it holds. None does not."""
+    return _overridden(_debug, enabled)
+
+
+@contextmanager
+def _overridden(option: ContextVar[bool | None], value: bool | None) -> Iterator[None]:
+    token = option.set(value)
+    try:
+        yield
+    finally:
+        option.reset(token)
+
+
+def _chosen(option: ContextVar[bool | None], argument: bool) -> bool:
+    return argument if (override := option.get()) is None else override
 
 
 def checkpoint(
     function: Callable[..., Any],
     *args: Any,
     use_reentrant: bool | None = None,
+    context_fn: Callable[[], Contexts] = noop_context_fn,
+    determinism_check: str = "default",
+    debug: bool = False,
+    early_stop: bool = True,
     preserve_rng_state: bool = True,
     **kwargs: Any,
 ) -> Any:
     """Return `function(*args, **kwargs)`, keeping only its inputs for the backward pass, which calls it again.
 
-    That call gets the same random numbers if `preserve_rng_state`. Either `use_reentrant` behaves as False does.
+    That call gets the same random numbers if `preserve_rng_state`. It raises `CheckpointError` if its ops differ or,
+    unless `determinism_check` is "none", the shapes, dtypes or devices of what they save.
+
+    Three options need `use_reentrant=False`. With `early_stop`, the second call ends at the last op that saves a
+    tensor. With `debug`, the error lists both calls' ops. `context_fn` returns a context for each call.
     """
+    if use_reentrant or use_reentrant is None:
+        if debug or context_fn is not noop_context_fn:
+            raise ValueError("checkpoint: context_fn and debug are only supported when use_reentrant=False")
+        early_stop = False
+    else:
+        early_stop, debug = _chosen(_early_stop, early_stop), _chosen(_debug, debug)
+        if debug and context_fn is not noop_context_fn:
+            raise ValueError("checkpoint: debug=True is incompatible with a context_fn")
+        if determinism_check not in ("default", "none"):
+            raise ValueError(f"determinism_check should be one of ['default', 'none'], but got {determinism_check}")
+    first, again = context_fn()
     if not is_grad_enabled():
         return function(*args, **kwargs)
-    part = _Part(functools.partial(function, *args, **kwargs), _tensors([args, kwargs]), preserve_rng_state)
-    result, nodes = part.run()
-    part.ops = [node.op for node in nodes]
-    for number, node in enumerate(nodes):
-        node.release()
-        deferred = _Deferred(part, number, node.op)
-        vars(node).update(backward=deferred.backward, release=deferred.release)
-    return result
+    options = Options(preserve_rng_state, determinism_check != "none", early_stop, debug, again)
+    part = Part(functools.partial(function, *args, **kwargs), pytree.leaves([args, kwargs], Tensor), options)
+    with first:
+        return part.run()
 
 
 def checkpoint_sequential(
@@ -48,15 +96,19 @@ def checkpoint_sequential(
     input: Any,
     use_reentrant: bool | None = None,
     preserve_rng_state: bool = True,
+    **unexpected: Any,
 ) -> Any:
     """Run layers one after another in `segments` runs, with a `checkpoint` around each but the last."""
+    if unexpected:
+        raise ValueError(f"Unexpected keyword arguments: {', '.join(unexpected)}")
     layers = list(functions)
     if not 0 < segments <= len(layers):
         raise ValueError(f"cannot cut {len(layers)} layers into {segments} segments")
     size = len(layers) // segments
     last = size * (segments - 1)
     for start in range(0, last, size):
-        input = checkpoint(_through, layers[start : start + size], input, preserve_rng_state=preserve_rng_state)
+        segment = functools.partial(_through, layers[start : start + size])
+        input = checkpoint(segment, input, use_reentrant=use_reentrant, preserve_rng_state=preserve_rng_state)
     return _through(layers[last:], input)
 
 
@@ -64,70 +116,3 @@ def _through(layers: list[Callable[[Any], Any]], value: Any) -> Any:
     for layer in layers:
         value = layer(value)
     return value
-
-
-def _tensors(value: Any) -> Iterator[Tensor]:
-    if isinstance(value, Tensor):
-        yield value
-    elif isinstance(value, (list, tuple, Mapping)):
-        for each in value.values() if isinstance(value, Mapping) else value:
-            yield from _tensors(each)
-
-
-class _Part:
-    """A call that can be repeated."""
-
-    def __init__(self, call: Callable[[], Any], inputs: Iterable[Tensor], same_random: bool) -> None:
-        self._call, self._inputs = call, [Saved.of(each) for each in inputs]
-        self._random = Generator()._follow(default_generator) if same_random else None
-        self._twins: dict[int, Node] = {}
-        self.ops: list[str] = []
-
-    def run(self) -> tuple[Any, list[Node]]:
-        """The result, and the nodes that the call added to its history, oldest first."""
-        start = Node("start", (), ()).sequence
-        result = self._call()
-        found: set[Node] = set()
-        edges = [history(each) for each in _tensors(result)]
-        while edges:
-            if (edge := edges.pop()) and (node := edge[0]).sequence > start and node not in found:
-                found.add(node)
-                edges += node.edges
-        return result, sorted((each for each in found if not isinstance(each, Leaf)), key=lambda each: each.sequence)
-
-    def take(self, number: int) -> Node:
-        """A node of the second graph. It is handed over, so its tensors go as soon as they have been used."""
-        if number not in self._twins:
-            self._twins = dict(enumerate(self._run_again()))
-        return self._twins.pop(number)
-
-    def _run_again(self) -> list[Node]:
-        for each in self._inputs:
-            each.restore(Node("checkpoint", (), ()))  # raises if it has been overwritten
-        now = Generator()._follow(default_generator)
-        try:
-            default_generator._follow(now if self._random is None else self._random)
-            with enable_grad():
-                _, nodes = self.run()
-        finally:
-            if self._random is not None:
-                default_generator._follow(now)
-        if [node.op for node in nodes] != self.ops:
-            raise RuntimeError("checkpoint: the function ran other ops in the backward pass than in the forward pass")
-        return nodes
-
-
-class _Deferred:
-    """The `backward` and `release` of a node inside a checkpoint."""
-
-    def __init__(self, part: _Part, number: int, op: str) -> None:
-        self._part: _Part | None = part
-        self._number, self._op = number, op
-
-    def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
-        if self._part is None:
-            raise already_freed(Node(self._op, (), ()))
-        return self._part.take(self._number).backward(grads, wanted)
-
-    def release(self) -> None:
-        self._part = None
