@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 class Storage:
     """A block of memory on one backend, shared by all the views of it."""
 
-    __slots__ = ("__weakref__", "backend", "data", "exposed", "meant_for", "version")
+    __slots__ = ("__weakref__", "backend", "data", "exposed", "loan", "meant_for", "version")
 
     def __init__(self, backend: Backend, data: Any) -> None:
         self.backend = backend
@@ -24,6 +24,7 @@ class Storage:
         self.version = 0  # counts in-place writes, so that backward notices an overwritten tensor
         self.exposed = False  # set on a gradient that user code may hold, which a leaf must then copy
         self.meant_for: Backend | None = None  # the GPU on which these float64 values were asked for
+        self.loan: Any = None  # if other storages read this memory: call its `settle(self)` before a write
 
 
 class Array:

@@ -108,6 +108,8 @@ def follow_base(view: Tensor) -> None:
 
 def check_writable(op: str, target: Tensor, *sources: object) -> None:
     """Refuse an in-place op whose result or gradient would be wrong. Call it before writing."""
+    if (storage := target._array.storage).loan:
+        storage.loan.settle(storage)
     if target._array.layout.is_broadcast:
         raise RuntimeError(
             f"{op}: more than one element of the written-to tensor refers to a single memory location. "

@@ -139,6 +139,8 @@ def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand])
                 f"{name}: cannot update a tensor of shape {list(each.shape)} on {each.device} together with one "
                 f"of shape {list(shape)} on {first.device}. Was a model changed after its first step?"
             )
+        if (storage := each._array.storage).loan:
+            storage.loan.settle(storage)
         aliasing.count_write(each)
     return [each._array for each in targets], args
 

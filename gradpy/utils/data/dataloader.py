@@ -34,7 +34,8 @@ class DataLoader(Generic[T_co]):
     cpu as the default device.
 
     `num_workers` processes each keep `prefetch_factor` batches ready. They never use the GPU: a data set that
-    needs it is read in the main process. Batches always come in order, and pinning memory changes nothing.
+    needs it is read in the main process, where each worker still has its own copy. Batches always come in order,
+    and pinning memory changes nothing.
     """
 
     _pool: Pool | None = None  # kept between epochs if the workers are persistent

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import gc
 import types
 import weakref
@@ -11,8 +10,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.utils.data.process import NeedsGpu, ProcessWorker, WorkerLost, stop
-from gradpy.utils.data.worker import LocalWorker, Worker
+from gradpy.utils.data.forking import Forker
+from gradpy.utils.data.local import LocalWorker
+from gradpy.utils.data.process import NeedsGpu, ProcessWorker, stop
+from gradpy.utils.data.worker import Worker, WorkerLost
 
 _OUTSIDE = (type, types.ModuleType, types.FrameType)  # these lead to the whole program
 
@@ -43,6 +44,13 @@ def _on_cpu(key: Any) -> Any:
     return key.cpu() if isinstance(key, Tensor) else key
 
 
+def _end(workers: list[LocalWorker | ProcessWorker]) -> None:
+    try:
+        stop(workers)
+    finally:
+        workers.clear()  # or an iterator that has ended would keep the local workers' copies
+
+
 class Pool:
     """An iterator over one epoch at a time. Its processes end with it, or with the epoch unless it is `persistent`.
 
@@ -52,17 +60,18 @@ class Pool:
     def __init__(
         self, workers: list[Worker], context: Any, timeout: float, prefetch: int, persistent: bool, local: bool
     ) -> None:
-        self._plans, self._prefetch, self._persistent = workers, prefetch, persistent
+        self._plans, self._prefetch, self._persistent, self._timeout = workers, prefetch, persistent, timeout
         self._workers: list[LocalWorker | ProcessWorker] = []
-        self._stop = weakref.finalize(self, stop, self._workers)
+        self._stop = weakref.finalize(self, _end, self._workers)
         self._epoch = 0
         self._keys: Iterator[Any] = iter(())
         self._due: deque[tuple[int, Any]] = deque()  # the worker and the key of each batch asked for
         self._given: list[int] = []  # how many batches each worker has given in this epoch
-        start = LocalWorker if local else functools.partial(ProcessWorker, context=context, timeout=timeout)
+        forker = Forker()
         try:
             for each in workers:
-                self._workers.append(start(each))
+                started = LocalWorker(forker.fork(each), timeout) if local else ProcessWorker(each, context, timeout)
+                self._workers.append(started)
         except BaseException:
             self._abort()
             raise
@@ -129,7 +138,7 @@ class Pool:
     def _bring_home(self, number: int, key: Any) -> None:
         """Replace a process that met a GPU tensor, such as a global one, and ask again for what it owed."""
         stop([self._workers[number]])
-        worker = self._workers[number] = LocalWorker(self._plans[number])
+        worker = self._workers[number] = LocalWorker(Forker().fork(self._plans[number]), self._timeout)
         if self._plans[number].fetcher.streams:
             for _ in range(self._given[number]):
                 worker.ask(self._epoch, key)

@@ -17,7 +17,7 @@ from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
 from gradpy.accelerator import ForbiddenGpuError, forbid_gpu
-from gradpy.utils.data.worker import Worker
+from gradpy.utils.data.worker import Worker, WorkerLost
 
 _NAME = "DataLoaderWorker"
 _GRACE = 5.0  # seconds that a stopped worker gets to finish its batch, which may be writing a file
@@ -25,10 +25,6 @@ _GRACE = 5.0  # seconds that a stopped worker gets to finish its batch, which ma
 
 class NeedsGpu(Exception):
     """The worker's code tried to use the GPU."""
-
-
-class WorkerLost(RuntimeError):
-    """The worker has died, or is too slow."""
 
 
 class _Parcel:
@@ -88,7 +84,7 @@ class ProcessWorker:
     def _receive(self) -> bytes:
         ready = wait([self._pipe, self._process.sentinel], self._timeout or None)
         if not ready:
-            raise WorkerLost(f"DataLoader timed out after {self._timeout} seconds, waiting for worker {self._id}")
+            raise WorkerLost.timed_out(self._id, self._timeout)
         with contextlib.suppress(EOFError, OSError):
             if self._pipe.poll():
                 return self._pipe.recv_bytes()

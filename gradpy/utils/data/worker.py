@@ -2,19 +2,25 @@
 
 from __future__ import annotations
 
-import copy
 import random
-from collections import deque
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from gradpy.core.devices import device
-from gradpy.ops.generator import get_rng_state, manual_seed, set_rng_state
+from gradpy.ops.generator import manual_seed
 from gradpy.utils.data.fetch import Fetcher
+
+
+class WorkerLost(RuntimeError):
+    """The worker has died, or is too slow."""
+
+    @classmethod
+    def timed_out(cls, worker: int, timeout: float) -> WorkerLost:
+        return cls(f"DataLoader timed out after {timeout} seconds, waiting for worker {worker}")
 
 
 @dataclass(frozen=True)
@@ -28,12 +34,12 @@ class WorkerInfo:
 
 
 _in_process: WorkerInfo | None = None  # a global, so that threads which the data set starts see it too
-_in_turn: ContextVar[WorkerInfo | None] = ContextVar("worker", default=None)
+in_turn: ContextVar[WorkerInfo | None] = ContextVar("worker", default=None)
 
 
 def get_worker_info() -> WorkerInfo | None:
     """Return the `id`, `num_workers`, `seed` and `dataset` of the worker that runs this code, or None outside one."""
-    return _in_turn.get() or _in_process
+    return in_turn.get() or _in_process
 
 
 @dataclass
@@ -69,41 +75,3 @@ class Worker:
         if self.init_fn:
             with device("cpu"):
                 self.init_fn(self.id)
-
-
-class LocalWorker:
-    """Runs a worker in the main process, where it may use the GPU, and gives what its own process would."""
-
-    def __init__(self, worker: Worker) -> None:
-        dataset = worker.fetcher.dataset
-        if worker.init_fn or worker.fetcher.streams:  # these set attributes that must differ between workers
-            dataset = copy.copy(dataset)
-        self._worker = replace(worker, fetcher=replace(worker.fetcher, dataset=dataset))
-        self._random = _random_state()
-        self._tasks: deque[tuple[int, Any]] = deque()
-
-    def ask(self, epoch: int, key: Any) -> None:
-        self._tasks.append((epoch, key))
-
-    def answer(self) -> Any:
-        outside, token = _random_state(), _in_turn.set(self._worker.info)
-        _set_random_state(*self._random)
-        try:
-            return self._worker.fetch(*self._tasks.popleft())
-        finally:
-            self._random = _random_state()
-            _set_random_state(*outside)
-            _in_turn.reset(token)
-
-    def forget(self) -> None:
-        self._tasks.clear()
-
-
-def _random_state() -> tuple[Any, Any, Any]:
-    return get_rng_state(), random.getstate(), np.random.get_state()
-
-
-def _set_random_state(ours: Any, pythons: Any, numpys: Any) -> None:
-    set_rng_state(ours)
-    random.setstate(pythons)
-    np.random.set_state(numpys)
