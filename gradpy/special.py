@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 
-from gradpy.ops.base import Tensor, op
-from gradpy.ops.pointwise import erf, expm1, log1p, sigmoid
+from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overridable
+from gradpy.ops.binary import xlogy
 from gradpy.ops.reduction import logsumexp
 from gradpy.ops.softmax import log_softmax, softmax
-from gradpy.ops.special import digamma, erfc, erfinv, exp2, lgamma, logit, xlogy
+from gradpy.ops.unary import digamma, erf, erfc, erfinv, exp2, expm1, lgamma, log1p, logit, sigmoid
 
 __all__ = [
     "digamma", "entr", "erf", "erfc", "erfinv", "exp2", "expit", "expm1", "gammaln", "log1p", "log_softmax", "logit",

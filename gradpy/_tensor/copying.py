@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 from gradpy._tensor.dispatch import DisableTorchFunction
 from gradpy._tensor.sharing import SharedValues, is_shared
 from gradpy.backends.array import Array
-from gradpy.core import dtypes
+from gradpy.core import devices, dtypes
 from gradpy.core.layout import contiguous
 
 if TYPE_CHECKING:
@@ -54,7 +54,7 @@ def pickled(tensor: Tensor) -> tuple[Any, ...]:
         values = SharedValues(array) if is_shared(array.storage) else array.storage.backend.download(array)
     return (
         _unpickle,
-        (type(tensor), values, tensor.dtype, str(tensor.device), tensor.requires_grad),
+        (type(tensor), values, tensor.dtype, devices.stored_name(tensor.device), tensor.requires_grad),
         vars(tensor) or None,
     )
 

@@ -124,7 +124,10 @@ def hand_over(func: Callable[..., Any], takers: list[Any], args: tuple[Any, ...]
         if result is not NotImplemented:
             return result
     for each in takers:
-        result = each.__torch_function__(func, types, args, kwargs)
+        handler = each.__torch_function__
+        if not getattr(handler, "__module__", "").startswith("gradpy."):
+            cannot_repeat(f"passes an op to the __torch_function__ of {type(each).__name__}")
+        result = handler(func, types, args, kwargs)
         if result is not NotImplemented:
             return result
     names = [kind.__name__ for kind in (*map(type, modes[-1:]), *types)]

@@ -10,8 +10,8 @@ import numpy as np
 
 from gradpy._tensor.dispatch import overrides
 from gradpy.backends.array import Array
-from gradpy.backends.registry import get_default_device
-from gradpy.core import dtypes
+from gradpy.backends.registry import get_default_device, starts_on_cpu
+from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout
 
 if TYPE_CHECKING:
@@ -119,7 +119,7 @@ def _elements(tensor: Tensor, indent: int) -> str:
 def _notes(tensor: Tensor) -> list[str]:
     """What the elements do not show."""
     notes = []
-    if tensor.is_meta or tensor.device != get_default_device():
+    if tensor.is_meta or tensor.device != (devices.device("cpu") if starts_on_cpu() else get_default_device()):
         notes.append(f"device='{tensor.device}'")
     empty = not tensor.shape.numel()
     if tensor.is_meta or (empty and tensor.ndim != 1) or not (empty or _options.edgeitems):

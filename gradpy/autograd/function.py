@@ -11,10 +11,11 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overrides
 from gradpy._tensor.tensor import history
+from gradpy.backends.array import Array
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import expands_to
 from gradpy.engine.grad_mode import mode, no_grad
-from gradpy.engine.graph import Edge, Node, Spec
+from gradpy.engine.graph import Edge, Node, Spec, recording
 from gradpy.primitives.copy import filled
 from gradpy.primitives.inplace import check_differentiable, count_write, rebase
 from gradpy.primitives.saved import Packed, Saved, already_freed, save, unhooked
@@ -117,6 +118,9 @@ class _FunctionNode(Node):
         layout, backend = spec
         return filled(backend, contiguous(layout.dtype, layout.shape), 0)
 
+    def saved_arrays(self) -> list[Array]:
+        return [each.array for each in self.ctx._saved or () if isinstance(each, Saved)]
+
     def release(self) -> None:
         self.aliases = []
         if self.ctx._saved:
@@ -218,6 +222,8 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
             node.aliases.append(unhooked(result, index))
     ctx._saved = [None if each is None else save(each, numbers.get(id(each))) for each in ctx._to_save]
     ctx._to_save = ctx._dirty = ctx._constant = ()  # an output held here would make a reference cycle
+    if recording.observer:
+        recording.observer(node)
     return results
 
 

@@ -56,6 +56,7 @@ class Program:
                 block.held = _method(step)(step.args["values"]).storage
             else:
                 self.steps.append(step)
+        self._written = {block for block in written if block.input is not None}
         self._assemble()
         for block in kept:
             self._socket(block)
@@ -121,6 +122,8 @@ class Program:
         try:
             for block, socket in self.inputs.items():
                 array = inputs[block.input or 0]._array
+                if array.storage.loan and block in self._written:
+                    array.storage.loan.settle(array.storage)
                 socket.plug(array.storage)
                 if shift := array.layout.offset - block.layout.offset:
                     shifts[block] = shift

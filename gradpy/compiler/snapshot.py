@@ -16,12 +16,11 @@ import weakref
 from collections import deque
 from collections.abc import Iterable, Iterator
 from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.dispatch import overrides
 from gradpy.compiler import code
 from gradpy.compiler.names import Names
 from gradpy.compiler.watches import ABSENT, Attributes, Watches, slots
@@ -162,8 +161,6 @@ class Snapshot:
         self.watches.size(vars(tensor))
         if own := vars(tensor):
             self._follow_entries(vars(tensor), self._named(vars(tensor), sorted(own)))
-        if overrides(type(tensor)) and cast(Any, tensor.__torch_function__).__module__ != Tensor.as_subclass.__module__:
-            self.problem = f"uses {spelled(self._path)}, whose class has its own __torch_function__"
         if code.is_users_class(type(tensor)):
             self._follow([("__class__", type(tensor))])
         if tensor._leaf:
@@ -251,9 +248,8 @@ class Snapshot:
         """Its numbers reach kernels anew at each replay, so all that matters of one is whether it is zero."""
         self._note_weakly(optimizer)
         fields, groups, used = vars(optimizer), optimizer.param_groups, self._names.used
-        self._follow_entries(
-            fields, {"state": None} | dict.fromkeys(n for n in self._named(fields) if n != "param_groups")
-        )
+        always = ["state", "_optimizer_step_pre_hooks", "_optimizer_step_post_hooks"]
+        self._follow_entries(fields, dict.fromkeys(n for n in (*always, *self._named(fields)) if n != "param_groups"))
         self.watches.entries(fields, ["param_groups"])
         self.watches.whole(groups)
         for group in groups:

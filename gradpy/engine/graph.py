@@ -8,6 +8,7 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Literal
 
+from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
 from gradpy.engine import anomaly
@@ -21,6 +22,13 @@ Moment = Literal["before", "after", "accumulated"]  # when a hook of the node it
 
 _counter = itertools.count()
 _LOCKS = [threading.RLock() for _ in range(16)]
+
+
+class _Recording(threading.local):
+    observer: Callable[[Node], None] | None = None  # is shown each op's node, once that is complete
+
+
+recording = _Recording()
 
 
 class RemovableHandle:
@@ -63,6 +71,10 @@ class Node:
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         """Turn the gradients of the results into one for each edge that is wanted."""
         raise NotImplementedError
+
+    def saved_arrays(self) -> list[Array]:
+        """The values of the saved tensors."""
+        return []
 
     def release(self) -> None:
         """Let go of the saved tensors."""

@@ -6,6 +6,7 @@ import operator
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.backends.registry import starts_on_cpu
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Size
@@ -38,7 +39,11 @@ class TensorType:
         return construct(args, self.dtype, "gpu" if self.is_cuda and device is None else device)
 
     def __instancecheck__(self, value: object) -> bool:
-        return isinstance(value, Tensor) and value.dtype is self.dtype and (value.is_cuda or not self.is_cuda)
+        return isinstance(value, Tensor) and value.dtype is self.dtype and self.suits(value)
+
+    def suits(self, tensor: Tensor) -> bool:
+        """A type without `cuda` in its name is for any device, unless tensors start on cpu as in PyTorch."""
+        return tensor.is_cuda if self.is_cuda else not (tensor.is_cuda and starts_on_cpu())
 
     def __repr__(self) -> str:
         return self.name
@@ -70,7 +75,7 @@ def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     if not isinstance(dtype, (str, TensorType)):
         return input.to(dtypes.checked(dtype))
     chosen = tensor_type(dtype)
-    return input.to("gpu" if chosen.is_cuda and not input.is_cuda else None, chosen.dtype)
+    return input.to(None if chosen.suits(input) else "gpu" if chosen.is_cuda else "cpu", chosen.dtype)
 
 
 @op(METHOD)

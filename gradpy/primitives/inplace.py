@@ -24,6 +24,8 @@ def bind_(primitive: Primitive, op: str, target: Tensor, *args: Any) -> Tensor:
             f"{op}: more than one element of the written-to tensor refers to a single memory location. "
             "clone() it first."
         )
+    if array.storage.loan:
+        array.storage.loan.settle(array.storage)
     assert primitive.forward and primitive.vjp
     if not (mode.enabled and (target._hides_history or tracked(target, *args))):
         primitive.forward(array.storage.backend, array, *args)

@@ -14,9 +14,10 @@ from typing import Any, NamedTuple
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history
+from gradpy.backends.array import Array
 from gradpy.engine import anomaly
-from gradpy.engine.graph import Node
-from gradpy.primitives.saved import KEPT, already_freed, restored, save
+from gradpy.engine.graph import Node, recording
+from gradpy.primitives.saved import KEPT, Saved, already_freed, restored, save
 
 Rule = tuple[Any, ...]
 
@@ -50,6 +51,9 @@ class OpNode(Node):
                 results.append(vjp(grad, *restored(saved, self)))
         return results
 
+    def saved_arrays(self) -> list[Array]:
+        return [each.array for entry in self.vjps if entry for each in entry[1] if type(each) is Saved]
+
     def release(self) -> None:
         self.vjps = [None if entry and not KEPT.isdisjoint(map(type, entry[1])) else entry for entry in self.vjps]
 
@@ -66,6 +70,9 @@ class JointNode(Node):
         if self.saved is None:
             raise already_freed(self)
         return self.vjp(grads[0], wanted, *restored(self.saved, self))
+
+    def saved_arrays(self) -> list[Array]:
+        return [each.array for each in self.saved or () if type(each) is Saved]
 
     def release(self) -> None:
         self.saved = None
@@ -89,6 +96,8 @@ def record(op: str, result: Any, rules: Sequence[Rule] | Jointly) -> None:
         anomaly.check_results(node, results, [x for x in inputs if isinstance(x, Tensor) and x is not result])
     for index, each in enumerate(results):
         each._edge = (node, index)
+    if recording.observer:
+        recording.observer(node)
 
 
 def _node(op: str, result: Any, specs: list[Any], rules: Sequence[Any]) -> Node | None:

@@ -1,5 +1,5 @@
 """Tools around training."""
 
-from gradpy.utils import checkpoint, data, hooks
+from gradpy.utils import checkpoint, data, dlpack, hooks
 
-__all__ = ["checkpoint", "data", "hooks"]
+__all__ = ["checkpoint", "data", "dlpack", "hooks"]
