@@ -68,10 +68,12 @@ class Layout(NamedTuple):
         return sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim])
 
     def fresh(self, dtype: dtypes.dtype) -> Layout:
-        """The layout for a copy. A transposed tensor stays transposed, as in PyTorch."""
-        if self.is_contiguous or not self.is_dense:
+        """The layout for a copy, without gaps. A transposed tensor stays transposed, as in PyTorch."""
+        if self.is_contiguous or self.is_broadcast:
             return contiguous(dtype, self.shape)
-        return Layout(dtype, self.shape, self.strides)
+        order = self.memory_order()
+        packed = contiguous(dtype, self.permute(order).shape).permute(inverse(order))
+        return contiguous(dtype, self.shape) if packed.is_contiguous else packed
 
     def permute(self, dims: Sequence[int]) -> Layout:
         """These dimensions in this order. Any left out stay at index 0."""
@@ -115,6 +117,11 @@ class Layout(NamedTuple):
             strides.append(stride)
             left, stride = left // size, stride * size
         return Layout(self.dtype, shape, tuple(reversed(strides)), self.offset)
+
+
+def inverse(order: Sequence[int]) -> list[int]:
+    """The order of dimensions that undoes this one."""
+    return sorted(range(len(order)), key=order.__getitem__)
 
 
 @lru_cache(maxsize=2048)

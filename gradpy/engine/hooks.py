@@ -82,6 +82,5 @@ def accumulate(leaf: Node, tensor: Tensor, grads: Gradients) -> None:
         return
     tensor._accumulate(grad)
     for hook in _listed(leaf, "accumulated"):
-        if hook(tensor) is not None:
-            raise RuntimeError("Tensor post accumulate grad hooks should return None.")
+        hook(tensor)
     after(leaf, (), grads)

@@ -186,7 +186,7 @@ _POWERS = {  # the usual exponents have cheaper formulas
 def pow(input: Operand, exponent: Operand) -> Call:
     """Return `input ** exponent`."""
     if isinstance(exponent, Tensor):
-        return _POW, input, exponent
+        return _POW, input, exponent if isinstance(input, Tensor) else exponent.contiguous()  # as PyTorch lays it out
     exponent = number("pow", exponent)
     if exponent < 0 and not result_type(input, exponent).is_floating_point:
         raise RuntimeError("pow: integers to negative integer powers are not allowed")

@@ -52,7 +52,7 @@ def _running_(pick: Callable[[Tensor, Tensor], Tensor], values: Tensor, dim: int
 
 
 def _cumulative(pick: Callable[[Tensor, Tensor], Tensor], input: Tensor, dim: int) -> ValuesAndIndices:
-    dim, values = wrap_dim(dim, input.ndim), input.detach()
+    dim, values = wrap_dim(dim, input.ndim), input.detach().contiguous()
     leads = apply(WINS, values, _running_(pick, values.clone(), dim))
     indices = _running_(maximum, leads * places_along(input, input.shape, dim), dim)
     return ValuesAndIndices(input.gather(dim, indices), indices)

@@ -13,7 +13,7 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable, overrides
 from gradpy._tensor.tensor import tracked
 from gradpy.backends.cpu import CPU
-from gradpy.core import dtypes
+from gradpy.core import dtypes, formats
 from gradpy.formula.formula import Formula, Kind
 from gradpy.primitives import memory
 from gradpy.primitives.inplace import become
@@ -79,11 +79,15 @@ def by_becoming(function: Function) -> Function:
     return lambda input, *args, **kwargs: become(f"{function.__name__}_", input, lambda x: function(x, *args, **kwargs))
 
 
-def writing(inplace: Forms = METHOD) -> Callable[[F], F]:
-    """Declare an op by a body that writes into its first argument. That is `name_`, and `name` runs it on a copy."""
+def writing(inplace: Forms = METHOD, contiguous: bool = False) -> Callable[[F], F]:
+    """Declare an op by a body that writes into its first argument. That is `name_`, and `name` runs it on a copy,
+    which keeps the layout unless it is to be `contiguous`."""
+    order = formats.contiguous_format if contiguous else None
 
     def decorate(body: Any) -> Any:
-        on_copy = functools.wraps(body)(lambda input, *args, **kwargs: body(input.clone(), *args, **kwargs))
+        on_copy = functools.wraps(body)(
+            lambda input, *args, **kwargs: body(input.clone(memory_format=order), *args, **kwargs)
+        )
         return _declare(on_copy, BOTH, body, inplace, {})
 
     return decorate

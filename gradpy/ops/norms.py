@@ -72,7 +72,7 @@ def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
             f"renorm needs 2 or more dimensions, p > 0 and maxnorm >= 0, got {list(input.shape)}, {p} and {maxnorm}"
         )
     others = [d for d in range(input.ndim) if d != wrap_dim(dim, input.ndim)]
-    return input * apply(_SHRINK, p_norm(measurable("renorm", input, None), p, others, True), maxnorm)
+    return input.contiguous() * apply(_SHRINK, p_norm(measurable("renorm", input, None), p, others, True), maxnorm)
 
 
 # The number of rows past which each mode uses a matrix product.

@@ -12,6 +12,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
+from gradpy.core.layout import inverse
 from gradpy.core.shapes import Dims, Shape, wrap_dims
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
@@ -39,6 +40,10 @@ def _reordered(name: str, input: Tensor, orders: dict[int, Tensor]) -> Tensor:
 def flip(input: Tensor, *args: Dims, dims: Dims | None = None) -> Tensor:
     """Reverse the order of the elements along each of `dims`."""
     chosen = wrap_dims(shapes.integers(sized(args, dims)), input.ndim)
+    layout = input._array.layout.fresh(input.dtype)
+    if not layout.is_contiguous:  # the result keeps the order in memory
+        order = layout.memory_order()
+        return standalone(flip(input.permute(order), [order.index(dim) for dim in chosen]).permute(inverse(order)))
     sizes = {dim: size for dim, size in enumerate(input.shape) if dim in chosen and size > 1}
     countdown = arange(max(sizes.values(), default=0) - 1, -1, -1, dtype=dtypes.int32, device=input.device)
     return _reordered("flip", input, {dim: countdown[-size:] for dim, size in sizes.items()})

@@ -45,7 +45,7 @@ def _scatter_(name: str, input: Tensor, dim: int, index: Tensor, src: Operand, a
     return input
 
 
-@writing()
+@writing(contiguous=True)
 def scatter(
     input: Tensor,
     dim: int,
@@ -68,7 +68,7 @@ def scatter(
     return _scatter_("scatter", input, dim, index, source, accumulate=reduce == "add")
 
 
-@writing()
+@writing(contiguous=True)
 def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     """Like `scatter`, but adds to the elements instead of replacing them."""
     return _scatter_("scatter_add", input, dim, index, src, accumulate=True)
@@ -115,6 +115,7 @@ def scatter_reduce(
     reduce = {"max": "amax", "min": "amin"}.get(reduce, reduce)
     if reduce not in ("sum", "mean", *_COMBINE):
         raise RuntimeError(f"scatter_reduce(): reduce must be sum, prod, mean, amax or amin, got {reduce!r}")
+    input = input.contiguous()
     if not input.ndim:
         return standalone(scatter_reduce(ranked(input), dim, index, src, reduce, include_self=include_self).squeeze(0))
     index = placement.move(ranked(index), backend_of(input))
@@ -140,7 +141,7 @@ def _check_slices(name: str, input: Tensor, source: Tensor, shape: Shape) -> Non
         raise RankError(f"{name}(): expected a source of shape {list(shape)}, got {list(source.shape)}")
 
 
-@writing()
+@writing(contiguous=True)
 def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
     """Add `alpha` times each slice of `source` to the slice of `dim` that a vector of indices names for it."""
     selection, picks = slices("index_add", ranked(input), dim, index)
@@ -150,7 +151,7 @@ def index_add(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: 
     return input
 
 
-@writing()
+@writing(contiguous=True)
 def index_copy(input: Tensor, dim: int, index: Tensor, source: Tensor) -> Tensor:
     """Replace the slices of `dim` that a vector of indices lists with those of `source`."""
     selection, picks = slices("index_copy", ranked(input), dim, index)
@@ -217,4 +218,4 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     # The other places all read a spare element in front, so no element of `source` is read twice.
     ranks = apply_contiguous(_RANK, mask, mask.reshape(-1).cumsum(0).view(mask.shape))
     places = Selection(_TOO_FEW, tuple(mask.shape), (None,) * mask.ndim, (0,), distinct=True)
-    return gathered(cat([source.new_zeros(1), source.reshape(-1)]), places, ranks).where(mask, input)
+    return gathered(cat([source.new_zeros(1), source.reshape(-1)]), places, ranks).where(mask, input).contiguous()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from typing import Any, cast
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
@@ -111,8 +111,8 @@ def bucketize(input: Operand, boundaries: Tensor, *, out_int32: bool = False, ri
 def isin(elements: Operand, test_elements: Operand, *, assume_unique: bool = False, invert: bool = False) -> Tensor:
     """Return which of `elements` are among `test_elements`, or with `invert` which are not."""
     if not isinstance(test_elements, Tensor):
-        return elements.ne(test_elements) if invert else elements.eq(test_elements)  # type: ignore[union-attr]
-    values = _as_tensor("isin", elements, test_elements)
+        return cast(Tensor, elements != test_elements if invert else elements == test_elements).contiguous()
+    values = _as_tensor("isin", elements, test_elements).contiguous()
     if not test_elements.numel():
         return values.new_full(values.shape, invert, dtype=dtypes.bool_)
     entries = test_elements.detach().reshape(-1).sort().values

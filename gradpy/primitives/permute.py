@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.core.layout import Layout
+from gradpy.core.layout import Layout, inverse
 from gradpy.primitives.bind import Primitive, alias, bind
 from gradpy.primitives.record import Rule
 
@@ -19,7 +19,7 @@ def _shape(x: Tensor, order: Sequence[int]) -> Layout:
 
 
 def _vjp(result: Tensor, x: Tensor, order: Sequence[int]) -> list[Rule]:
-    return [(x, permuted, sorted(range(len(order)), key=order.__getitem__))]
+    return [(x, permuted, inverse(order))]
 
 
 PERMUTE = Primitive("permute", shape=_shape, make=alias, vjp=_vjp)

@@ -1,4 +1,4 @@
-"""The table of ops. Each `rows_*.py` beside this file adds one family's rows by calling `row`.
+"""The table of ops. Each file in `rows/` adds the rows of one heading by calling `row`.
 
 A sample is the arguments of one call. NumPy arrays in it stand for tensors, and NumPy types for dtypes.
 No row holds an expected value or exception: PyTorch supplies both.
@@ -72,8 +72,8 @@ def in_functional(name):
 
 
 def load():
-    for path in sorted(Path(__file__).parent.glob("rows_*.py")):
-        importlib.import_module(path.stem)
+    for path in sorted(Path(__file__).parent.glob("rows/[a-z]*.py")):
+        importlib.import_module(f"rows.{path.stem}")
     return ROWS
 
 

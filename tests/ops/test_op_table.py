@@ -101,6 +101,28 @@ def test_what_pytorch_lets_be_overwritten_may_be(row, written):
         for_each(row, row.samples + row.edges, check)
 
 
+# PyTorch's results follow the input's order in memory here, or are transposed. gradpy's are contiguous.
+CONTIGUOUS = {"addr", "kron", "__getitem__", "nonzero", "argwhere", "unravel_index", "sort", "argsort"}
+
+
+@rows(lambda row: row.name not in CONTIGUOUS)
+def test_strides(row):
+    """They decide whether `view` works on a result."""
+
+    def strides(lib, sample, layout):
+        outputs = Inputs(lib, layout, in_place=False).call(function_of(lib, row), sample)
+        tensors = [each for each in outputs if isinstance(each, lib.Tensor) and each.numel()]
+        return [[step for step, size in zip(each.stride(), each.shape) if size > 1] for each in tensors]
+
+    def check(sample):
+        for layout in "contiguous", "transposed", "strided":
+            if not isinstance(want := outcome(strides, torch, sample, layout), Exception):
+                assert strides(gradpy, sample, layout) == want, layout
+
+    with gradpy.device("cpu"):
+        for_each(row, row.samples, check)
+
+
 @rows(lambda row: row.meta)
 def test_shapes_on_meta(row):
     def describe(lib, sample):

@@ -1,0 +1,15 @@
+"""What a release wrote, and a program written for it, go on working. That release made the files in this folder."""
+
+import json
+from pathlib import Path
+
+import program_0_1_0
+import pytest
+
+HERE = Path(__file__).parent
+
+
+def test_a_program_of_0_1_0_resumes_from_its_checkpoint_with_the_same_results():
+    got, want = program_0_1_0.main("resume", HERE), json.loads((HERE / "output_0_1_0.json").read_text())
+    assert got["text"] == want["text"]
+    assert got["numbers"] == {name: pytest.approx(each, rel=1e-4) for name, each in want["numbers"].items()}
