@@ -72,7 +72,7 @@ from gradpy.serialization import load, save
 from gradpy.settings import *
 from gradpy.sparse import sparse_coo_tensor, spmm
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 half, float, double, int, long = float16, float32, float64, int32, int64
 newaxis = None

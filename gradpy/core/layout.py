@@ -10,6 +10,8 @@ from typing import NamedTuple
 from gradpy.core import dtypes
 from gradpy.core.shapes import Shape, replaced
 
+CACHED_LAYOUTS = 2048  # a training step asks for the same few again and again
+
 
 class Layout(NamedTuple):
     """Element `i` is at `offset + sum(i * strides)`, counted in elements. Hashable, so it keys caches."""
@@ -67,6 +69,7 @@ class Layout(NamedTuple):
         """The dimensions from the largest stride to the smallest."""
         return sorted(range(len(self.shape)), key=lambda dim: -self.strides[dim])
 
+    @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
     def fresh(self, dtype: dtypes.dtype) -> Layout:
         """The layout for a copy, without gaps. A transposed tensor stays transposed, as in PyTorch."""
         if self.is_contiguous or self.is_broadcast:
@@ -80,6 +83,7 @@ class Layout(NamedTuple):
         shape, strides = self.shape, self.strides
         return Layout(self.dtype, tuple([shape[d] for d in dims]), tuple([strides[d] for d in dims]), self.offset)
 
+    @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
     def slice(self, dim: int, start: int, length: int, step: int = 1) -> Layout:
         stride = self.strides[dim]
         shape, strides = replaced(self.shape, dim, length), replaced(self.strides, dim, stride * step)
@@ -94,6 +98,7 @@ class Layout(NamedTuple):
         stride = shape[dim] * strides[dim] if dim < len(shape) else 1
         return self._replace(shape=(*shape[:dim], 1, *shape[dim:]), strides=(*strides[:dim], stride, *strides[dim:]))
 
+    @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
     def expand(self, shape: Shape) -> Layout:
         if shape == self.shape:
             return self
@@ -101,6 +106,7 @@ class Layout(NamedTuple):
         kept = (s if old == new else 0 for old, new, s in zip(self.shape, shape[added:], self.strides))
         return Layout(self.dtype, shape, (0,) * added + tuple(kept), self.offset)
 
+    @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
     def reshape(self, shape: Shape) -> Layout | None:
         """The same elements in another shape, or None if no strides can describe that."""
         if self.is_contiguous:
@@ -124,7 +130,7 @@ def inverse(order: Sequence[int]) -> list[int]:
     return sorted(range(len(order)), key=order.__getitem__)
 
 
-@lru_cache(maxsize=2048)
+@lru_cache(maxsize=CACHED_LAYOUTS)
 def contiguous(dtype: dtypes.dtype, shape: Shape) -> Layout:
     """The row-major layout of `shape`."""
     strides, stride = [], 1

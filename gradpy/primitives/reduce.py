@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Literal
 
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes
-from gradpy.core.layout import Layout, contiguous
+from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.expand import expanded
@@ -24,6 +25,7 @@ def reduction(kind: Kind, x: Tensor, dims: Shape, keepdim: bool, dtype: dtypes.d
     return bind(REDUCE, kind, x._array.storage.backend, x, kind, dims, keepdim, dtype)
 
 
+@lru_cache(maxsize=CACHED_LAYOUTS)
 def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
     return tuple([1 if d in dims else n for d, n in enumerate(shape) if keepdim or d not in dims])
 

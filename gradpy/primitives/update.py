@@ -48,7 +48,7 @@ def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand])
             raise RuntimeError(f"{name}: shape {list(each.shape)} does not match {list(shape)}")
     for each in targets:
         layout = each._array.layout
-        if backend_of(each) is not backend or layout.shape != shape or layout.is_broadcast:
+        if each._array.storage.backend is not backend or layout.shape != shape or layout.is_broadcast:
             raise RuntimeError(
                 f"{name}: cannot update a tensor of shape {list(each.shape)} on {each.device} together with one "
                 f"of shape {list(shape)} on {first.device}. Was a model changed after its first step?"
