@@ -30,22 +30,42 @@ from gradpy import (
 from gradpy._tensor import Tensor
 from gradpy._tensor.printing import set_printoptions
 from gradpy.amp import GradScaler, autocast
+from gradpy.amp.autocast_mode import (
+    clear_autocast_cache,
+    get_autocast_cpu_dtype,
+    get_autocast_dtype,
+    get_autocast_gpu_dtype,
+    is_autocast_cache_enabled,
+    is_autocast_cpu_enabled,
+    is_autocast_enabled,
+)
 from gradpy.autograd import is_anomaly_check_nan_enabled, is_anomaly_enabled
 from gradpy.backends.registry import get_default_device, set_default_device
 from gradpy.compiler import compile
 from gradpy.core.devices import device
 from gradpy.core.dtypes import (
     bfloat16,
+    can_cast,
     dtype,
     finfo,
+    float8_e4m3fn,
+    float8_e4m3fnuz,
+    float8_e5m2,
+    float8_e5m2fnuz,
+    float8_e8m0fnu,
     float16,
     float32,
     float64,
     iinfo,
+    int8,
+    int16,
     int32,
     int64,
     promote_types,
     uint8,
+    uint16,
+    uint32,
+    uint64,
 )
 from gradpy.core.dtypes import bool_ as bool
 from gradpy.core.errors import OutOfMemoryError
@@ -65,7 +85,7 @@ from gradpy.nn.functional import (
 )
 from gradpy.ops.exports import *
 from gradpy.ops.generator import *
-from gradpy.ops.legacy import BoolTensor, ByteTensor, DoubleTensor, FloatTensor, IntTensor, LongTensor
+from gradpy.ops.legacy import *
 from gradpy.ops.metadata import is_tensor
 from gradpy.ops.storage import TypedStorage, UntypedStorage
 from gradpy.serialization import load, save
@@ -74,24 +94,26 @@ from gradpy.sparse import sparse_coo_tensor, spmm
 
 __version__ = "0.2.0"
 
-half, float, double, int, long = float16, float32, float64, int32, int64
+half, float, double, short, int, long = float16, float32, float64, int16, int32, int64
 newaxis = None
 
 __all__ = [
-    "GradScaler", "OutOfMemoryError", "Size", "Tensor", "accelerator", "amp", "autocast", "autograd", "backends",
-    "bfloat16", "bool", "channels_last", "compile", "compiler", "contiguous_format", "cosine_similarity", "cuda",
-    "device", "distributed", "distributions", "double", "draw", "dtype", "e", "enable_grad", "finfo", "float",
-    "float16", "float32", "float64", "get_default_device", "half", "iinfo", "inf", "inference_mode", "int", "int32",
-    "int64", "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_grad_enabled",
-    "is_tensor", "layout", "linalg", "load", "long", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim",
-    "pairwise_distance", "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization",
-    "set_default_device", "set_grad_enabled", "strided", "summary", "testing", "uint8", "utils", "vision",
-    "BoolTensor", "ByteTensor", "DoubleTensor", "FloatTensor", "IntTensor", "LongTensor", "TypedStorage",
-    "UntypedStorage", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d", "max_pool1d", "max_pool2d",
-    "overrides", "set_printoptions",
-    "sparse", "sparse_coo_tensor", "special", "spmm",
+    "GradScaler", "OutOfMemoryError", "Size", "Tensor", "TypedStorage", "UntypedStorage", "accelerator", "amp",
+    "autocast", "autograd", "backends", "bfloat16", "bool", "can_cast", "channels_last", "clear_autocast_cache",
+    "compile", "compiler", "contiguous_format", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d",
+    "cosine_similarity", "cuda", "device", "distributed", "distributions", "double", "draw", "dtype", "e",
+    "enable_grad", "finfo", "float", "float16", "float32", "float64", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2",
+    "float8_e5m2fnuz", "float8_e8m0fnu", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
+    "get_default_device", "half", "iinfo", "inf", "inference_mode", "int", "int16", "int32", "int64", "int8",
+    "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_autocast_cache_enabled", "is_autocast_cpu_enabled",
+    "is_autocast_enabled", "is_grad_enabled", "is_tensor", "layout", "linalg", "load", "long", "max_pool1d",
+    "max_pool2d", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim", "overrides", "pairwise_distance",
+    "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization", "set_default_device",
+    "set_grad_enabled", "set_printoptions", "short", "sparse", "sparse_coo_tensor", "special", "spmm", "strided",
+    "summary", "testing", "uint16", "uint32", "uint64", "uint8", "utils", "vision",
 ]  # fmt: skip
 # Type checkers follow `+=` of a module's `__all__`, but not a loop.
 __all__ += ops.exports.__all__
 __all__ += ops.generator.__all__
+__all__ += ops.legacy.__all__
 __all__ += settings.__all__

@@ -10,11 +10,13 @@ from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.shapes import Dims, integers, wrap_dims
 from gradpy.ops.norms import measurable, p_norm
+from gradpy.ops.precision import in_float32
 
 __all__ = ["matrix_norm", "norm", "vector_norm"]
 
 
 @overridable
+@in_float32
 def vector_norm(
     x: Tensor, ord: float = 2, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
@@ -23,6 +25,7 @@ def vector_norm(
 
 
 @overridable
+@in_float32
 def matrix_norm(
     input: Tensor,
     ord: float | str = "fro",
@@ -55,6 +58,7 @@ def matrix_norm(
 
 
 @overridable
+@in_float32
 def norm(
     input: Tensor,
     ord: float | str | None = None,

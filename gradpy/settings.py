@@ -8,10 +8,11 @@ from typing import Any
 from gradpy.backends.registry import set_default_device
 from gradpy.core import dtypes
 from gradpy.ops.legacy import tensor_type
+from gradpy.primitives.pointwise import set_default_float
 
 __all__ = [
     "are_deterministic_algorithms_enabled", "get_default_dtype", "get_float32_matmul_precision", "get_num_threads",
-    "is_autocast_enabled", "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision",
+    "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision",
     "set_num_interop_threads", "set_num_threads", "use_deterministic_algorithms",
 ]  # fmt: skip
 
@@ -55,25 +56,21 @@ def are_deterministic_algorithms_enabled() -> bool:
 
 
 def get_default_dtype() -> dtypes.dtype:
-    """Return float32."""
-    return dtypes.float32
+    """Return the dtype of Python's floats, and of the tensors that are made without one."""
+    return dtypes.default()
 
 
 def set_default_dtype(d: dtypes.dtype) -> None:
-    """Accept float32, the only float type that every GPU has."""
-    if d is not dtypes.float32:
-        raise NotImplementedError(f"the default dtype is always float32, and cannot be set to {d}")
+    """Choose the default dtype, for all threads. With float64, the tensors that get it live on cpu."""
+    if not isinstance(d, dtypes.dtype) or not d.is_floating_point or d._stored_only:
+        raise TypeError(f"only floating-point types are supported as the default type, got {d!r}")
+    set_default_float(d)
 
 
 def set_default_tensor_type(t: Any) -> None:
-    """Accept `FloatTensor`. `cuda.FloatTensor` also makes the GPU the default device, until the next call."""
+    """Set the default dtype by a type such as `FloatTensor`. One from `cuda` also makes the GPU the default device."""
     chosen = tensor_type(t)
     set_default_dtype(chosen.dtype)
     if chosen.is_cuda or _remembered.get("cuda_tensors"):
         set_default_device("gpu" if chosen.is_cuda else None)
     _remembered["cuda_tensors"] = chosen.is_cuda
-
-
-def is_autocast_enabled(device_type: str = "cuda") -> bool:
-    """Return False, even inside `autocast`: ops stay in float32."""
-    return False

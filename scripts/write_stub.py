@@ -14,7 +14,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
+from gradpy.core import dtypes, formats
 from gradpy.core.shapes import Dims
 from gradpy.primitives.pointwise import Operand
 '''
@@ -43,7 +43,9 @@ def stub():
                 continue
             local[op] = prefix + name
             if found := definition_of(op):
-                imports.append(f"from {found[0]} import {found[1]}{f' as {local[op]}' if prefix else ''}\n")
+                imports.append(
+                    f"from {found[0]} import {found[1]}{f' as {local[op]}' if local[op] != found[1] else ''}\n"
+                )
             else:
                 definitions.append(spelled_out(local[op], op))
     ignores = dict.fromkeys(("__eq__", "__ne__"), "  # type: ignore[assignment]")

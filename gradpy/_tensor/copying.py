@@ -28,7 +28,8 @@ def deep_copy(tensor: Tensor, memo: dict[int, Any], with_grad: bool = True) -> T
         raise RuntimeError("Only leaf tensors support deepcopy. Call detach() first.")
     storage, layout = tensor._array.storage, tensor._array.layout
     if id(storage) not in memo:
-        whole = _over(tensor, Array(storage, contiguous(layout.dtype, (storage.nbytes // layout.dtype.itemsize,))))
+        dtype = dtypes.uint8 if storage.nbytes % layout.dtype.itemsize or layout.dtype is dtypes.bool_ else layout.dtype
+        whole = _over(tensor, Array(storage, contiguous(dtype, (storage.nbytes // dtype.itemsize,))))
         with DisableTorchFunction():
             memo[id(storage)] = whole.clone()._array.storage
         memo[id(storage)].meant_for = storage.meant_for

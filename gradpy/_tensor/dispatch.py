@@ -1,4 +1,4 @@
-"""The public seam: every call of an op passes `overridable`, where modes and subclasses may take it over.
+"""The public seam: every call of an op passes `overridable`, where modes, subclasses and autocast attach.
 
 Whoever takes a call is switched off while it runs, so it sees the user's call and none of the ops that compose it.
 """
@@ -20,10 +20,11 @@ class _Thread(threading.local):
     modes: tuple[Any, ...] = ()  # the open `TorchFunctionMode`s, innermost last
     by_type = True  # whether the arguments' own `__torch_function__`s are asked
     enabled = True  # whether anything is
+    autocast: Any = None  # while it is on: see `amp/autocast_mode.py`
 
 
 thread = _Thread()
-_open_modes: list[object] = []  # those of all threads: one global is quicker to test than a thread's own
+_attached: list[None] = []  # an entry for each open mode or autocast, in any thread: a global is quickest to test
 
 # The types that are known to take over nothing. Most calls have only such arguments.
 _inert: set[type] = set()
@@ -39,10 +40,12 @@ def overridable(function: F) -> F:
 
     @functools.wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:
-        if _open_modes or kwargs or not _all_inert(map(type, args)):
+        if _attached or kwargs or not _all_inert(map(type, args)):
             takers = overriding((*args, *kwargs.values()))
             if takers or mode_is_open():
                 return hand_over(public, takers, args, kwargs)
+            if _attached and thread.autocast:
+                return _autocast(public, args, kwargs)
         try:
             if not kwargs:
                 return function(*args)
@@ -56,6 +59,25 @@ def overridable(function: F) -> F:
             raise TypeError(f"{function.__name__}(): expected a Tensor, got {type(error.obj).__name__}") from None
 
     return cast(F, public)
+
+
+def _autocast(public: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    state, thread.autocast = thread.autocast, None
+    try:
+        args, kwargs = state.cast(public.__name__, args, kwargs)
+        return public(*args, **kwargs)
+    finally:
+        thread.autocast = state
+
+
+def set_autocast(state: Any) -> Any:
+    """Replace this thread's autocast state, which is None while that is off, and return the old one."""
+    old, thread.autocast = thread.autocast, state
+    if state and not old:
+        _attached.append(None)
+    elif old and not state:
+        _attached.pop()
+    return old
 
 
 def _deliver(op: str, result: Any, out: Any) -> Any:
@@ -108,7 +130,7 @@ def overrides(kind: type) -> bool:
 
 
 def mode_is_open() -> bool:
-    return bool(_open_modes and thread.modes and thread.enabled)
+    return bool(_attached and thread.modes and thread.enabled)
 
 
 def hand_over(func: Callable[..., Any], takers: list[Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -149,12 +171,12 @@ class TorchFunctionMode:
 
     def __enter__(self) -> Self:
         thread.modes = (*thread.modes, self)
-        _open_modes.append(None)
+        _attached.append(None)
         return self
 
     def __exit__(self, *exception: object) -> None:
         thread.modes = thread.modes[:-1]
-        _open_modes.pop()
+        _attached.pop()
 
 
 class DisableTorchFunctionSubclass:

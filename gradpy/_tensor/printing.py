@@ -112,7 +112,7 @@ def _elements(tensor: Tensor, indent: int) -> str:
     if not tensor.shape.numel():
         return "[]"
     cut = [tensor.shape.numel() > _options.threshold and size > 2 * _options.edgeitems for size in tensor.shape]
-    values = _edges(tensor, cut)
+    values = _edges(tensor, cut).astype(dtypes.accumulator(tensor.dtype)._numpy)
     return _nested(values.tolist(), cut, _Column(values), indent)
 
 
@@ -124,7 +124,7 @@ def _notes(tensor: Tensor) -> list[str]:
     empty = not tensor.shape.numel()
     if tensor.is_meta or (empty and tensor.ndim != 1) or not (empty or _options.edgeitems):
         notes.append(f"size={tuple(tensor.shape)}")
-    if tensor.dtype not in ([dtypes.float32] if tensor.is_meta or empty else dtypes.OF_SCALAR.values()):
+    if tensor.dtype not in ([dtypes.default()] if tensor.is_meta or empty else dtypes.OF_SCALAR.values()):
         notes.append(f"dtype={tensor.dtype}")
     if tensor.grad_fn is not None:
         notes.append(f"grad_fn=<{tensor.grad_fn.name()}>")

@@ -31,7 +31,7 @@ class WriteCounter:
 class Tensor(_Declared):
     """An array of numbers on one device, which records the ops that made it if it requires a gradient.
 
-    `Tensor(data)` makes a float32 tensor of those values, and `Tensor(2, 3)` an unfilled one of that size.
+    `Tensor(data)` makes a float tensor of those values, and `Tensor(2, 3)` an unfilled one of that size.
     """
 
     __module__ = "gradpy._tensor"
@@ -71,7 +71,7 @@ class Tensor(_Declared):
     @classmethod
     def _from_arguments(cls, *args: Any, device: DeviceLike | None = None) -> Tensor:
         with dispatch.DisableTorchFunction():
-            return Tensor._construct(args, dtypes.float32, device)
+            return Tensor._construct(args, dtypes.default(), device)
 
     @classmethod
     def _builds_in_init(cls) -> bool:
@@ -248,7 +248,7 @@ class Tensor(_Declared):
         if value is not None:
             if not isinstance(value, Tensor):
                 raise TypeError(f"grad must be a Tensor or None, got {type(value).__name__}")
-            if value.shape != self.shape or value.dtype is not self.dtype:
+            if value.shape != self.shape or not dtypes.alike(value.dtype, self.dtype):
                 raise RuntimeError(
                     f"grad is {value.dtype} {list(value.shape)}, but the tensor is {self.dtype} {list(self.shape)}"
                 )
@@ -297,7 +297,8 @@ class Tensor(_Declared):
         (dtype, shape, _, _), backend = spec
         array = self._array
         if array.layout.shape != shape:
-            return self.sum_to_size(*shape)._conform(spec)
+            terms = self.float() if array.layout.dtype._narrow_float and dtype is dtypes.float32 else self
+            return terms.sum_to_size(*shape)._conform(spec)
         if array.layout.dtype is dtype and array.storage.backend is backend:
             return self
         return self.to(backend.device, dtype)

@@ -1,6 +1,6 @@
-"""Mixed precision, as scripts ask for it. gradpy runs them in float32, where no loss needs scaling."""
+"""Mixed precision: 16-bit products and activations, with float32 parameters."""
 
-from gradpy.amp.autocast_mode import autocast, custom_bwd, custom_fwd
+from gradpy.amp.autocast_mode import autocast, custom_bwd, custom_fwd, is_autocast_available
 from gradpy.amp.grad_scaler import GradScaler
 
-__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd"]
+__all__ = ["GradScaler", "autocast", "custom_bwd", "custom_fwd", "is_autocast_available"]

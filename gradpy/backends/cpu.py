@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 import numpy as np
@@ -27,9 +28,34 @@ def _view(array: Array) -> np.ndarray:
     if dtype is dtypes.position:
         return _addresses(array.layout)
     if 0 in shape:
-        return np.empty(shape, dtype.name)
+        return np.empty(shape, dtype._numpy)
     size = dtype.itemsize
-    return np.ndarray(shape, dtype.name, array.storage.data, offset * size, [stride * size for stride in strides])
+    return np.ndarray(shape, dtype._numpy, array.storage.data, offset * size, [stride * size for stride in strides])
+
+
+def _whole(array: Array) -> np.ndarray:
+    """All of an array's storage, in the array's dtype."""
+    dtype = array.layout.dtype
+    return _view(Array(array.storage, contiguous(dtype, (array.storage.data.nbytes // dtype.itemsize,))))
+
+
+def _load(array: Array) -> np.ndarray:
+    return dtypes.converted(_view(array), dtypes.accumulator(array.layout.dtype))
+
+
+def _store(out: Array, values: np.ndarray) -> None:
+    dtype = out.layout.dtype
+    np.copyto(_view(out), values if dtype._compute is dtype else dtypes.converted(values, dtype), casting="unsafe")
+
+
+@contextlib.contextmanager
+def _filling(out: Array) -> Iterator[np.ndarray]:
+    """Where to add up a result: in its own memory, unless that would round at every step."""
+    dtype, shape, _, _ = out.layout
+    result = np.empty(shape, dtype._compute._numpy) if dtype._narrow_float else _view(out)
+    yield result
+    if dtype._narrow_float:
+        _store(out, result)
 
 
 def _addresses(layout: Layout) -> np.ndarray:
@@ -49,12 +75,43 @@ def _visited(table: Array, lookup: Lookup, indices: Sequence[Array]) -> np.ndarr
     return addresses
 
 
+def _convolve(
+    which: ConvPass, x: np.ndarray, w: np.ndarray, y: np.ndarray, bias: Any, window: Window, groups: int
+) -> None:
+    def grouped(values: np.ndarray, dim: int) -> np.ndarray:
+        shape = values.shape
+        return values.reshape(*shape[:dim], groups, shape[dim] // groups, *shape[dim + 1 :])
+
+    images, weights, results = grouped(x, 1), grouped(w, 0), grouped(y, 1)
+    (top, left), (height, width) = window.padding, images.shape[-2:]
+    padded = np.zeros((*images.shape[:-2], height + 2 * top, width + 2 * left), images.dtype)
+    inside = padded[..., top : top + height, left : left + width]
+    if which != "input_grad":
+        inside[...] = images
+    if which == "forward":
+        results[...] = 0 if bias is None else grouped(bias, 0)[..., None, None]
+    for tap in np.ndindex(window.size):  # one matrix product for each position in the window
+        rows, columns = (
+            slice(at * dilation, at * dilation + count * stride, stride)
+            for at, dilation, stride, count in zip(tap, window.dilation, window.stride, results.shape[-2:])
+        )
+        seen, weight = padded[..., rows, columns], weights[..., tap[0], tap[1]]
+        if which == "forward":
+            results += np.einsum("ngchw,goc->ngohw", seen, weight, optimize=True)
+        elif which == "input_grad":
+            seen += np.einsum("ngohw,goc->ngchw", results, weight, optimize=True)
+        else:
+            weight[...] = np.einsum("ngohw,ngchw->goc", results, seen, optimize=True)
+    if which == "input_grad":
+        images[...] = inside if bias is None else inside + grouped(bias, 0)[..., None, None]
+
+
 class CpuBackend:
     device = devices.device("cpu")
     fused: Fused | None = None
 
     def empty(self, layout: Layout) -> Array:
-        data = np.empty(layout.end, layout.dtype.name)
+        data = np.empty(layout.end, layout.dtype._numpy)
         return Array(Storage(self, data, data.nbytes), layout)
 
     def share(self, values: np.ndarray) -> Array:
@@ -66,7 +123,8 @@ class CpuBackend:
                 "foreign byte order: pass a copy, or use gradpy.tensor()"
             )
         layout = Layout(dtype, values.shape, tuple(s // dtype.itemsize for s in values.strides))
-        data = as_strided(values, (layout.end,), (dtype.itemsize,))
+        bits = values.view(layout.as_bits().dtype._numpy)  # `as_strided` knows only NumPy's own types
+        data = as_strided(bits, (layout.end,), (dtype.itemsize,)).view(values.dtype)
         return Array(Storage(self, data, data.nbytes), layout)
 
     def upload(self, values: np.ndarray) -> Array:
@@ -85,41 +143,41 @@ class CpuBackend:
     def pointwise(
         self, formula: Formula, dtype: dtypes.dtype, outs: Sequence[Array], args: Sequence[Array | dtypes.Scalar]
     ) -> None:
-        name = (dtype if formula is COPY else dtypes.arithmetic_type(dtype)).name
+        computed = dtype if formula is COPY else dtype._compute
 
         def typed(value: Any) -> np.ndarray:
-            return np.asarray(value).astype(name, copy=False)
+            return dtypes.converted(np.asarray(value), computed)
 
         inputs = [typed(_view(arg) if isinstance(arg, Array) else arg) for arg in args]
         results = evaluate(formula.outputs, inputs, typed, lambda op, *values: typed(op.numpy(*values)))
         if len(outs) > 1:  # a result may be an input that an earlier write would change
             results = [result.copy() for result in results]
         for out, result in zip(outs, results):
-            if result.dtype.kind == "f" and out.layout.dtype is dtypes.uint8:
-                result = result.astype(np.int64)  # negative floats wrap on every processor
-            np.copyto(_view(out), result, casting="unsafe")
+            _store(out, result)
 
     @_quiet
     def reduce(self, op: Reduction, x: Array, dims: Shape, out: Array, where: Array | None = None) -> None:
-        values, result = _view(x), _view(out)
+        values, shape = _load(x), out.layout.shape
         if op in ("sum", "mean", "prod"):
-            wide = np.float64 if result.dtype.kind == "f" else result.dtype  # NumPy adds columns naively
+            dtype = out.layout.dtype
+            wide = np.float64 if dtype.is_floating_point else dtype._numpy  # NumPy adds columns naively
             total = (np.prod if op == "prod" else np.sum)(values, dims, wide)
             count = math.prod(values.shape[dim] for dim in dims)
-            result[...] = np.reshape(total / count if op == "mean" else total, result.shape)
+            _store(out, np.reshape(total / count if op == "mean" else total, shape))
             return
-        result[...] = (np.max if op == "max" else np.min)(values, dims).reshape(result.shape)
-        if where is not None and result.size:
-            rows = np.moveaxis(values, dims, range(-len(dims), 0)).reshape(result.size, -1)
-            _view(where)[...] = (np.argmax if op == "max" else np.argmin)(rows, 1).reshape(result.shape)
+        _store(out, np.reshape((np.max if op == "max" else np.min)(values, dims), shape))
+        if where is not None and out.layout.numel:
+            rows = np.moveaxis(values, dims, range(-len(dims), 0)).reshape(out.layout.numel, -1)
+            _view(where)[...] = (np.argmax if op == "max" else np.argmin)(rows, 1).reshape(shape)
 
     @_quiet
     def scan(self, op: Literal["sum", "prod"], x: Array, out: Array) -> None:
-        result = _view(out)
-        result[...] = (np.cumsum if op == "sum" else np.cumprod)(_view(x), 1, result.dtype)
+        _store(
+            out, (np.cumsum if op == "sum" else np.cumprod)(_load(x), 1, dtypes.accumulator(out.layout.dtype)._numpy)
+        )
 
     def argsort(self, x: Array, descending: bool, out: Array) -> None:
-        values = _view(x)
+        values = _load(x)
         if descending:  # sorting the mirrored row keeps equal values in order
             _view(out)[...] = values.shape[1] - 1 - np.argsort(values[:, ::-1], kind="stable")[:, ::-1]
         else:
@@ -127,51 +185,33 @@ class CpuBackend:
 
     @_quiet
     def matmul(self, a: Array, b: Array, bias: Array | None, out: Array) -> None:
-        result = np.matmul(_view(a), _view(b), out=_view(out))
-        if bias is not None:
-            result += _view(bias)
+        with _filling(out) as result:
+            np.matmul(_load(a), _load(b), out=result)
+            if bias is not None:
+                result += _load(bias)
 
     @_quiet
     def conv(
         self, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
     ) -> None:
-        def grouped(array: Array, dim: int) -> np.ndarray:
-            shape = array.layout.shape
-            return _view(array).reshape(*shape[:dim], groups, shape[dim] // groups, *shape[dim + 1 :])
-
-        images, weights, results = grouped(x, 1), grouped(w, 0), grouped(y, 1)
-        (top, left), (height, width) = window.padding, images.shape[-2:]
-        padded = np.zeros((*images.shape[:-2], height + 2 * top, width + 2 * left), images.dtype)
-        inside = padded[..., top : top + height, left : left + width]
-        if which != "input_grad":
-            inside[...] = images
-        if which == "forward":
-            results[...] = 0 if bias is None else grouped(bias, 0)[..., None, None]
-        for tap in np.ndindex(window.size):  # one matrix product for each position in the window
-            rows, columns = (
-                slice(at * dilation, at * dilation + count * stride, stride)
-                for at, dilation, stride, count in zip(tap, window.dilation, window.stride, results.shape[-2:])
-            )
-            seen, weight = padded[..., rows, columns], weights[..., tap[0], tap[1]]
-            if which == "forward":
-                results += np.einsum("ngchw,goc->ngohw", seen, weight, optimize=True)
-            elif which == "input_grad":
-                seen += np.einsum("ngohw,goc->ngchw", results, weight, optimize=True)
-            else:
-                weight[...] = np.einsum("ngohw,ngchw->goc", results, seen, optimize=True)
-        if which == "input_grad":
-            images[...] = inside if bias is None else inside + grouped(bias, 0)[..., None, None]
+        out = {"forward": y, "input_grad": x, "weight_grad": w}[which]
+        with _filling(out) as result:
+            given = [result if each is out else _load(each) for each in (x, w, y)]
+            _convolve(which, given[0], given[1], given[2], None if bias is None else _load(bias), window, groups)
 
     def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
-        _view(out)[...] = source.storage.data[_visited(source, lookup, indices)]
+        _view(out)[...] = _whole(source)[_visited(source, lookup, indices)]
 
     @_quiet
     def scatter(self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool) -> None:
-        addresses, flat = _visited(target, lookup, indices).ravel(), _view(values).ravel()
+        addresses, flat = (
+            _visited(target, lookup, indices).ravel(),
+            dtypes.converted(_view(values), target.layout.dtype).ravel(),
+        )
         if accumulate:
-            np.add.at(target.storage.data, addresses, flat)
+            np.add.at(_whole(target), addresses, flat)
         else:
-            target.storage.data[addresses] = flat
+            _whole(target)[addresses] = flat
 
     def random(self, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
         generator, result = host_generator(seed, draw), _view(out)

@@ -13,6 +13,7 @@ from gradpy._tensor.tensor import history
 from gradpy.backends.registry import get_default_device
 from gradpy.compiler.names import Names
 from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, spelled, token
+from gradpy.core import dtypes
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Leaf
 from gradpy.nn.modules import global_hooks as module_hooks
@@ -25,6 +26,12 @@ Key = tuple[list[Any], list[Any]]  # descriptions of the Python values, and of t
 
 # Any function can reach these, without naming them.
 _GLOBAL_HOOKS = [("global module hooks", module_hooks.everywhere), ("global step hooks", optimizer_hooks.everywhere)]
+
+
+def settings() -> tuple[Any, ...]:
+    """What decides how ops behave, apart from their arguments."""
+    seam = dispatch.mode_is_open(), dispatch.thread.by_type, dispatch.thread.autocast
+    return mode.enabled, bool(mode.saving), dtypes.default(), *seam
 
 
 class Scope:
@@ -62,10 +69,7 @@ class Call:
         self._sources: list[Snapshot | None] = []
         values: list[Any] = [
             (
-                mode.enabled,
-                bool(mode.saving),
-                dispatch.mode_is_open(),
-                dispatch.thread.by_type,
+                settings(),
                 get_default_device(),
                 [name for name, _ in self._roots],
             )
@@ -159,7 +163,7 @@ class Call:
             at, names = _first_difference(self.key[1], other[1]), self.tensor_names()
             return f"the shape or state of {names[min(at or 0, len(names) - 1)]}"
         if at == 0:
-            return "grad mode, the default device, a global hook or the number of arguments"
+            return "grad mode, autocast, the default device or dtype, a global hook or the number of arguments"
         if at > len(self._sources):
             return "which arguments are the same object"
         snapshot, path = self._sources[at - 1], Path()

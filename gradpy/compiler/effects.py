@@ -12,14 +12,13 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import WriteCounter, root, wrap
 from gradpy.backends.array import Array, Storage
-from gradpy.compiler.call import Call
+from gradpy.compiler.call import Call, settings
 from gradpy.compiler.recipes import Recipe, Replay, UnrepeatableError, Writer
 from gradpy.compiler.recorder import Recorder
 from gradpy.compiler.snapshot import PLAIN
 from gradpy.compiler.steps import Block
 from gradpy.compiler.watches import Change
 from gradpy.core.layout import Layout
-from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Leaf
 
 
@@ -52,7 +51,7 @@ class Before:
         self.logs = [(log, len(log)) for snapshot in call.snapshots for log in snapshot.logs]
         self.counts = call.counts()
         self.host_random = _host_random(call)
-        self.grad_mode = mode.enabled
+        self.settings = settings()
 
 
 def _host_random(call: Call) -> bytes:
@@ -139,8 +138,8 @@ def _check(before: Before, call: Call) -> None:
         raise UnrepeatableError("draws random numbers from Python or NumPy. Use gradpy's")
     if not all(type(each) is int for each in call.counts()):
         raise UnrepeatableError("turns a counter into something other than an integer")
-    if mode.enabled != before.grad_mode:
-        raise UnrepeatableError("leaves grad mode changed")
+    if settings() != before.settings:
+        raise UnrepeatableError("leaves grad mode, autocast or the default dtype changed")
     if not all(each.watches.probes_unchanged() for each in call.snapshots):
         raise UnrepeatableError("changes a NumPy array")
     if not all(_is_plain(each) for log, length in before.logs for each in log[length:]):

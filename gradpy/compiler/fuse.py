@@ -139,7 +139,7 @@ class _Schedule:
 def _takes_epilogue(step: Step) -> bool:
     if step.primitive not in ("matmul", "conv") or not step.backend.fused:
         return False
-    return step.writes[0].layout.dtype is dtypes.float32 and all(ref.layout.numel for ref in step.refs)
+    return step.writes[0].layout.dtype._compute is dtypes.float32 and all(ref.layout.numel for ref in step.refs)
 
 
 def _fits(group: Group, kernel: Kernel) -> bool:

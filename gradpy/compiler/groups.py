@@ -15,7 +15,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 
-# A narrower type wraps when it is stored, so its values cannot stay in registers.
+# A narrower integer wraps when it is stored, so its values cannot stay in registers. A narrower float is rounded there.
 FUSABLE = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64)
 
 IsRead = Callable[[Step, Ref], bool]  # whether anything outside a group reads what one of its steps wrote
@@ -31,9 +31,9 @@ class Statement(NamedTuple):
 
 
 def compute_type(step: Step) -> dtypes.dtype:
-    """A conversion to float32 is the same whether it happens on loading or on storing."""
-    converts = step.args["formula"] is COPY and step.writes[0].layout.dtype is dtypes.float32
-    return dtypes.float32 if converts and step.args["dtype"] is not dtypes.float64 else step.args["dtype"]
+    """A conversion to float32, also on the way to a narrower float, is the same on loading as on storing."""
+    dtype, out = dtypes.accumulator(step.args["dtype"]), dtypes.accumulator(step.writes[0].layout.dtype)
+    return out if step.args["formula"] is COPY and out is dtypes.float32 and dtype is not dtypes.float64 else dtype
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,8 @@ class Group:
     def of(cls, step: Step) -> Group:
         if step.primitive != "pointwise":
             (out,) = step.writes
-            group = cls(out.layout.dtype, (Statement(step, COPY, [out], [nowhere(step.backend, out.layout)]),), step)
+            stored = Statement(step, COPY, [out], [nowhere(step.backend, out.layout)])
+            group = cls(dtypes.accumulator(out.layout.dtype), (stored,), step)
         else:
             group = cls(
                 compute_type(step), (Statement(step, step.args["formula"], step.args["outs"], step.args["args"]),)
@@ -103,7 +104,11 @@ class Group:
                 return None
         if any(a != b and a.overlaps(b) for a, b in _pairs(first, second)):
             return None
-        if any(ref in second.reads and ref.layout.dtype not in (self.dtype, dtypes.bool_) for ref in first.writes):
+        if any(
+            dtypes.accumulator(ref.layout.dtype) not in (self.dtype, dtypes.bool_)
+            for ref in first.writes
+            if ref in second.reads
+        ):
             return None
         if self.product and any(a.block is b.block for a in self.product.reads for b in second.writes):
             return None
@@ -116,7 +121,7 @@ class Group:
         for statement in group.statements:
             number = builder.add(statement.formula, statement.args)
             for index, ref in enumerate(statement.outs):
-                builder.values[ref] = (number, index, ref.layout.dtype is dtypes.bool_)
+                builder.values[ref] = (number, index, ref.layout.dtype)
                 last_writes[ref] = statement.step
         outs = [ref for ref, step in last_writes.items() if is_read(step, ref)] or group.writes[-1:]
         return Kernel(tuple(builder.parts), tuple(builder.values[ref] for ref in outs), outs, builder.args)
@@ -144,8 +149,8 @@ def _pairs(first: Group, second: Group) -> Iterator[tuple[Ref, Ref]]:
     yield from ((a, b) for a in first.reads for b in second.writes)
 
 
-# A value is the number of an argument, or (part, which of its results, whether that was stored as a bool).
-Value = int | tuple[int, int, bool]
+# A value is the number of an argument, or (part, which of its results, the dtype in which that was stored).
+Value = int | tuple[int, int, dtypes.dtype]
 Part = tuple[Formula, tuple[Value, ...]]
 
 
@@ -178,7 +183,7 @@ class _Builder:
         key = arg if isinstance(arg, (Ref, Step)) else arg.index if isinstance(arg, Live) else repr(arg)
         if key not in self.values:
             if isinstance(arg, Step):
-                self.values[key] = (self.add(arg.args["formula"], arg.args["args"]), 0, False)
+                self.values[key] = (self.add(arg.args["formula"], arg.args["args"]), 0, arg.args["dtype"])
             else:
                 self.values[key] = len(self.args)
                 self.args.append(arg)
@@ -192,15 +197,17 @@ def _formula(parts: tuple[Part, ...], results: tuple[Value, ...], arity: int, af
     def fused(*inputs: Expr) -> tuple[Expr, ...]:
         done: list[list[Expr]] = []
 
-        def find(value: Value) -> Expr:
+        def find(value: Value, to_store: bool = False) -> Expr:
             if isinstance(value, int):
                 return inputs[value]
-            part, index, is_bool = value
-            return s.logical_not(s.logical_not(done[part][index])) if is_bool else done[part][index]
+            part, index, dtype = value
+            if dtype._narrow_float and not to_store:
+                return s.settled(s.rounded_to(dtype)(done[part][index]))
+            return s.logical_not(s.logical_not(done[part][index])) if dtype is dtypes.bool_ else done[part][index]
 
         for formula, args in parts:
             done.append([s.settled(each) for each in formula(*map(find, args))])
-        return tuple(map(find, results))
+        return tuple(find(each, to_store=True) for each in results)
 
     names = [formula.name for formula, _ in parts[after_product:] if formula is not COPY] or ["copy"]
     return Formula("+".join(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"]), fused, arity)

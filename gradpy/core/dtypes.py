@@ -1,9 +1,12 @@
-"""Element types and PyTorch's rules for promoting them."""
+"""The table of element types, and PyTorch's rules for promoting them. A new dtype is a row."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import functools
+import math
+from collections.abc import Iterable, Sequence
 
+import ml_dtypes
 import numpy as np
 
 from gradpy.core import spelling
@@ -12,23 +15,35 @@ Scalar = bool | int | float
 
 FLOAT32_OVERFLOW = 3.4028235677973366e38  # the smallest number that rounds to infinity
 
-_BOOLEAN, _INTEGRAL, _FLOATING = range(3)
+_BOOLEAN, _INTEGRAL, _FLOATING, _COMPLEX = range(4)
 
 
 class dtype:
     """The type of a tensor's elements, such as `gradpy.float32`."""
 
-    __slots__ = ("_category", "_rank", "is_floating_point", "is_signed", "itemsize", "name")
+    __slots__ = (
+        "_above", "_category", "_compute", "_narrow_float", "_numpy", "_stored_only", "is_complex", "is_floating_point",
+        "is_signed", "itemsize", "name",
+    )  # fmt: skip
 
-    is_complex = False
-
-    def __init__(self, name: str, itemsize: int, category: int, signed: bool = True) -> None:
-        self.name = name
-        self.itemsize = itemsize
-        self.is_signed = signed
-        self.is_floating_point = category == _FLOATING
-        self._category = category
-        self._rank = (category, itemsize)
+    def __init__(
+        self,
+        name: str,
+        category: int,
+        below: Iterable[dtype] = (),
+        compute: dtype | None = None,
+        stored_only: bool = False,
+        numpy: str | None = None,
+    ) -> None:
+        self.name, self._category = name, category
+        self._numpy = np.dtype(numpy or name)  # which says how it is stored
+        self._compute: dtype = compute or self  # what a kernel holds once it has loaded an element
+        self._stored_only = stored_only  # if so, arithmetic on it gives results of the compute type
+        self._above: frozenset[dtype] = frozenset({self}).union(*(each._above for each in below))  # in the lattice
+        self.itemsize = self._numpy.itemsize
+        self.is_floating_point, self.is_complex = category == _FLOATING, category == _COMPLEX
+        self.is_signed = self._numpy.kind not in "bu" and not name.endswith("fnu")
+        self._narrow_float = self.is_floating_point and compute is not None
 
     def __repr__(self) -> str:
         return f"{spelling.package}.{self.name}"
@@ -37,22 +52,41 @@ class dtype:
         return "bool_" if self is bool_ else self.name  # dtypes compare by identity, so a copy must be the original
 
 
-bool_ = dtype("bool", 1, _BOOLEAN, signed=False)
-uint8 = dtype("uint8", 1, _INTEGRAL, signed=False)
-int32 = dtype("int32", 4, _INTEGRAL)
-int64 = dtype("int64", 8, _INTEGRAL)
-float32 = dtype("float32", 4, _FLOATING)
-float64 = dtype("float64", 8, _FLOATING)
+# From the top of the promotion lattice down.
+float64 = dtype("float64", _FLOATING)
+float32 = dtype("float32", _FLOATING, below=[float64])
+float16 = dtype("float16", _FLOATING, below=[float32], compute=float32)
+bfloat16 = dtype("bfloat16", _FLOATING, below=[float32], compute=float32)
+int64 = dtype("int64", _INTEGRAL, below=[float16, bfloat16])
+int32 = dtype("int32", _INTEGRAL, below=[int64])
+int16 = dtype("int16", _INTEGRAL, below=[int32], compute=int32)
+int8 = dtype("int8", _INTEGRAL, below=[int16], compute=int32)
+uint8 = dtype("uint8", _INTEGRAL, below=[int16], compute=int32)
+bool_ = dtype("bool", _BOOLEAN, below=[uint8, int8], compute=int32)
 
-# These exist only as names, for `autocast` and for scripts' tables of options. No tensor has them.
-float16 = dtype("float16", 2, _FLOATING)
-bfloat16 = dtype("bfloat16", 2, _FLOATING)
+uint16 = dtype("uint16", _INTEGRAL, below=[int32], compute=int32, stored_only=True)
+uint32 = dtype("uint32", _INTEGRAL, below=[int64], compute=int64, stored_only=True)
+uint64 = dtype("uint64", _INTEGRAL, below=[int64], compute=int64, stored_only=True)
+float8_e4m3fn = dtype("float8_e4m3fn", _FLOATING, below=[float32], compute=float32, stored_only=True)
+float8_e4m3fnuz = dtype("float8_e4m3fnuz", _FLOATING, below=[float32], compute=float32, stored_only=True)
+float8_e5m2 = dtype("float8_e5m2", _FLOATING, below=[float32], compute=float32, stored_only=True)
+float8_e5m2fnuz = dtype("float8_e5m2fnuz", _FLOATING, below=[float32], compute=float32, stored_only=True)
+float8_e8m0fnu = dtype("float8_e8m0fnu", _FLOATING, below=[float32], compute=float32, stored_only=True)
+
+ALL = {each.name: each for each in list(globals().values()) if isinstance(each, dtype)}
 
 # Internal. An array of this type has no memory: each element is its own address.
-position = dtype("position", 8, _INTEGRAL)
+position = dtype("position", _INTEGRAL, below=[int64], numpy="int64")
 
-ALL = {each.name: each for each in (bool_, uint8, int32, int64, float32, float64)}
-OF_SCALAR: dict[type, dtype] = {bool: bool_, int: int64, float: float32}
+OF_SCALAR: dict[type, dtype] = {bool: bool_, int: int64, float: float32}  # the last is the default dtype
+BITS = {1: uint8, 2: uint16, 4: int32, 8: int64}  # by size, a type that carries any bits unchanged
+
+_LEAST = {each._above: each for each in ALL.values()}
+
+
+def default() -> dtype:
+    """The dtype of Python's floats, and of the tensors that are made without one."""
+    return OF_SCALAR[float]
 
 
 def named(name: str) -> dtype:
@@ -65,8 +99,6 @@ def named(name: str) -> dtype:
 def checked(value: object) -> dtype:
     """`value` as a dtype. As in PyTorch, Python's `float`, `int` and `bool` are accepted too."""
     if isinstance(value, dtype):
-        if value in (float16, bfloat16):
-            raise NotImplementedError(f"gradpy has no {value.name} tensors: use float32")
         return value
     if isinstance(value, type) and value in OF_SCALAR:
         return float64 if value is float else OF_SCALAR[value]
@@ -76,14 +108,19 @@ def checked(value: object) -> dtype:
 class finfo:
     """The range and precision of a floating point dtype."""
 
-    def __init__(self, type: dtype = float32) -> None:
-        if not checked(type).is_floating_point:
+    def __init__(self, type: dtype | None = None) -> None:
+        type = default() if type is None else checked(type)
+        if not type.is_floating_point:
             raise TypeError(f"finfo() needs a floating point dtype, got {type}: use iinfo()")
-        info = np.finfo(checked(type).name)
-        self.dtype, self.bits = info.dtype.name, info.bits
+        info = ml_dtypes.finfo(type._numpy)
+        self.dtype, self.bits = type.name, 8 * type.itemsize
         self.min, self.max, self.eps = float(info.min), float(info.max), float(info.eps)
         self.tiny = self.smallest_normal = float(info.tiny)
         self.resolution = 10.0**-info.precision
+
+    def __repr__(self) -> str:
+        shown = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
+        return f"finfo({''.join(f'{name}={getattr(self, name):g}, ' for name in shown)}dtype={self.dtype})"
 
 
 class iinfo:
@@ -95,10 +132,14 @@ class iinfo:
         info = np.iinfo(checked(type).name)
         self.dtype, self.bits, self.min, self.max = info.dtype.name, info.bits, info.min, info.max
 
+    def __repr__(self) -> str:
+        return f"iinfo(min={self.min:g}, max={self.max:g}, dtype={self.dtype})"
+
 
 def promote_types(type1: dtype, type2: dtype) -> dtype:
     """Return the smallest dtype that is at least as general as both arguments."""
-    return type1 if type1._rank >= type2._rank else type2
+    type1, type2 = checked(type1), checked(type2)
+    return type1 if type1 is type2 else _LEAST[type1._above & type2._above]
 
 
 def can_cast(from_: dtype, to: dtype) -> bool:
@@ -106,23 +147,56 @@ def can_cast(from_: dtype, to: dtype) -> bool:
     return from_._category <= to._category
 
 
-def promote_tiers(*tiers: Iterable[dtype]) -> dtype:
+def promote_tiers(*tiers: Sequence[dtype]) -> dtype:
     """The result type of operands given in order of priority: tensors, 0-dim tensors, Python scalars.
 
     A later tier counts only if it brings a higher category: float over integer over boolean.
     """
     result = None
-    for tier in tiers:
-        widest = max(tier, key=lambda each: each._rank, default=None)
-        if widest is not None and (result is None or widest._category > result._category):
+    for tier in filter(None, tiers):
+        widest = functools.reduce(promote_types, tier)
+        if result is None or widest._category > result._category:
             result = widest
     assert result is not None
     return int64 if result is position else result
 
 
-def arithmetic_type(stored: dtype) -> dtype:
-    """The type in which kernels compute on elements stored as `stored`."""
-    return int32 if stored.itemsize == 1 else stored
+def alike(*types: dtype) -> bool:
+    """Whether an op that needs one dtype takes these. PyTorch wants them equal. gradpy also takes a narrow type in
+    place of the one that it computes in, and promotes. bool and uint8 stand only for themselves, being masks."""
+    return len({each if each in (bool_, uint8) else each._compute for each in types}) == 1
+
+
+def is_index(type: dtype) -> bool:
+    return type._category == _INTEGRAL and type is not uint8
+
+
+def accumulator(stored: dtype) -> dtype:
+    """The type for partial sums and statistics, which a narrow float would round or overflow."""
+    return stored._compute if stored._narrow_float else stored
+
+
+def converted(values: np.ndarray, to: dtype) -> np.ndarray:
+    """Host values in another dtype, rounded as PyTorch and the kernels round. The caller silences NumPy."""
+    if values.dtype == to._numpy:
+        return values
+    if values.dtype.kind not in "biu" and values.itemsize < 4:
+        values = values.astype(np.float32)
+    if to._narrow_float:
+        values = values.astype(np.float32, copy=False)
+        if to is float8_e4m3fn:  # it has no infinity, and saturates
+            values = np.clip(values, -448, 448)
+        elif to is float8_e8m0fnu:  # it has neither a sign nor a zero
+            values = np.maximum(np.abs(values), np.float32(2.0**-127))
+    elif values.dtype.kind == "f" and to._category == _INTEGRAL and to._compute is not to and to is not uint64:
+        values = values.astype(np.int64)  # so that floats out of range wrap on every processor
+    return np.asarray(values).astype(to._numpy)
+
+
+def rounded(value: Scalar, to: dtype) -> float:
+    """The nearest value of a floating point dtype."""
+    with np.errstate(all="ignore"):
+        return converted(np.array(float(value)), to).item()
 
 
 def wrap_scalar(value: Scalar, to: dtype) -> Scalar:
@@ -139,10 +213,15 @@ def wrap_scalar(value: Scalar, to: dtype) -> Scalar:
     return (number - lowest) % size + lowest
 
 
+@functools.cache
+def _overflow(of: dtype) -> float:
+    return FLOAT32_OVERFLOW if of is float32 else math.nextafter(finfo(of).max, math.inf)
+
+
 def check_fits(value: Scalar, to: dtype) -> None:
     """Refuse a fill value that a tensor of type `to` cannot hold."""
-    if to is float32:
-        fits = not FLOAT32_OVERFLOW <= abs(value) < float("inf")
+    if to.is_floating_point:
+        fits = not _overflow(to) <= abs(value) < math.inf
     elif to._category == _INTEGRAL:
         size = 256**to.itemsize
         fits = -size // 2 <= value < size // 2 if to.is_signed else -size < value < size

@@ -1,5 +1,9 @@
 """Errors that several layers raise."""
 
+import inspect
+import warnings
+from pathlib import Path
+
 
 class OutOfMemoryError(RuntimeError):
     """A GPU has no room for a tensor. It stays usable, so a script can free memory or try a smaller batch."""
@@ -7,3 +11,11 @@ class OutOfMemoryError(RuntimeError):
 
 class RankError(RuntimeError, IndexError):
     """A tensor has the wrong number of dimensions. PyTorch raises `IndexError` if it first asks for a missing one."""
+
+
+def warn(message: str) -> None:
+    """Warn, and point at the user's line however many frames of gradpy lie between."""
+    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 1
+    while frame and frame.f_code.co_filename.startswith(package):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, stacklevel=level)

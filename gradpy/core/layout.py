@@ -63,7 +63,8 @@ class Layout(NamedTuple):
 
     def overlaps(self, other: Layout) -> bool:
         """Whether the two might share an address."""
-        return self.offset < other.end and other.offset < self.end
+        ours, theirs = self.dtype.itemsize, other.dtype.itemsize
+        return self.offset * ours < other.end * theirs and other.offset * theirs < self.end * ours
 
     def memory_order(self) -> list[int]:
         """The dimensions from the largest stride to the smallest."""
@@ -77,6 +78,10 @@ class Layout(NamedTuple):
         order = self.memory_order()
         packed = contiguous(dtype, self.permute(order).shape).permute(inverse(order))
         return contiguous(dtype, self.shape) if packed.is_contiguous else packed
+
+    def as_bits(self) -> Layout:
+        """The same memory in a dtype whose elements can be moved without being converted."""
+        return self._replace(dtype=dtypes.BITS[self.dtype.itemsize]) if self.dtype._narrow_float else self
 
     def permute(self, dims: Sequence[int]) -> Layout:
         """These dimensions in this order. Any left out stay at index 0."""

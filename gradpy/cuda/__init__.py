@@ -32,13 +32,14 @@ __all__ = [
     "get_device_capability", "get_device_name", "get_device_properties", "ipc_collect", "is_available",
     "is_bf16_supported", "max_memory_allocated", "max_memory_reserved", "memory_allocated", "memory_cached",
     "memory_reserved", "random", "reset_max_memory_allocated", "reset_peak_memory_stats", "set_device", "stream",
-    "synchronize", "OutOfMemoryError",
+    "synchronize", "OutOfMemoryError", "BFloat16Tensor", "CharTensor", "HalfTensor", "ShortTensor",
 ]  # fmt: skip
 __all__ += random.__all__
 
 default_generators: tuple[Generator, ...]  # one for each GPU
 
-BoolTensor, ByteTensor, IntTensor, LongTensor, FloatTensor, DoubleTensor = ON_GPU
+BoolTensor, ByteTensor, CharTensor, ShortTensor, IntTensor, LongTensor = ON_GPU[:6]
+HalfTensor, BFloat16Tensor, FloatTensor, DoubleTensor = ON_GPU[6:]
 default_stream, memory_cached, reset_max_memory_allocated = current_stream, memory_reserved, reset_peak_memory_stats
 
 
@@ -64,8 +65,8 @@ def ipc_collect() -> None:
 
 
 def is_bf16_supported(including_emulation: bool = True) -> bool:
-    """Return False: gradpy has no bfloat16 tensors."""
-    return False
+    """Return True: bfloat16 needs no feature of the adapter."""
+    return True
 
 
 def __getattr__(name: str) -> tuple[Generator, ...]:

@@ -6,12 +6,14 @@ built-ins that lose precision or mishandle NaN and infinity.
 
 from __future__ import annotations
 
+import functools
 import math
 import statistics
 from typing import Any
 
 import numpy as np
 
+from gradpy.core import dtypes
 from gradpy.formula.expr import Expr, Op, Value, with_grad
 
 # Truth values
@@ -33,6 +35,14 @@ where: Op = Op(
 # The same value, rounded as if it had been stored. No launch has 2^31 jobs, but the shader compiler cannot know
 # that, so it cannot contract or reorder arithmetic across this. That gives fused ops the bits of separate ones.
 settled = Op("settled", "bitcast<f32>(bitcast<u32>({0}) ^ (p.jobs >> 31u))", lambda a: a, int_wgsl="{0}")
+
+
+@functools.cache
+def rounded_to(dtype: dtypes.dtype) -> Op:
+    """The value as it would come back from an array of a narrow float type."""
+    name = dtype.name
+    return Op(name, f"{name}_value({name}_bits({{0}}))", lambda a: dtypes.converted(a, dtype))
+
 
 # Bits
 bitwise_not = Op("bitwise_not", "~{0}", np.invert)

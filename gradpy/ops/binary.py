@@ -233,9 +233,9 @@ _LERP = Formula("lerp", lambda a, b, w: s.where(s.abs(w) < 0.5, a + w * (b - a),
 @pointwise()
 def lerp(input: Tensor, end: Tensor, weight: Operand) -> Call:
     """Return `input + weight * (end - input)`."""
-    if end.dtype is not input.dtype:
+    if not dtypes.alike(end.dtype, input.dtype):
         raise RuntimeError(f"lerp: expected dtype {input.dtype} for end, but got {end.dtype}")
-    if isinstance(weight, Tensor) and weight.ndim and weight.dtype is not input.dtype:
+    if isinstance(weight, Tensor) and weight.ndim and not dtypes.alike(weight.dtype, input.dtype):
         raise RuntimeError(f"lerp: expected dtype {input.dtype} for weight, but got {weight.dtype}")
     return _LERP, input, end, weight
 

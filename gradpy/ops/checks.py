@@ -60,7 +60,7 @@ def reduced_dims(input: Tensor, dim: Dims | None) -> Shape:
 
 
 def check_index(name: str, index: Tensor) -> None:
-    if index.dtype not in (dtypes.int64, dtypes.int32) and index.numel():
+    if not dtypes.is_index(index.dtype) and index.numel():
         raise RuntimeError(f"{name}(): expected dtype int32 or int64 for index, got {index.dtype}")
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 from gradpy._tensor import Tensor
+from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.declare import METHOD, NONE, binary, op, unary
+from gradpy.ops.precision import widened
 from gradpy.primitives.pointwise import Operand, apply
 
 eq = binary("eq", s.eq, "to_bool", "Return `input == other`.", operator="eq")
@@ -51,11 +53,11 @@ _ISCLOSE = Formula(
 @op
 def isclose(input: Tensor, other: Tensor, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False) -> Tensor:
     """Return where `|input - other| <= atol + rtol * |other|`."""
-    if input.dtype is not other.dtype:
+    if not dtypes.alike(input.dtype, other.dtype):
         raise RuntimeError(f"isclose: {input.dtype} did not match {other.dtype}")
     if rtol < 0 or atol < 0:
         raise RuntimeError(f"isclose: rtol and atol must not be negative, got {rtol} and {atol}")
-    return apply(_ISCLOSE, input, other, float(rtol), float(atol), bool(equal_nan))
+    return apply(_ISCLOSE, widened(input), widened(other), float(rtol), float(atol), bool(equal_nan))
 
 
 @op

@@ -123,15 +123,17 @@ def pin_memory(input: Tensor) -> Tensor:
 
 
 def _declare_cast(name: str, dtype: dtypes.dtype) -> None:
-    def convert(input: Tensor) -> Tensor:
-        return placement.cast(input, dtypes.checked(dtype))
+    def convert(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+        return to(input, dtype, memory_format=memory_format) if memory_format else placement.cast(input, dtype)
 
-    convert.__doc__ = f"Return this tensor as {dtype.name}." if dtype.name in dtypes.ALL else "Not supported: raises."
+    convert.__doc__ = f"Return this tensor as {dtype.name}."
     op(METHOD, name=name)(convert)
 
 
 _declare_cast("bool", dtypes.bool_)
 _declare_cast("byte", dtypes.uint8)
+_declare_cast("char", dtypes.int8)
+_declare_cast("short", dtypes.int16)
 _declare_cast("int", dtypes.int32)
 _declare_cast("long", dtypes.int64)
 _declare_cast("half", dtypes.float16)
@@ -195,6 +197,8 @@ def __dlpack__(input: Tensor, *, stream: Any = None, **options: Any) -> Any:
         input = cpu(input)
     if not input.is_cpu:
         raise BufferError(f"a tensor on {input.device} cannot be exported by DLPack. Call .cpu() first.")
+    if input.dtype._narrow_float and input.dtype is not dtypes.float16:
+        raise BufferError(f"{input.dtype} cannot be exported by DLPack. Export view(dtype) of an integer type.")
     return numpy(input).__dlpack__(**options)
 
 

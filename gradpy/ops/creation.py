@@ -84,19 +84,19 @@ def _filled(place: tuple[Backend, Layout], value: dtypes.Scalar, options: Option
 @op(FUNCTION)
 def empty(*args: Dims, size: Dims | None = None, **options: Unpack[Options]) -> Tensor:
     """Return a tensor of the given size whose elements are arbitrary."""
-    return finish(memory.empty(*_fresh("empty", sized(args, size), options, dtypes.float32)), options)
+    return finish(memory.empty(*_fresh("empty", sized(args, size), options, dtypes.default())), options)
 
 
 @op(FUNCTION)
 def zeros(*args: Dims, size: Dims | None = None, **options: Unpack[Options]) -> Tensor:
     """Return a tensor of zeros of the given size."""
-    return _filled(_fresh("zeros", sized(args, size), options, dtypes.float32), 0, options)
+    return _filled(_fresh("zeros", sized(args, size), options, dtypes.default()), 0, options)
 
 
 @op(FUNCTION)
 def ones(*args: Dims, size: Dims | None = None, **options: Unpack[Options]) -> Tensor:
     """Return a tensor of ones of the given size."""
-    return _filled(_fresh("ones", sized(args, size), options, dtypes.float32), 1, options)
+    return _filled(_fresh("ones", sized(args, size), options, dtypes.default()), 1, options)
 
 
 @op(FUNCTION)
@@ -197,11 +197,11 @@ def arange(
     if (stop - first) * gap < 0:
         raise RuntimeError(f"arange: the bounds {first} and {stop} are inconsistent with the sign of step {gap}")
     count = -((first - stop) // gap) if whole else math.ceil((stop - first) / gap)
-    place = _fresh("arange", (count,), options, dtypes.int64 if whole else dtypes.float32)
+    place = _fresh("arange", (count,), options, dtypes.int64 if whole else dtypes.default())
     if place[1].dtype is dtypes.bool_:
         raise NotImplementedError("arange is not implemented for bool")
     exact = all(float(each).is_integer() and abs(each) < 2**31 for each in (first, stop, gap))
-    dtype = dtypes.int64 if exact or not place[1].dtype.is_floating_point else place[1].dtype
+    dtype = dtypes.int64 if exact or not place[1].dtype.is_floating_point else place[1].dtype._compute
     return finish(_from_positions(place, _RANGE, dtype, first, gap), options)
 
 
@@ -209,7 +209,7 @@ def arange(
 def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options]) -> Tensor:
     """Return `steps` evenly spaced numbers from `start` to `end`, both included."""
     first, last = number("linspace", start), number("linspace", end)
-    place = _fresh("linspace", (steps,), options, dtypes.float32)
+    place = _fresh("linspace", (steps,), options, dtypes.default())
     dtype = dtypes.promote_types(place[1].dtype, dtypes.float32)
     tensor = _from_positions(place, _LINSPACE, dtype, first, last, (last - first) / max(steps - 1, 1), steps - 1)
     return finish(tensor, options)
@@ -218,7 +218,7 @@ def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options
 @op(FUNCTION)
 def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **options: Unpack[Options]) -> Tensor:
     """Return `base` to the power of each number in `linspace(start, end, steps)`."""
-    backend, dtype = resolve("logspace", options, dtypes.float32)
+    backend, dtype = resolve("logspace", options, dtypes.default())
     exponents = linspace(start, end, steps, dtype=dtypes.promote_types(dtype, dtypes.float32), device=backend.device)
     return finish((base**exponents).to(dtype), options)
 
@@ -226,5 +226,5 @@ def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **opt
 @op(FUNCTION)
 def eye(n: int, m: int | None = None, **options: Unpack[Options]) -> Tensor:
     """Return an `n` by `m` matrix with ones on its diagonal."""
-    place = _fresh("eye", (n, n if m is None else m), options, dtypes.float32)
+    place = _fresh("eye", (n, n if m is None else m), options, dtypes.default())
     return finish(_from_positions(place, _EYE, dtypes.int32), options)

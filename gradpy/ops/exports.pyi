@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
+from gradpy.core import dtypes, formats
 from gradpy.core.shapes import Dims
 from gradpy.ops.binary import (
     add,
@@ -140,9 +140,10 @@ from gradpy.ops.matmul import (
 from gradpy.ops.metadata import dim as _method_dim
 from gradpy.ops.metadata import element_size as _method_element_size
 from gradpy.ops.metadata import get_device as _method_get_device
-from gradpy.ops.metadata import is_complex, is_floating_point, numel
+from gradpy.ops.metadata import is_complex, is_floating_point, is_signed, numel
 from gradpy.ops.metadata import is_contiguous as _method_is_contiguous
 from gradpy.ops.metadata import nelement as _method_nelement
+from gradpy.ops.metadata import result_type_of as result_type
 from gradpy.ops.metadata import size as _method_size
 from gradpy.ops.metadata import storage_offset as _method_storage_offset
 from gradpy.ops.metadata import stride as _method_stride
@@ -434,6 +435,7 @@ __all__ = [
     "inner",
     "is_complex",
     "is_floating_point",
+    "is_signed",
     "isclose",
     "isfinite",
     "isin",
@@ -532,6 +534,7 @@ __all__ = [
     "renorm",
     "repeat_interleave",
     "reshape",
+    "result_type",
     "roll",
     "rot90",
     "round",
@@ -974,8 +977,8 @@ def _method_atan2_(input: Tensor, other: Operand) -> Tensor:
 def _method_baddbmm_(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """In-place `baddbmm`."""
 
-def _method_bfloat16(input: Tensor) -> Tensor:
-    """Not supported: raises."""
+def _method_bfloat16(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return this tensor as bfloat16."""
 
 def _method_bitwise_and_(input: Tensor, other: Operand) -> Tensor:
     """In-place `bitwise_and`."""
@@ -995,11 +998,14 @@ def _method_bitwise_right_shift_(input: Tensor, other: Operand) -> Tensor:
 def _method_bitwise_xor_(input: Tensor, other: Operand) -> Tensor:
     """In-place `bitwise_xor`."""
 
-def _method_bool(input: Tensor) -> Tensor:
+def _method_bool(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as bool."""
 
-def _method_byte(input: Tensor) -> Tensor:
+def _method_byte(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as uint8."""
+
+def _method_char(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return this tensor as int8."""
 
 def _method_copysign_(input: Tensor, other: Operand) -> Tensor:
     """In-place `copysign`."""
@@ -1016,7 +1022,7 @@ def _method_digamma_(input: Tensor) -> Tensor:
 def _method_div_(input: Tensor, other: Operand, *, rounding_mode: str | None = None) -> Tensor:
     """In-place `div`."""
 
-def _method_double(input: Tensor) -> Tensor:
+def _method_double(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as float64."""
 
 def _method_eq_(input: Tensor, other: Operand) -> Tensor:
@@ -1025,7 +1031,7 @@ def _method_eq_(input: Tensor, other: Operand) -> Tensor:
 def _method_erfinv_(input: Tensor) -> Tensor:
     """In-place `erfinv`."""
 
-def _method_float(input: Tensor) -> Tensor:
+def _method_float(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as float32."""
 
 def _method_floor_divide_(input: Tensor, other: Operand) -> Tensor:
@@ -1040,8 +1046,8 @@ def _method_ge_(input: Tensor, other: Operand) -> Tensor:
 def _method_gt_(input: Tensor, other: Operand) -> Tensor:
     """In-place `gt`."""
 
-def _method_half(input: Tensor) -> Tensor:
-    """Not supported: raises."""
+def _method_half(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return this tensor as float16."""
 
 def _method_hypot_(input: Tensor, other: Operand) -> Tensor:
     """In-place `hypot`."""
@@ -1060,7 +1066,7 @@ def _method_index_reduce_(
 ) -> Tensor:
     """In-place `index_reduce`."""
 
-def _method_int(input: Tensor) -> Tensor:
+def _method_int(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as int32."""
 
 def _method_le_(input: Tensor, other: Operand) -> Tensor:
@@ -1084,7 +1090,7 @@ def _method_logical_or_(input: Tensor, other: Operand) -> Tensor:
 def _method_logical_xor_(input: Tensor, other: Operand) -> Tensor:
     """In-place `logical_xor`."""
 
-def _method_long(input: Tensor) -> Tensor:
+def _method_long(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as int64."""
 
 def _method_lt_(input: Tensor, other: Operand) -> Tensor:
@@ -1132,6 +1138,9 @@ def _method_scatter_reduce_(
     input: Tensor, dim: int, index: Tensor, src: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     """In-place `scatter_reduce`."""
+
+def _method_short(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return this tensor as int16."""
 
 def _method_sign_(input: Tensor) -> Tensor:
     """In-place `sign`."""
@@ -1475,6 +1484,7 @@ class Methods:
     cauchy_ = _method_cauchy_
     ceil = ceil
     ceil_ = ceil_
+    char = _method_char
     chunk = chunk
     clamp = clamp
     clamp_ = clamp_
@@ -1599,6 +1609,7 @@ class Methods:
     is_floating_point = is_floating_point
     is_set_to = _method_is_set_to
     is_shared = _method_is_shared
+    is_signed = is_signed
     isclose = isclose
     isfinite = isfinite
     isinf = isinf
@@ -1744,6 +1755,7 @@ class Methods:
     sgn = sign
     sgn_ = _method_sign_
     share_memory_ = _method_share_memory_
+    short = _method_short
     sigmoid = sigmoid
     sigmoid_ = sigmoid_
     sign = sign

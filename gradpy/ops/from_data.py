@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import types
 from array import ArrayType
 from collections.abc import Sequence
@@ -19,13 +20,6 @@ from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.primitives import memory, placement
 from gradpy.primitives.bind import backend_of
 
-# Data sets keep tokens, audio and category codes in these types, which gradpy lacks. The wider ones hold every value.
-_WIDER = {"int8": "int32", "int16": "int32", "uint16": "int32", "uint32": "int64", "float16": "float32"}
-
-
-def _name_of(values: np.ndarray | np.generic) -> str:
-    return _WIDER.get(values.dtype.name, values.dtype.name)
-
 
 @op(FUNCTION)
 def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
@@ -33,35 +27,36 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     if isinstance(data, Tensor):
         backend, dtype = resolve("tensor", options, data.dtype, backend_of(data))
         return finish(data.detach().to(backend.device, dtype, copy=True), options)
-    values, name = (data, _name_of(data)) if isinstance(data, np.ndarray) else parse(data)
+    values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else parse(data, options.get("dtype"))
     backend, dtype = resolve("tensor", options, options.get("dtype") or dtypes.named(name))
-    if values.dtype.kind not in "biuf":
+    if values.dtype.kind not in "biuf" and values.dtype.name not in dtypes.ALL:
         raise TypeError(f"tensor(): cannot convert an array of {values.dtype} to numbers")
     if values is not data and values.size and dtype is not dtypes.bool_ and not dtype.is_floating_point:
         for extreme in values.min(), values.max():
             dtypes.check_fits(extreme.item(), dtype)
     with np.errstate(all="ignore"):
-        result = memory.upload(backend, values.astype(dtype.name, copy=False))
+        result = memory.upload(backend, dtypes.converted(values, dtype))
     if dtype is dtypes.float64 and (asked := backend_for(options.get("device"))) is not backend:
         result._array.storage.meant_for = asked
     return finish(result, options)
 
 
-def parse(data: Any) -> tuple[np.ndarray, str]:
+def parse(data: Any, wanted: dtypes.dtype | None = None) -> tuple[np.ndarray, str]:
     """Nested lists as an array, and the name of the dtype that PyTorch infers for them."""
     if isinstance(data, (str, bytes)):
         raise TypeError(f"tensor(): invalid data type {type(data).__name__!r}")
     names: set[str] = set()
     plain = _plain(data, names)
     try:
-        values = np.array(plain)
+        values = np.array(plain, np.uint64 if wanted is dtypes.uint64 and names == {"int64"} else None)
     except ValueError:
         raise ValueError("tensor(): the nested sequences have different lengths") from None
-    if values.dtype.name in ("object", "uint64") and "int64" in names and "float32" not in names:
+    too_wide = values.dtype.name in ("object", "uint64") and wanted is not dtypes.uint64
+    if too_wide and "int64" in names and dtypes.default().name not in names:
         raise ValueError("tensor(): an integer does not fit in int64")
     if len(names) > 1:
-        names = {max(map(dtypes.named, names), key=lambda each: each._rank).name}
-    return values.astype(float) if values.dtype.kind == "O" else values, names.pop() if names else "float32"
+        names = {functools.reduce(dtypes.promote_types, map(dtypes.named, names)).name}
+    return values.astype(float) if values.dtype.kind == "O" else values, names.pop() if names else dtypes.default().name
 
 
 def _plain(data: Any, names: set[str]) -> Any:
@@ -74,9 +69,9 @@ def _plain(data: Any, names: set[str]) -> Any:
         names.add(data.dtype.name)
         return data.item()
     elif isinstance(data, (np.ndarray, np.generic)):
-        names.add(_name_of(data))
+        names.add(data.dtype.name)
     elif isinstance(data, (int, float)):
-        names.add("int64" if isinstance(data, int) else "float32")
+        names.add("int64" if isinstance(data, int) else dtypes.default().name)
     elif isinstance(data, (str, bytes)):
         raise ValueError(f"tensor(): expected numbers, but found {data!r}")
     elif isinstance(data, Sequence):
@@ -93,11 +88,9 @@ def _plain(data: Any, names: set[str]) -> Any:
 
 @op(FUNCTION)
 def from_numpy(ndarray: np.ndarray) -> Tensor:
-    """Return a cpu tensor that shares the memory of a NumPy array, unless its dtype has to be widened."""
+    """Return a cpu tensor that shares the memory of a NumPy array."""
     if not isinstance(ndarray, np.ndarray):
         raise TypeError(f"from_numpy(): expected np.ndarray, got {type(ndarray).__name__}")
-    if ndarray.dtype.name in _WIDER:
-        ndarray = ndarray.astype(_name_of(ndarray))
     # Writing to memory that NumPy has locked would fail, and `numpy()` of a GPU tensor is locked.
     return memory.share(ndarray) if ndarray.flags.writeable else memory.upload(CPU, ndarray)
 
@@ -165,7 +158,7 @@ def _shared(obj: Any, dtype: dtypes.dtype | None) -> Tensor | None:
     if hasattr(obj, "__dlpack__") or _is_capsule(obj):
         return from_dlpack(obj)
     if isinstance(obj, (bytes, bytearray, memoryview, ArrayType)):
-        return frombuffer(obj, dtype=dtype or dtypes.float32)
+        return frombuffer(obj, dtype=dtype or dtypes.default())
     return None
 
 

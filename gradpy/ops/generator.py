@@ -211,8 +211,8 @@ def set_rng_state(new_state: Tensor) -> None:
 def draw(
     kind: Distribution, backend: Backend, dtype: dtypes.dtype, shape: Shape, generator: Generator | None
 ) -> Tensor:
-    """A new tensor from the next draw of `generator`, or of the device's default one."""
-    layout = contiguous(dtype, tuple(shape))
+    """The next draw of `generator`, or of the device's default one. For a narrow float, it comes as float32."""
+    layout = contiguous(dtypes.accumulator(dtype), tuple(shape))
     if kind != "bits" and not dtype.is_floating_point:
         raise NotImplementedError(f"{kind} sampling is not implemented for {dtype}: it needs floating point input")
     if backend.device.type == "meta":  # it has no values, so it uses up none

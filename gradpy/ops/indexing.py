@@ -71,7 +71,7 @@ def index_select(input: Tensor, dim: int, index: Tensor) -> Tensor:
 @op
 def take_along_dim(input: Tensor, indices: Tensor, dim: int | None = None) -> Tensor:
     """Like `gather`, but the other dimensions broadcast. Without `dim`, both tensors are flattened."""
-    if indices.dtype is not dtypes.int64:
+    if not dtypes.alike(indices.dtype, dtypes.int64):
         raise RuntimeError(f"take_along_dim(): expected dtype int64 for indices, got {indices.dtype}")
     if dim is None:
         return gather(input.reshape(-1), 0, indices.reshape(-1))

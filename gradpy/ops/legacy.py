@@ -50,11 +50,18 @@ class TensorType:
 
 
 _DTYPES = {
-    "Bool": dtypes.bool_, "Byte": dtypes.uint8, "Int": dtypes.int32, "Long": dtypes.int64, "Float": dtypes.float32,
+    "Bool": dtypes.bool_, "Byte": dtypes.uint8, "Char": dtypes.int8, "Short": dtypes.int16, "Int": dtypes.int32,
+    "Long": dtypes.int64, "Half": dtypes.float16, "BFloat16": dtypes.bfloat16, "Float": dtypes.float32,
     "Double": dtypes.float64,
 }  # fmt: skip
 ANYWHERE, ON_GPU = ([TensorType(name, dtype, gpu) for name, dtype in _DTYPES.items()] for gpu in (False, True))
-BoolTensor, ByteTensor, IntTensor, LongTensor, FloatTensor, DoubleTensor = ANYWHERE
+BoolTensor, ByteTensor, CharTensor, ShortTensor, IntTensor, LongTensor = ANYWHERE[:6]
+HalfTensor, BFloat16Tensor, FloatTensor, DoubleTensor = ANYWHERE[6:]
+
+__all__ = [
+    "BFloat16Tensor", "BoolTensor", "ByteTensor", "CharTensor", "DoubleTensor", "FloatTensor", "HalfTensor",
+    "IntTensor", "LongTensor", "ShortTensor",
+]  # fmt: skip
 
 
 def tensor_type(value: TensorType | str) -> TensorType:
@@ -69,9 +76,11 @@ def tensor_type(value: TensorType | str) -> TensorType:
 def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     """Convert to a dtype, or to a type such as `FloatTensor`. With no argument, return the type's name."""
     if dtype is None:
-        return next(each.name for each in (ON_GPU if input.is_cuda else ANYWHERE) if each.dtype is input.dtype)
+        names = {each: name for name, each in _DTYPES.items()}
+        name = names.get(input.dtype) or input.dtype.name.capitalize().replace("Uint", "UInt")
+        return TensorType(name, input.dtype, input.is_cuda).name
     if dtype is Tensor:
-        dtype = FloatTensor
+        dtype = next(each for each in ANYWHERE if each.dtype is dtypes.default())
     if not isinstance(dtype, (str, TensorType)):
         return input.to(dtypes.checked(dtype))
     chosen = tensor_type(dtype)

@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import overload
 
 from gradpy._tensor import Tensor
-from gradpy.core import formats
+from gradpy.core import dtypes, formats
 from gradpy.core.shapes import Shape, Size
 from gradpy.ops.checks import real_dim
-from gradpy.ops.declare import METHOD, op
+from gradpy.ops.declare import FUNCTION, METHOD, op
+from gradpy.primitives.pointwise import Operand, result_type
 
 
 @overload
@@ -70,7 +71,7 @@ def is_contiguous(input: Tensor, memory_format: formats.memory_format = formats.
 
 @op
 def is_floating_point(input: Tensor) -> bool:
-    """Return whether the dtype is float32 or float64."""
+    """Return whether the dtype is a floating point one."""
     return input.dtype.is_floating_point
 
 
@@ -78,6 +79,18 @@ def is_floating_point(input: Tensor) -> bool:
 def is_complex(input: Tensor) -> bool:
     """Return False: gradpy has no complex dtypes."""
     return input.dtype.is_complex
+
+
+@op
+def is_signed(input: Tensor) -> bool:
+    """Return whether the dtype has negative values."""
+    return input.dtype.is_signed
+
+
+@op(FUNCTION, name="result_type")
+def result_type_of(tensor1: Operand, tensor2: Operand) -> dtypes.dtype:
+    """Return the dtype in which arithmetic on two tensors or numbers is done."""
+    return result_type(tensor1, tensor2)
 
 
 @op(METHOD)

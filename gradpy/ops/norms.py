@@ -11,6 +11,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.checks import reduced_dims
 from gradpy.ops.declare import FUNCTION, by_copying_back, op
+from gradpy.ops.precision import in_float32
 from gradpy.ops.statistics import ROOT
 from gradpy.primitives.norm import power_norm
 from gradpy.primitives.pointwise import apply, number
@@ -39,6 +40,7 @@ def p_norm(input: Tensor, p: float, dim: Dims | None, keepdim: bool = False) -> 
 
 
 @op
+@in_float32
 def norm(
     input: Tensor,
     p: float | str | None = "fro",
@@ -56,6 +58,7 @@ def norm(
 
 
 @op
+@in_float32
 def dist(input: Tensor, other: Tensor, p: float = 2) -> Tensor:
     """Return the `p`-norm of `input - other`."""
     return p_norm(measurable("dist", input - other, None), p, None)
@@ -65,6 +68,7 @@ _SHRINK = Formula("renorm", lambda norm, most: s.where(norm > most, most / (norm
 
 
 @op(inplace=by_copying_back)
+@in_float32
 def renorm(input: Tensor, p: float, dim: int, maxnorm: float) -> Tensor:
     """Scale down each slice along `dim` whose `p`-norm exceeds `maxnorm`."""
     if input.ndim < 2 or not p > 0 or not maxnorm >= 0:
@@ -85,6 +89,7 @@ _SQUARED_DISTANCE = Formula("cdist", lambda aa, bb, ab: s.relu(aa + bb - 2 * ab)
 
 
 @op(FUNCTION)
+@in_float32
 def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_for_euclid_dist_if_necessary") -> Tensor:
     """Return the distance from each row of `x1` to each row of `x2`.
 

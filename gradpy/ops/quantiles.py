@@ -8,12 +8,14 @@ from typing import Any, overload
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone, tracked
+from gradpy.core import dtypes
 from gradpy.core.shapes import wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.checks import NO_PROBABILITY, reduced_dims, refuse
 from gradpy.ops.declare import op
 from gradpy.ops.gradients import with_gradient_of
+from gradpy.ops.precision import in_float32
 from gradpy.ops.reduction import ValuesAndIndices
 from gradpy.ops.sorting import searchsorted
 from gradpy.primitives.bind import backend_of
@@ -123,7 +125,7 @@ def _levels(name: str, q: Operand, input: Tensor) -> Tensor:
         if not 0 <= number(name, q) <= 1:
             raise RuntimeError(f"{name}(): q must be in the range [0, 1], got {q}")
         return input.new_full((), q)
-    if q.ndim > 1 or q.dtype is not input.dtype:
+    if q.ndim > 1 or not dtypes.alike(q.dtype, input.dtype):
         raise RuntimeError(f"{name}(): q must be a vector of {input.dtype}, got {q.dtype} of shape {list(q.shape)}")
     refuse(apply(NO_PROBABILITY, q), f"{name}(): every q must be in the range [0, 1]")
     return q.to(input.device)
@@ -151,6 +153,7 @@ def _quantile(name: str, input: Tensor, q: Operand, dim: int | None, keepdim: bo
 
 
 @op
+@in_float32
 def quantile(
     input: Tensor, q: Operand, dim: int | None = None, keepdim: bool = False, *, interpolation: str = "linear"
 ) -> Tensor:
@@ -162,6 +165,7 @@ def quantile(
 
 
 @op
+@in_float32
 def nanquantile(
     input: Tensor, q: Operand, dim: int | None = None, keepdim: bool = False, *, interpolation: str = "linear"
 ) -> Tensor:

@@ -20,10 +20,11 @@ from gradpy.ops.checks import NO_PROBABILITY, refuse, require_float, sized
 from gradpy.ops.creation import LikeOptions, Options, empty, finish, fresh_like, resolve
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.ops.generator import Generator, draw
+from gradpy.ops.precision import in_float32
 from gradpy.ops.sorting import searchsorted
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.copy import copied
-from gradpy.primitives.pointwise import Operand, apply, number, result_type
+from gradpy.primitives.pointwise import Operand, apply, apply_to, number, result_type
 
 
 @op(FUNCTION)
@@ -31,8 +32,8 @@ def rand(
     *args: Dims, size: Dims | None = None, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
     """Return numbers drawn uniformly from 0 up to but not including 1."""
-    backend, dtype = resolve("rand", options, dtypes.float32)
-    return finish(draw("uniform", backend, dtype, new_shape(sized(args, size)), generator), options)
+    backend, dtype = resolve("rand", options, dtypes.default())
+    return finish(_below(draw("uniform", backend, dtype, new_shape(sized(args, size)), generator), dtype), options)
 
 
 @op(FUNCTION)
@@ -40,15 +41,16 @@ def randn(
     *args: Dims, size: Dims | None = None, generator: Generator | None = None, **options: Unpack[Options]
 ) -> Tensor:
     """Return numbers drawn from the standard normal distribution."""
-    backend, dtype = resolve("randn", options, dtypes.float32)
-    return finish(draw("normal", backend, dtype, new_shape(sized(args, size)), generator), options)
+    backend, dtype = resolve("randn", options, dtypes.default())
+    return finish(draw("normal", backend, dtype, new_shape(sized(args, size)), generator).to(dtype), options)
 
 
 @op(FUNCTION)
 def rand_like(input: Tensor, *, generator: Generator | None = None, **options: Unpack[LikeOptions]) -> Tensor:
     """Like `rand`, with the shape, dtype and device of `input`."""
     backend, layout = fresh_like("rand_like", input, options)
-    return finish(_laid_out(draw("uniform", backend, layout.dtype, layout.shape, generator), layout), options)
+    numbers = _below(draw("uniform", backend, layout.dtype, layout.shape, generator), layout.dtype)
+    return finish(_laid_out(numbers, layout), options)
 
 
 @op(FUNCTION)
@@ -58,9 +60,15 @@ def randn_like(input: Tensor, *, generator: Generator | None = None, **options: 
     return finish(_laid_out(draw("normal", backend, layout.dtype, layout.shape, generator), layout), options)
 
 
+def _below(uniform: Tensor, dtype: dtypes.dtype, low: float = 0, high: float = 1) -> Tensor:
+    """Uniform numbers in `dtype`. Those that round up to `high` start again at `low`."""
+    rounded = uniform.to(dtype)
+    return rounded if rounded is uniform else rounded.masked_fill_(rounded == high, low)
+
+
 def _laid_out(numbers: Tensor, layout: Layout) -> Tensor:
     """By a copy, so that one seed gives each element the same number in any layout."""
-    return numbers if layout.is_contiguous else copied("clone", numbers, layout)
+    return numbers if numbers._array.layout == layout else copied("clone", numbers, layout)
 
 
 _IN_RANGE = Formula("randint", lambda bits, low, count: low + s.fmod(bits, count), 3)
@@ -156,7 +164,7 @@ def uniform_(
     a, b = number("uniform_", a), number("uniform_", b)
     if not a <= b:
         raise RuntimeError(f"uniform_ expects a range from a lower to a higher bound, got {a} and {b}")
-    return input.copy_(apply(_STRETCH, _noise("uniform", input, generator), a, b - a))
+    return input.copy_(_below(apply(_STRETCH, _noise("uniform", input, generator), a, b - a), input.dtype, a, b))
 
 
 @op(METHOD)
@@ -168,14 +176,10 @@ def normal_(input: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Ge
     return input.copy_(apply(_STRETCH, _noise("normal", input, generator), mean, std))
 
 
-_EXACT_BELOW = {
-    dtypes.bool_: 2,
-    dtypes.uint8: 2**8,
-    dtypes.int32: 2**31,
-    dtypes.int64: 2**63,
-    dtypes.float32: 2**24 + 1,
-    dtypes.float64: 2**53 + 1,
-}
+def _exact_below(dtype: dtypes.dtype) -> int:
+    if dtype.is_floating_point:
+        return int(2 / dtypes.finfo(dtype).eps) + 1
+    return 2 if dtype is dtypes.bool_ else dtypes.iinfo(dtype).max + 1
 
 
 @op(METHOD)
@@ -190,7 +194,7 @@ def random_(
     backend, dtype = backend_of(input), input.dtype
     if high is None and dtype is dtypes.int64 and not low:
         return input.copy_(draw("bits", backend, dtype, input.shape, generator))
-    high = _EXACT_BELOW[dtype] if high is None else high
+    high = _exact_below(dtype) if high is None else high
     return input.copy_(_integers("random_", low, high, backend, dtype, input.shape, generator))
 
 
@@ -283,7 +287,7 @@ def normal(
         raise RuntimeError(f"normal expects std >= 0, got {std}")
     shape = shapes.broadcast("normal", *(each.shape for each in tensors))
     noise = draw("normal", backend_of(tensors[0]), result_type(*tensors), shape, generator)
-    return apply(_SCALED, noise, mean, std)
+    return apply_to(result_type(*tensors), _SCALED, noise, mean, std)
 
 
 # Each category waits an exponential time at its own rate, and the first to finish are drawn. This is minus the
@@ -297,6 +301,7 @@ _BAD_WEIGHTS = "multinomial: a probability tensor contains inf, nan or an elemen
 
 
 @op
+@in_float32
 def multinomial(
     input: Tensor, num_samples: int, replacement: bool = False, *, generator: Generator | None = None
 ) -> Tensor:

@@ -155,7 +155,7 @@ def repeat_interleave(
 def _sources(repeats: Tensor, length: int, total: int | None) -> Tensor:
     """For each slice of the result, the one of `length` slices that it copies. A wrong `total`, or a negative
     count that was not read, ends as an index out of bounds."""
-    if repeats.dtype not in (dtypes.int64, dtypes.int32):
+    if not dtypes.is_index(repeats.dtype):
         raise NotImplementedError(f"repeat_interleave: repeats must be int64 or int32, got {repeats.dtype}")
     if not shapes.expands_to(repeats.shape, (length,)):
         raise RuntimeError(f"repeat_interleave: expected 1 or {length} repeats, got shape {list(repeats.shape)}")
@@ -177,7 +177,7 @@ def meshgrid(*tensors: Tensor | Sequence[Tensor], indexing: str | None = None) -
     if indexing not in (None, "ij", "xy"):
         raise RuntimeError(f"meshgrid: indexing must be 'xy' or 'ij', got {indexing!r}")
     for each in vectors:
-        if each.ndim > 1 or each.dtype is not vectors[0].dtype:
+        if each.ndim > 1 or not dtypes.alike(each.dtype, vectors[0].dtype):
             raise RuntimeError(f"meshgrid: expected vectors of {vectors[0].dtype}, got {each.dtype} {list(each.shape)}")
     dims = list(range(len(vectors)))
     if indexing == "xy":

@@ -14,6 +14,7 @@ from gradpy.formula.formula import Formula
 from gradpy.ops.checks import reduced_dims, require_float
 from gradpy.ops.comparison import maximum, minimum
 from gradpy.ops.declare import METHOD, op
+from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.extreme import Extreme, extreme, located
@@ -39,8 +40,10 @@ def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> tuple[Tensor, dtyp
     """The input and dtype of a sum or product. Integers add up in int64 unless `dtype` says otherwise."""
     own = input._array.layout.dtype
     if dtype is None:
-        return input, own if own.is_floating_point else dtypes.int64
+        return input, dtypes.int64 if not own.is_floating_point else own._compute if own._stored_only else own
     dtype = dtypes.checked(dtype)
+    if own._narrow_float and dtype is own._compute:  # the kernel converts as it loads
+        return input, dtype
     return placement.convert(input, backend_of(input), dtype), dtype
 
 
@@ -74,6 +77,7 @@ def nansum(
 
 
 @op
+@in_float32
 def nanmean(
     input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None
 ) -> Tensor:
@@ -93,9 +97,10 @@ _SHIFTED_LOG = Formula("logsumexp", lambda total, top: s.log(total) + s.where(s.
 
 
 @op
+@in_float32
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """Return `log(sum(exp(input)))` over `dim`, without overflow."""
-    input = input if input.dtype.is_floating_point else input.float()
+    input = input if input.dtype.is_floating_point else input.to(dtypes.default())
     dims = reduced_dims(input, dim)
     if not input.numel():
         return sum(input, dims, keepdim).log()

@@ -22,7 +22,7 @@ from gradpy.primitives.pointwise import Operand, apply, apply_contiguous, as_ele
 
 
 def _check_dtype(name: str, input: Tensor, source: Tensor) -> None:
-    if source.dtype is not input.dtype:
+    if not dtypes.alike(source.dtype, input.dtype):
         raise RuntimeError(f"{name}(): expected input of {input.dtype} and source of {source.dtype} to have one dtype")
 
 
@@ -120,13 +120,16 @@ def scatter_reduce(
         return standalone(scatter_reduce(ranked(input), dim, index, src, reduce, include_self=include_self).squeeze(0))
     index = placement.move(ranked(index), backend_of(input))
     (dim,) = aligned("scatter_reduce", input, dim, index).indexed
-    values = placement.move(_values("scatter_reduce", input, index, src), backend_of(input))
+    values = placement.move(_values("scatter_reduce", input, index, src), backend_of(input)).to(input.dtype)
     if reduce in ("sum", "mean") or not index.numel():
         total = (input.clone() if include_self else scatter(input, dim, index, 0)).scatter_add_(dim, index, values)
         if reduce != "mean":
             return total
-        counts = input.new_full(input.shape, include_self).scatter_(dim, index, 1, reduce="add").clamp_min_(1)
-        return total.div(counts, rounding_mode=None if input.is_floating_point() else "floor")
+        counted = input.dtype._compute  # a narrow type could not hold the counts
+        counts = (
+            input.new_full(input.shape, include_self, dtype=counted).scatter_(dim, index, 1, reduce="add").clamp_min_(1)
+        )
+        return total.div(counts, rounding_mode=None if input.is_floating_point() else "floor").to(input.dtype)
     if reduce == "prod":
         return _combined(_COMBINE[reduce], input, dim, index, values, include_self)
     result = _combined(_COMBINE[reduce], input.detach(), dim, index, values.detach(), include_self)
@@ -171,7 +174,7 @@ def index_fill(input: Tensor, dim: int, index: Tensor, value: Operand) -> Tensor
     target, dim = ranked(input), wrap_dim(dim, input.ndim)
     if index.ndim > 1:
         raise RuntimeError(f"index_fill(): index must be a vector, got shape {list(index.shape)}")
-    if index.dtype not in (dtypes.int64, dtypes.int32) and index.numel():
+    if not dtypes.is_index(index.dtype) and index.numel():
         raise IndexError(f"index_fill(): expected dtype int32 or int64 for index, got {index.dtype}")
     # Through a mask, so that a slice that is listed twice gives `value` its gradient once.
     chosen = input.new_zeros(target.shape[dim], dtype=dtypes.bool_)
@@ -218,4 +221,8 @@ def masked_scatter(input: Tensor, mask: Tensor, source: Tensor) -> Tensor:
     # The other places all read a spare element in front, so no element of `source` is read twice.
     ranks = apply_contiguous(_RANK, mask, mask.reshape(-1).cumsum(0).view(mask.shape))
     places = Selection(_TOO_FEW, tuple(mask.shape), (None,) * mask.ndim, (0,), distinct=True)
-    return gathered(cat([source.new_zeros(1), source.reshape(-1)]), places, ranks).where(mask, input).contiguous()
+    return (
+        gathered(cat([source.new_zeros(1), source.reshape(-1)]).to(input.dtype), places, ranks)
+        .where(mask, input)
+        .contiguous()
+    )

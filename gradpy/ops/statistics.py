@@ -15,6 +15,7 @@ from gradpy.formula.formula import Formula, formula
 from gradpy.ops.checks import reduced_dims, refuse, require_values
 from gradpy.ops.declare import FUNCTION, op
 from gradpy.ops.joining import cat
+from gradpy.ops.precision import in_float32
 from gradpy.primitives.pointwise import apply
 from gradpy.primitives.variance import variance_of
 
@@ -23,6 +24,7 @@ ROOT = Formula("sqrt", with_grad(lambda g, out, a: s.where(s.eq(out, 0), 0, g / 
 
 
 @op
+@in_float32
 def var(
     input: Tensor,
     dim: Dims | None = None,
@@ -45,6 +47,7 @@ def var(
 
 
 @op
+@in_float32
 def std(
     input: Tensor,
     dim: Dims | None = None,
@@ -58,6 +61,7 @@ def std(
 
 
 @op(FUNCTION)
+@in_float32
 def var_mean(
     input: Tensor,
     dim: Dims | None = None,
@@ -72,6 +76,7 @@ def var_mean(
 
 
 @op(FUNCTION)
+@in_float32
 def std_mean(
     input: Tensor,
     dim: Dims | None = None,
@@ -86,6 +91,7 @@ def std_mean(
 
 
 @op
+@in_float32
 def cov(input: Tensor, *, correction: int = 1) -> Tensor:
     """Return the covariance of each row with each other. A row is a variable, and a column an observation."""
     if input.ndim > 2 or input.dtype is dtypes.bool_:
@@ -96,6 +102,7 @@ def cov(input: Tensor, *, correction: int = 1) -> Tensor:
 
 
 @op
+@in_float32
 def corrcoef(input: Tensor) -> Tensor:
     """Return Pearson's correlation of each row with each other."""
     covariance = cov(input)
@@ -162,6 +169,7 @@ _UNBOUNDED = Formula("histc", lambda low, high: s.logical_not(s.isfinite(low) & 
 
 
 @op
+@in_float32
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     """Count the elements in equal bins from `min` to `max`. If those are equal, the data's own range is used."""
     if bins <= 0 or not -math.inf < min <= max < math.inf:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import operator
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import Any, Self
 
@@ -11,6 +10,7 @@ from gradpy._tensor import Tensor, sharing
 from gradpy._tensor.tensor import standalone, tracked
 from gradpy.core import devices, dtypes, shapes
 from gradpy.core.devices import DeviceLike
+from gradpy.core.errors import warn
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Dims
 from gradpy.engine.repeat import cannot_repeat
@@ -196,10 +196,9 @@ def share_memory_(input: Tensor) -> Tensor:
         cannot_repeat("moves a tensor to shared memory")
         sharing.share(input._array.storage)
     elif input.is_cuda:
-        warnings.warn(
+        warn(
             "Processes cannot share a GPU's memory: another process gets a copy, and its updates stay there. "
-            "Move to cpu before share_memory().",
-            stacklevel=3,
+            "Move to cpu before share_memory()."
         )
     return input
 

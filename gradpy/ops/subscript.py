@@ -171,7 +171,8 @@ def _write(view: Tensor, given: list[tuple[int, Tensor]], value: Any, accumulate
         return
     selection, indices = _selection(view, given)
     values = _trimmed(value, len(selection.shape)) if isinstance(value, Tensor) else view.new_full((), value)
-    if values.dtype is not view.dtype and (values.ndim or values.device == view.device):  # a lone cpu one is a number
+    if not dtypes.alike(values.dtype, view.dtype) and (values.ndim or values.device == view.device):
+        # A lone cpu one counts as a number.
         raise RuntimeError(
             f"Index put requires matching dtypes, got {view.dtype} for the destination, {values.dtype} for the source"
         )
@@ -198,6 +199,6 @@ def index_put(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumula
     if not indices:
         raise RuntimeError("index_put(): expected at least one index")
     # Unlike in brackets, a 0-dim integer is not read: the result is no view that would depend on it.
-    items = [each if each.dtype in (dtypes.int64, dtypes.int32) else _item(input, each) for each in indices]
+    items = [each if dtypes.is_index(each.dtype) else _item(input, each) for each in indices]
     _write(*_locate(input, items), values, accumulate)
     return input

@@ -10,9 +10,11 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
+from gradpy.core.layout import Layout
 from gradpy.core.shapes import Dims, Shape, Size, wrap_dim, wrap_dims
 from gradpy.ops.checks import real_dim, sized, wrap_index
 from gradpy.ops.declare import FUNCTION, METHOD, by_becoming, op
+from gradpy.primitives import memory
 from gradpy.primitives.expand import expanded
 from gradpy.primitives.permute import permuted
 from gradpy.primitives.reshape import reshaped, reshaped_view
@@ -39,21 +41,37 @@ def reshape(input: Tensor, *args: Dims, shape: Dims | None = None) -> Tensor:
 
 
 @op(METHOD)
-def view(input: Tensor, *args: Any, size: Dims | None = None) -> Tensor:
-    """Like `reshape`, but raises instead of copying."""
+def view(input: Tensor, *args: Any, size: Dims | None = None, dtype: dtypes.dtype | None = None) -> Tensor:
+    """Like `reshape`, but raises instead of copying. Given a dtype, it reads the same bits as that."""
     old = input._array.layout
-    if args and isinstance(args[0], dtypes.dtype):
-        if args[0] is not old.dtype:
-            raise NotImplementedError(
-                f"view: the bits of {old.dtype} cannot be read as {args[0]}. Use to() to convert."
-            )
-        return input.detach()
+    if dtype or (args and isinstance(args[0], dtypes.dtype)):
+        return _as_dtype(input, dtype or args[0])
     layout = old.reshape(_infer("view", shapes.integers(sized(args, size)), old.shape))
     if layout is None:
         raise RuntimeError(
             "view size is not compatible with input tensor's size and stride. Use .reshape(...) instead."
         )
     return reshaped_view(input, layout)
+
+
+def _as_dtype(input: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """The last dimension changes its size, if the elements do."""
+    old, shape, strides, offset = input._array.layout
+    if dtype is dtypes.float64 and input.is_cuda:
+        raise RuntimeError("view: GPUs have no float64. Call .cpu() first.")
+    if old.itemsize != dtype.itemsize:
+        scaled = [each * old.itemsize for each in (offset, *strides[:-1], *shape[-1:])]
+        if not shape or strides[-1] != 1 or any(each % dtype.itemsize for each in scaled):
+            raise RuntimeError(
+                f"view: to read {old} as {dtype}, the last dimension must have stride 1, and its size, the other "
+                f"strides and the offset must be divisible into whole elements; got shape {list(shape)}, strides "
+                f"{list(strides)} and offset {offset}"
+            )
+        offset, *outer, length = (each // dtype.itemsize for each in scaled)
+        shape, strides = (*shape[:-1], length), (*outer, 1)
+    result = input._detached()
+    result._set_array(memory.over(input, Layout(dtype, shape, strides, offset))._array)
+    return result
 
 
 @op(METHOD)

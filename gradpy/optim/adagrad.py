@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
@@ -20,6 +21,10 @@ def _formula(objective: Objective) -> Formula:
         return param - lr * (grad / (s.sqrt(total) + eps)), total
 
     return Formula("adagrad", adagrad, 6)
+
+
+def _decayed(step: Any, lr: Any, lr_decay: Any) -> tuple[Any]:
+    return (lr / (1 + (step - 1) * lr_decay),)
 
 
 class Adagrad(FusedOptimizer):
@@ -57,5 +62,7 @@ class Adagrad(FusedOptimizer):
         calls: list[Call] = []
         for param, grad in pairs:
             step, targets = self._advance(param, ["sum"], group["initial_accumulator_value"])
-            calls.append((targets, (grad, *targets, group["eps"], decay, lr / (1 + (step - 1) * group["lr_decay"]))))
+            calls.append(
+                (targets, (grad, *targets, group["eps"], decay, *self._rates(_decayed, step, lr, group["lr_decay"])))
+            )
         return _formula(objective), calls

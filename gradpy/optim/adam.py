@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import math
 from functools import cache
 from typing import Any
 
@@ -13,6 +12,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
+from gradpy.optim.skipping import root, unbiased
 
 _MOMENTS = "exp_avg", "exp_avg_sq", "max_exp_avg_sq"  # only AMSGrad has the last
 
@@ -30,6 +30,10 @@ def _formula(objective: Objective, amsgrad: bool) -> Formula:
         return param - step_size * (mean / spread), mean, square, *peak
 
     return Formula("adam", adam, 13 if amsgrad else 12)
+
+
+def _corrections(step: Any, lr: Any, gain1: Any, gain2: Any) -> tuple[Any, Any]:
+    return lr / unbiased(gain1, step), root(unbiased(gain2, step))
 
 
 class Adam(FusedOptimizer):
@@ -71,7 +75,9 @@ class Adam(FusedOptimizer):
         calls: list[Call] = []
         for param, grad in pairs:
             step, targets = self._advance(param, _MOMENTS if group["amsgrad"] else _MOMENTS[:2])
-            calls.append((targets, (grad, *targets, *options, lr / (1 - beta1**step), math.sqrt(1 - beta2**step))))
+            calls.append(
+                (targets, (grad, *targets, *options, *self._rates(_corrections, step, lr, 1 - beta1, 1 - beta2)))
+            )
         return _formula(objective, group["amsgrad"]), calls
 
 

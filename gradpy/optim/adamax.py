@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
@@ -10,6 +11,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
+from gradpy.optim.skipping import unbiased
 
 
 @cache
@@ -22,6 +24,10 @@ def _formula(objective: Objective) -> Formula:
         return param - step_size * (mean / peak), mean, peak
 
     return Formula("adamax", adamax, 10)
+
+
+def _step_size(step: Any, lr: Any, gain: Any) -> tuple[Any]:
+    return (lr / unbiased(gain, step),)
 
 
 class Adamax(FusedOptimizer):
@@ -59,5 +65,5 @@ class Adamax(FusedOptimizer):
         calls: list[Call] = []
         for param, grad in pairs:
             step, targets = self._advance(param, ("exp_avg", "exp_inf"))
-            calls.append((targets, (grad, *targets, *options, lr / (1 - beta1**step))))
+            calls.append((targets, (grad, *targets, *options, *self._rates(_step_size, step, lr, 1 - beta1))))
         return _formula(objective), calls

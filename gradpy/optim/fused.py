@@ -6,13 +6,16 @@ rate compiles nothing. Sums such as `1 - beta` are made on the host, where they 
 
 from __future__ import annotations
 
+import contextlib
+import inspect
 import weakref
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy.core import dtypes
 from gradpy.engine import repeat
 from gradpy.engine.grad_mode import enable_grad
 from gradpy.formula.expr import Expr
@@ -20,12 +23,11 @@ from gradpy.formula.formula import Formula
 from gradpy.ops.creation import full_like
 from gradpy.ops.from_data import tensor
 from gradpy.optim.optimizer import Group, Optimizer, State, follow
+from gradpy.optim.skipping import Call, Rates, SkippableStep, Stage
 from gradpy.primitives.memory import values_of
-from gradpy.primitives.pointwise import Operand
 from gradpy.primitives.update import update_each
 
 Pairs = list[tuple[Tensor, Tensor]]  # parameters, each with its gradient
-Call = tuple[Sequence[Tensor], Sequence[Operand]]  # what a formula writes, and what it reads
 
 
 class Objective(NamedTuple):
@@ -55,6 +57,8 @@ class FusedOptimizer(Optimizer):
     """A subclass defines `_check` and `_plan`. `foreach`, `fused` and `capturable` change nothing."""
 
     _trademark: ClassVar[str]  # an option that unrelated optimizers lack
+    _skip: Tensor | None = None  # during a step that is cancelled if this is not zero
+    _skippable: SkippableStep | None = None  # while such a step is planned
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. `closure` recomputes the loss first, which is returned."""
@@ -64,8 +68,32 @@ class FusedOptimizer(Optimizer):
                 loss = closure()
         for number, group in enumerate(self.param_groups):
             pairs = [(param, param._grad) for param in group["params"] if param._grad is not None]
-            update_each(*(self._plan_each_time(number, pairs) if repeat.current.capture else self._plan(group, pairs)))
+            capturing = repeat.current.capture
+            for stage in self._plan_each_time(number, pairs) if capturing else self._stages(group, pairs, self._skip):
+                update_each(*stage)
         return loss
+
+    @property
+    def _skips_on_device(self) -> bool:
+        """A subclass's own `step` may do anything, so it is not called at all for a step that is skipped."""
+        return inspect.unwrap(type(self).step) is inspect.unwrap(FusedOptimizer.step)
+
+    @contextlib.contextmanager
+    def _unless(self, skip: Tensor) -> Iterator[None]:
+        self._skip = skip
+        try:
+            yield
+        finally:
+            del self._skip
+
+    def _stages(self, group: Group, pairs: Pairs, skip: Tensor | None) -> list[Stage]:
+        if skip is None:
+            return [self._plan(group, pairs)]
+        self._skippable = step = SkippableStep()
+        try:
+            return step.stages(self._plan(group, pairs), skip)
+        finally:
+            del self._skippable
 
     def _check_saved(self, groups: list[Group]) -> None:
         for group in groups:
@@ -86,30 +114,41 @@ class FusedOptimizer(Optimizer):
         """The formula of one step for `group`, and a call of it for each parameter."""
         raise NotImplementedError
 
-    def _plan_each_time(self, number: int, pairs: Pairs) -> tuple[Formula, list[Call]]:
-        """`_plan` for `compile`, which plans again before each replay to count the step and get its numbers."""
-        group, planned = self.param_groups[number], []
+    def _plan_each_time(self, number: int, pairs: Pairs) -> list[Stage]:
+        """`_stages` for `compile`, which plans again before each replay to count the step and get its numbers."""
+        group, planned = self.param_groups[number], list[Stage]()
         places = [i for i, param in enumerate(group["params"]) if param._grad is not None]
-        owner = weakref.proxy(self)
+        owner, skip = weakref.proxy(self), self._skip
 
         def first() -> list[float]:
-            planned.append(self._plan(group, pairs))
-            return _numbers(planned[0][1])
+            planned.extend(self._stages(group, pairs, skip))
+            return _numbers(planned)
 
         def again() -> list[float]:
             group = owner.param_groups[number]
             params = [group["params"][i] for i in places]
-            return _numbers(owner._plan(group, list(zip(params, params)))[1])  # no number depends on a gradient
+            return _numbers(owner._stages(group, list(zip(params, params)), skip))  # no number depends on a gradient
 
         live = iter(repeat.each_time(again, self, first))
-        formula, calls = planned[0]
-        return formula, [(outs, [x if isinstance(x, Tensor) else next(live) for x in args]) for outs, args in calls]
+        return [
+            (formula, [(outs, [x if isinstance(x, Tensor) else next(live) for x in args]) for outs, args in calls])
+            for formula, calls in planned
+        ]
 
-    def _advance(self, param: Tensor, names: Sequence[str], start: float = 0) -> tuple[float, list[Tensor]]:
-        """Count a step. Return its number and its targets: `param`, then the named state, first full of `start`."""
+    def _rates(self, rates: Rates, *numbers: Any) -> tuple[Any, ...]:
+        """A formula's last operands, which depend on the step's number: `rates(*numbers)`."""
+        return rates(*numbers) if self._skippable is None else self._skippable.defer(rates, numbers)
+
+    def _advance(self, param: Tensor, names: Sequence[str], start: float = 0) -> tuple[Any, list[Tensor]]:
+        """Count a step. Return its number, for `_rates`, and its targets: `param`, then the named state, first full
+        of `start`."""
         state = self.state[param]
-        count = host_number(state, "step", 0)
-        count[()] = step = count.item() + 1
+        step: Any
+        if self._skippable is None:
+            count = host_number(state, "step", 0)
+            count[()] = step = count.item() + 1
+        else:
+            step = self._skippable.tally(state, "step", param, 0, _next)
         targets = [param]
         for name in names:
             if (kept := state.get(name)) is None:  # at the first step, or the first since its option was turned on
@@ -127,15 +166,21 @@ def has_moved(param: Tensor, kept: Tensor) -> bool:
     return ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype
 
 
-def _numbers(calls: list[Call]) -> list[float]:
-    return [float(each) for _, operands in calls for each in operands if not isinstance(each, Tensor)]
+def _next(step: Expr) -> Expr:
+    return step + 1
+
+
+def _numbers(stages: list[Stage]) -> list[float]:
+    return [
+        float(each) for _, calls in stages for _, operands in calls for each in operands if not isinstance(each, Tensor)
+    ]
 
 
 def host_number(state: State, name: str, start: float) -> np.ndarray:
     """The memory of a number in a parameter's state. It stays on cpu, so reading it never waits."""
     value = state.get(name, start)
     if not (isinstance(value, Tensor) and value.is_cpu):
-        value = state[name] = tensor(float(value), device="cpu")
+        value = state[name] = tensor(float(value), dtype=dtypes.float32, device="cpu")
     return values_of(value)
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
@@ -10,6 +11,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, host_number, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
+from gradpy.optim.skipping import unbiased
 
 
 @cache
@@ -22,6 +24,20 @@ def _formula(objective: Objective) -> Formula:
         return param - (grad_rate * grad + mean_rate * mean) / (s.sqrt(square / correction) + eps), mean, square
 
     return Formula("nadam", nadam, 13)
+
+
+def _momentum(step: Any, beta1: Any, decay: Any) -> Any:
+    return beta1 * (0.5 + 0.5 * unbiased(0.04, step * decay))
+
+
+def _times_momentum(product: Expr, *schedule: Expr) -> Expr:
+    return product * _momentum(*schedule)
+
+
+def _rates(step: Any, beta1: Any, decay: Any, product: Any, lr: Any, gain2: Any) -> tuple[Any, Any, Any]:
+    """`product` is that of every step's momentum so far."""
+    now, ahead = _momentum(step, beta1, decay), _momentum(step + 1, beta1, decay)
+    return lr * (1 - now) / (1 - product), lr * ahead / (1 - product * ahead), unbiased(gain2, step)
 
 
 class NAdam(FusedOptimizer):
@@ -62,9 +78,12 @@ class NAdam(FusedOptimizer):
         calls: list[Call] = []
         for param, grad in pairs:
             step, targets = self._advance(param, ("exp_avg", "exp_avg_sq"))
-            now, ahead = (beta1 * (1 - 0.5 * 0.96 ** (at * group["momentum_decay"])) for at in (step, step + 1))
-            product = host_number(self.state[param], "mu_product", 1)  # of every step's momentum
-            product *= product.dtype.type(now)
-            rates = lr * (1 - now) / (1 - product.item()), lr * ahead / (1 - product.item() * ahead)
-            calls.append((targets, (grad, *targets, *options, *rates, 1 - beta2**step)))
+            state, schedule = self.state[param], (step, beta1, group["momentum_decay"])
+            if self._skippable is None:
+                kept = host_number(state, "mu_product", 1)
+                kept *= kept.dtype.type(_momentum(*schedule))
+                product = kept.item()
+            else:
+                product = self._skippable.tally(state, "mu_product", param, 1, _times_momentum, *schedule)
+            calls.append((targets, (grad, *targets, *options, *self._rates(_rates, *schedule, product, lr, 1 - beta2))))
         return _formula(objective), calls

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import math
 from functools import cache
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
@@ -11,6 +11,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
+from gradpy.optim.skipping import choose, root, unbiased
 
 
 @cache
@@ -25,13 +26,14 @@ def _formula(objective: Objective) -> Formula:
     return Formula("radam", radam, 12)
 
 
-def _trust(beta2: float, step: float) -> float:
-    """The weight of the adaptive rate, or 0 while its average has too few samples for a finite variance."""
-    limit = 2 / (1 - beta2) - 1
-    samples = limit - 2 * step * beta2**step / (1 - beta2**step)
-    if samples <= 5:
-        return 0.0
-    return math.sqrt((1 - beta2**step) * (samples - 4) * (samples - 2) * limit / ((limit - 4) * (limit - 2) * samples))
+def _rectified(step: Any, lr: Any, gain1: Any, gain2: Any) -> tuple[Any, Any]:
+    """The step size, and the weight of the adaptive rate: 0 while its average has too few samples for a variance."""
+    limit, weight = 2 / gain2 - 1, unbiased(gain2, step)
+    samples = limit - 2 * step * (1 - weight) / weight
+    spread = choose(samples > 5, (limit - 4) * (limit - 2) * samples, 1)
+    return lr / unbiased(gain1, step), choose(
+        samples > 5, root(weight * (samples - 4) * (samples - 2) * limit / spread), 0.0
+    )
 
 
 class RAdam(FusedOptimizer):
@@ -71,5 +73,7 @@ class RAdam(FusedOptimizer):
         calls: list[Call] = []
         for param, grad in pairs:
             step, targets = self._advance(param, ("exp_avg", "exp_avg_sq"))
-            calls.append((targets, (grad, *targets, *options, lr / (1 - beta1**step), _trust(beta2, step))))
+            calls.append(
+                (targets, (grad, *targets, *options, *self._rates(_rectified, step, lr, 1 - beta1, 1 - beta2)))
+            )
         return _formula(objective), calls

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from functools import cache
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.formula.expr import Expr
@@ -10,6 +11,7 @@ from gradpy.formula.formula import Formula
 from gradpy.ops.creation import zeros_like
 from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, has_moved, require_non_negative
 from gradpy.optim.optimizer import Group, Params, follow
+from gradpy.optim.skipping import choose
 
 
 @cache
@@ -23,6 +25,10 @@ def _formula(objective: Objective, has_momentum: bool, nesterov: bool) -> Formul
         return param - lr * (grad + momentum * velocity if nesterov else velocity), velocity
 
     return Formula("sgd", sgd, 7 if has_momentum else 4)
+
+
+def _gain(step: Any, dampening: Any) -> tuple[Any]:
+    return (choose(step > 1, 1 - dampening, 1),)
 
 
 class SGD(FusedOptimizer):
@@ -65,6 +71,16 @@ class SGD(FusedOptimizer):
                 calls.append(([param], (param, grad, lr, decay)))
                 continue
             state, gain = self.state[param], 1.0 - group["dampening"]
+            if self._skippable and group["dampening"]:  # only a count can tell which gradient is the first to be taken
+                state.setdefault("step", float(state.get("momentum_buffer") is not None))
+                step, targets = self._advance(param, ["momentum_buffer"])
+                calls.append(
+                    (
+                        targets,
+                        (param, grad, lr, decay, targets[1], momentum, *self._rates(_gain, step, group["dampening"])),
+                    )
+                )
+                continue
             if state.get("momentum_buffer") is None:  # the first gradient is taken whole
                 state["momentum_buffer"], gain = zeros_like(param), 1.0
             elif has_moved(param, state["momentum_buffer"]):

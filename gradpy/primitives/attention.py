@@ -10,14 +10,16 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import tracked
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
-from gradpy.core import shapes
+from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
+from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import copied, dense
+from gradpy.primitives.matmul import matrix_product
 from gradpy.primitives.memory import positions
-from gradpy.primitives.pointwise import apply
+from gradpy.primitives.pointwise import apply, apply_as
 from gradpy.primitives.record import Jointly
 
 
@@ -49,7 +51,7 @@ def _fits(
 def _shape(query: Tensor, key: Tensor, value: Tensor, *rest: object) -> list[Layout]:
     """The result, and a summary of each query's scores, for the gradient."""
     layout = query._array.layout
-    return [_like(layout, value._array.layout.shape[-1]), contiguous(layout.dtype, (*layout.shape[:-1], 4))]
+    return [_like(layout, value._array.layout.shape[-1]), contiguous(layout.dtype._compute, (*layout.shape[:-1], 4))]
 
 
 def _like(layout: Layout, width: int) -> Layout:
@@ -82,7 +84,15 @@ def _in_rows(x: Tensor) -> Array:
 def _composed(
     query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
 ) -> tuple[Tensor]:
-    return (_masked_weights(query, key, bias, settings) @ value,)
+    return (_times(_masked_weights(query, key, bias, settings), value, value.dtype),)
+
+
+def _times(a: Tensor, b: Tensor, dtype: dtypes.dtype) -> Tensor:
+    """`a @ b`, reading narrow floats in place. The scores and the weights stay float32."""
+    if not b.dtype._narrow_float:
+        return a @ b
+    a, b = placement.together("attention", a, b, promote=False)
+    return matrix_product(a, b, dtype=dtype)
 
 
 _CAUSAL = Formula("causal_mask", lambda row, column, hidden: s.where(column > row, hidden, 0), 3)
@@ -105,7 +115,7 @@ def _masked_weights(query: Tensor, key: Tensor, mask: Tensor | None, settings: A
 
 def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: float) -> Tensor:
     """How much each query takes from each key."""
-    scores = (query * scale) @ key.mT
+    scores = _times(query, key.mT, dtypes.float32) * scale if key.dtype._narrow_float else (query * scale) @ key.mT
     if bias is not None:
         if not shapes.expands_to(bias.shape, scores.shape):
             raise RuntimeError(
@@ -117,7 +127,8 @@ def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: fl
 
 def _causal_bias(query: Tensor, key: Tensor) -> Tensor:
     backend, shape = backend_of(query), (query.shape[-2], key.shape[-2])
-    return apply(_CAUSAL, positions(backend, shape, (1, 0)), positions(backend, shape, (0, 1)), -math.inf)
+    dtype, grid = query.dtype._compute, (positions(backend, shape, each) for each in ((1, 0), (0, 1)))
+    return apply_as(_CAUSAL, dtype, backend, contiguous(dtype, shape), *grid, -math.inf)
 
 
 def _vjp(results: list[Tensor], *args: Any) -> Jointly:
@@ -143,9 +154,9 @@ def _grad_forward(backend: Any, outs: list[Array], grad: Tensor, result: Tensor,
 
 def _grad_composed(grad: Tensor, result: Tensor, summary: Tensor, *args: Any) -> tuple[Tensor, ...]:
     query, key, value, bias, settings = args
-    shares, pulls = _masked_weights(query, key, bias, settings), grad @ value.mT
+    shares, pulls = _masked_weights(query, key, bias, settings), _times(grad, value.mT, dtypes.float32)
     slopes = shares * (pulls - (shares * pulls).sum(-1, True)) * settings.scale
-    return slopes @ key, slopes.mT @ query, shares.mT @ grad
+    return tuple(_times(a, b, b.dtype) for a, b in ((slopes, key), (slopes.mT, query), (shares.mT, grad)))
 
 
 ATTENTION_GRAD = Primitive(

@@ -14,6 +14,7 @@ from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.inplace import bind_
 from gradpy.primitives.record import Rule, unchanged
+from gradpy.primitives.relayout import add_at
 
 
 class Selection(NamedTuple):
@@ -67,15 +68,18 @@ GATHER = Primitive("gather", shape=_gather_shape, forward=_gather, vjp=_gather_v
 def scatter_into(
     x: Tensor, selection: Selection, indices: Sequence[Tensor], values: Tensor, accumulate: bool
 ) -> Tensor:
-    """Write or add `values`, which have the dtype of `x` and broadcast, to the picked elements."""
-    inputs = [placement.convert(each, backend_of(x), each.dtype) for each in (values, *indices)]
+    """Write or add `values`, which broadcast, to the picked elements."""
+    inputs = [placement.convert(each, backend_of(x), each.dtype) for each in (values.to(x.dtype), *indices)]
     apart = [each.clone() if each._array.storage is x._array.storage else each for each in inputs]
     return bind_(SCATTER, selection.op, x, x, selection, accumulate, *apart)
 
 
 def _scatter(backend: Backend, out: Array, x: Tensor, selection: Selection, accumulate: bool, *rest: Tensor) -> None:
     values, *indices = (_broadcast(each, selection.shape) for each in rest)
-    backend.scatter(out, selection.lookup(out.layout), indices, values, accumulate)
+    if accumulate:
+        add_at(out, selection.lookup(out.layout), indices, values)
+    else:
+        backend.scatter(out, selection.lookup(out.layout), indices, values, False)
 
 
 def _scatter_vjp(

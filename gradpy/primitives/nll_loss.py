@@ -16,7 +16,7 @@ from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
 from gradpy.primitives.gather_scatter import Selection, gathered
 from gradpy.primitives.memory import positions
-from gradpy.primitives.pointwise import apply
+from gradpy.primitives.pointwise import apply_to
 from gradpy.primitives.record import Rule
 
 
@@ -37,8 +37,8 @@ def _fits(backend: Backend, x: Tensor, target: Tensor, weight: Tensor | None, se
 
 def _shape(x: Tensor, target: Tensor, weight: Tensor | None, settings: LossSettings) -> list[Layout]:
     """The loss, and the total weight, by which a mean divides."""
-    one = contiguous(x.dtype, ())
-    return [contiguous(x.dtype, target._array.layout.shape) if settings.reduction == "none" else one, one]
+    shape = target._array.layout.shape if settings.reduction == "none" else ()
+    return [contiguous(x.dtype, shape), contiguous(x.dtype._compute, ())]
 
 
 def _forward(
@@ -54,9 +54,10 @@ def _composed(x: Tensor, target: Tensor, weight: Tensor | None, settings: LossSe
     counted = target.contiguous() != ignore
     labels = target.where(counted, 0)
     scores = gathered(x, Selection(op, tuple(labels.shape), (0, *range(2, x.ndim)), (1,)), labels)
-    weights = counted.to(x.dtype) if weight is None else weight[labels].where(counted, 0)
+    weights = (counted if weight is None else weight[labels].where(counted, 0)).to(x.dtype._compute)
     losses, total = (-weights * scores).where(counted, 0), weights.sum()
-    return losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / total, total
+    loss = losses if reduction == "none" else losses.sum() if reduction == "sum" else losses.sum() / total
+    return loss.to(x.dtype), total
 
 
 def _vjp(
@@ -81,7 +82,8 @@ def _grad(
     column = (shape[1], *[1] * (len(shape) - 2))
     classes = positions(backend_of(grad), column, (1, *[0] * (len(shape) - 2)))
     weights = 1 if weight is None else weight.reshape(column)
-    return apply(_GRAD, grad.unsqueeze(1) if grad.ndim else grad, target.unsqueeze(1), classes, ignore, weights, total)
+    spread = grad.unsqueeze(1) if grad.ndim else grad
+    return apply_to(grad.dtype, _GRAD, spread, target.unsqueeze(1), classes, ignore, weights, total)
 
 
 NLL_LOSS = Primitive(

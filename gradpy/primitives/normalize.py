@@ -18,7 +18,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
-from gradpy.primitives.pointwise import Operand, apply
+from gradpy.primitives.pointwise import Operand, apply, apply_to
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.reduce import reduced_shape
 
@@ -55,7 +55,8 @@ _INPUT_GRAD = Formula("standardize_backward", _input_grad, 10)
 def by_given_moments(
     x: Tensor, mean: Operand, var: Tensor, eps: float, weight: Tensor | None, bias: Tensor | None
 ) -> Tensor:
-    return apply(_STANDARDIZE, x, mean, var, eps, 1.0 if weight is None else weight, 0.0 if bias is None else bias)
+    factors = 1.0 if weight is None else weight, 0.0 if bias is None else bias
+    return apply_to(x.dtype, _STANDARDIZE, x, mean, var, eps, *factors)
 
 
 class Settings(NamedTuple):
@@ -98,7 +99,7 @@ def _fits(backend: Backend, x: Tensor, *rest: Any) -> bool:
 
 def _shape(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> list[Layout]:
     (dtype, shape, _, _), dims = x._array.layout, settings.grouping.constant + settings.grouping.varying
-    moments = contiguous(dtype, reduced_shape(shape, dims, True))
+    moments = contiguous(dtype._compute, reduced_shape(shape, dims, True))
     return [contiguous(dtype, shape), moments, moments]
 
 
@@ -127,8 +128,8 @@ def _composed(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: S
 def _moments(x: Tensor, grouping: Grouping) -> tuple[Operand, Tensor]:
     """The mean and the biased variance. It takes two passes: the mean of squares would cancel."""
     dims = grouping.constant + grouping.varying
-    mean = x.mean(dims, True) if grouping.centred else 0.0
-    return mean, apply(_SQUARED_GAP, x, mean).mean(dims, True)
+    mean = x.mean(dims, True, dtype=x.dtype._compute) if grouping.centred else 0.0
+    return mean, apply(_SQUARED_GAP, x if grouping.centred else x.to(x.dtype._compute), mean).mean(dims, True)
 
 
 def _vjp(
@@ -169,7 +170,7 @@ def _grad_shape(grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Ten
     (norm, view), whole, each = (
         rest[1],
         contiguous(x.dtype, x._array.layout.shape),
-        contiguous(x.dtype, var._array.layout.shape),
+        contiguous(var.dtype, var._array.layout.shape),
     )
     return [whole, whole] if norm.spread < view[2] else [whole, each, each]
 
@@ -204,15 +205,16 @@ def _grad_composed(
     slope = _sum(d_weight, grouping.varying, weight)
     level = _sum(d_bias, grouping.varying, weight) if grouping.centred else 0.0
     share = 1 / max(grouping.count(x), 1)
-    return apply(_INPUT_GRAD, grad, x, mean, var, eps, before, after, slope, level, share), d_weight, d_bias
+    d_x = apply_to(x.dtype, _INPUT_GRAD, grad, x, mean, var, eps, before, after, slope, level, share)
+    return d_x, d_weight, d_bias
 
 
 def _sum(terms: Tensor, dims: Shape, weight: Tensor | None = None) -> Tensor:
     if not dims:
         return terms
     if weight is not None and weight.ndim == 1:  # one pass, where a product and its sum would take three
-        return terms @ weight.unsqueeze(1)
-    return (terms if weight is None else terms * weight).sum(dims, True)
+        return terms.to(terms.dtype._compute) @ weight.unsqueeze(1)
+    return (terms if weight is None else terms * weight).sum(dims, True, dtype=terms.dtype._compute)
 
 
 NORMALIZE_GRAD = Primitive(

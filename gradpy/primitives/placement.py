@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import inspect
-import warnings
 from collections.abc import Iterable
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -14,6 +11,7 @@ from gradpy.backends.base import Backend
 from gradpy.backends.cpu import CPU
 from gradpy.backends.meta import META
 from gradpy.core import dtypes
+from gradpy.core.errors import warn
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.copy import copied
 from gradpy.primitives.transfer import transferred
@@ -29,12 +27,7 @@ def home(backend: Backend, dtype: dtypes.dtype) -> Backend:
 
 @cache
 def _warn_float64() -> None:
-    package, frame, level = str(Path(__file__).parents[1]), inspect.currentframe(), 1
-    while frame and frame.f_code.co_filename.startswith(package):  # point at the user's line
-        frame, level = frame.f_back, level + 1
-    warnings.warn(
-        "GPUs have no float64, so float64 tensors stay on cpu. Call .float() to use the GPU.", stacklevel=level
-    )
+    warn("GPUs have no float64, so float64 tensors stay on cpu. Call .float() to use the GPU.")
 
 
 def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Backend:
@@ -48,18 +41,21 @@ def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Ba
     return home(backends.pop(), dtype) if backends else CPU
 
 
-def together(op: str, first: Tensor, *others: Tensor | None) -> tuple[Any, ...]:
-    """Tensors that must have one dtype, on one device."""
+def together(op: str, first: Tensor, *others: Tensor | None, promote: bool = True) -> tuple[Any, ...]:
+    """Tensors that must have one dtype, on one device. Those that are only `alike` may keep theirs, or be promoted."""
     backend, dtype = backend_of(first), first.dtype
     given = [each for each in others if each is not None]
-    if all(each._array.storage.backend is backend and each._array.layout.dtype is dtype for each in given):
+    same = all(each._array.storage.backend is backend and each._array.layout.dtype is dtype for each in given)
+    if same and not dtype._stored_only:
         return (first, *others)
     for each in given:
-        if each.dtype is not dtype:
+        if not dtypes.alike(each.dtype, first.dtype):
             advice = ". Call .float() on the float64 one" if dtypes.float64 in (dtype, each.dtype) else ""
-            raise RuntimeError(f"{op}: expected tensors of the same dtype, got {dtype} and {each.dtype}{advice}")
+            raise RuntimeError(f"{op}: expected tensors of the same dtype, got {first.dtype} and {each.dtype}{advice}")
+        dtype = dtypes.promote_types(dtype, each.dtype)
+    dtype = dtype._compute if dtype._stored_only else dtype
     backend = meeting_place(op, [first, *given], dtype)
-    return tuple(None if each is None else convert(each, backend, dtype) for each in (first, *others))
+    return tuple(None if x is None else convert(x, backend, dtype if promote else x.dtype) for x in (first, *others))
 
 
 def move(x: Tensor, backend: Backend) -> Tensor:

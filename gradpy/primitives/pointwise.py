@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -30,6 +30,7 @@ class Typed(NamedTuple):
     formula: Formula
     dtype: dtypes.dtype  # in which it computes
     layout: Layout  # of the result
+    rounds: bool = False  # whether numbers must first be rounded to a narrow `dtype`, as they must to be compared
 
 
 def apply(formula: Formula, *operands: Operand) -> Tensor:
@@ -52,10 +53,10 @@ def apply(formula: Formula, *operands: Operand) -> Tensor:
     if backend is None:
         raise TypeError(f"{formula.name}(): expected a Tensor, got {type(operands[0]).__name__}")
     typed = _shape(formula, tuple(signature))
-    if mixed:
+    if mixed or (typed.dtype is dtypes.float64 and backend.device.type == "gpu"):
         backend = placement.meeting_place(formula.name, [x for x in operands if isinstance(x, Tensor)], typed.dtype)
         return apply(formula, *[placement.move(x, backend) if isinstance(x, Tensor) else x for x in operands])
-    return bind(POINTWISE, formula.name, backend, typed, *operands)
+    return bind(POINTWISE, formula.name, backend, typed, *_rounded(operands, typed.dtype) if typed.rounds else operands)
 
 
 def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
@@ -64,24 +65,37 @@ def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
     operands = [target, *[placement.beside(target, each) for each in _plain(name, others)]]
     typed = _shape(formula, _signature(operands))
     dtype, shape, _, _ = typed.layout
+    if typed.dtype is dtypes.float64 and target.is_cuda:  # only by the default dtype, which a GPU cannot compute in
+        typed = typed._replace(dtype=dtypes.float32)
     if shape != own.shape:
         raise RuntimeError(
             f"{name}: output with shape {list(own.shape)} doesn't match the broadcast shape {list(shape)}"
         )
     if not dtypes.can_cast(dtype, own.dtype):
         raise RuntimeError(f"{name}: result type {dtype} can't be cast to the output type {own.dtype}")
-    return bind_(POINTWISE, name, target, typed, *operands)
+    return bind_(POINTWISE, name, target, typed, *_rounded(operands, typed.dtype) if typed.rounds else operands)
 
 
 def apply_contiguous(formula: Formula, *operands: Operand) -> Tensor:
     """Like `apply`, but the result is row-major however the operands are laid out."""
-    tensors = [each for each in operands if isinstance(each, Tensor)]
-    _, dtype, layout = _shape(formula, _signature(operands))
-    if layout.is_contiguous:
+    return _apply_changed(formula, operands, lambda layout: contiguous(layout.dtype, layout.shape))
+
+
+def apply_to(dtype: dtypes.dtype, formula: Formula, *operands: Operand) -> Tensor:
+    """Like `apply`, but the result is stored in a narrow `dtype`, although some operands are float32."""
+    if not dtype._narrow_float:
         return apply(formula, *operands)
-    backend = placement.meeting_place(formula.name, tensors, dtype)
+    return _apply_changed(formula, operands, lambda layout: layout._replace(dtype=dtype))
+
+
+def _apply_changed(formula: Formula, operands: Sequence[Operand], change: Callable[[Layout], Layout]) -> Tensor:
+    operands = _plain(formula.name, operands)
+    _, dtype, layout, _ = _shape(formula, _signature(operands))
+    if change(layout) == layout:
+        return apply(formula, *operands)
+    backend = placement.meeting_place(formula.name, [each for each in operands if isinstance(each, Tensor)], dtype)
     moved = [placement.move(each, backend) if isinstance(each, Tensor) else each for each in operands]
-    return apply_as(formula, dtype, backend, contiguous(layout.dtype, layout.shape), *moved)
+    return apply_as(formula, dtype, backend, change(layout), *moved)
 
 
 def apply_as(formula: Formula, dtype: dtypes.dtype, backend: Backend, layout: Layout, *operands: Operand) -> Tensor:
@@ -92,8 +106,9 @@ def apply_as(formula: Formula, dtype: dtypes.dtype, backend: Backend, layout: La
 @lru_cache(maxsize=2048)
 def _shape(formula: Formula, signature: Signature) -> Typed:
     dtype, kind = _promote(signature), formula.kind
+    dtype = dtype._compute if dtype._stored_only else dtype
     if kind == "to_float" and not dtype.is_floating_point:
-        dtype = dtypes.float32
+        dtype = dtypes.default()
     refused = {
         "numeric": dtype is dtypes.bool_,
         "integral": dtype.is_floating_point,
@@ -105,11 +120,22 @@ def _shape(formula: Formula, signature: Signature) -> Typed:
     shape = shapes.broadcast(formula.name, *(each.shape for each in layouts))
     result = dtypes.bool_ if kind == "to_bool" else dtype
     model = next((each for each in layouts if each.shape == shape and not each.is_broadcast), None)
-    return Typed(formula, dtype, model.fresh(result) if model else contiguous(result, shape))
+    others = {each.dtype if isinstance(each, Layout) else None for each in signature} - {dtype}
+    rounds = kind == "to_bool" and dtype._narrow_float and bool(others)
+    return Typed(formula, dtype, model.fresh(result) if model else contiguous(result, shape), rounds)
+
+
+def _rounded(operands: Sequence[Operand], dtype: dtypes.dtype) -> list[Operand]:
+    return [placement.cast(x, dtype) if isinstance(x, Tensor) else dtypes.rounded(x, dtype) for x in operands]
+
+
+def set_default_float(dtype: dtypes.dtype) -> None:
+    dtypes.OF_SCALAR[float] = dtype
+    _shape.cache_clear()
 
 
 def _forward(backend: Backend, out: Array, typed: Typed, *operands: Operand) -> None:
-    formula, dtype, _ = typed
+    formula, dtype, _, _ = typed
     args: list[Array | dtypes.Scalar] = []
     for each in operands:
         args.append(each._array if isinstance(each, Tensor) else dtypes.wrap_scalar(each, dtype))
@@ -119,17 +145,20 @@ def _forward(backend: Backend, out: Array, typed: Typed, *operands: Operand) -> 
 def _vjp(result: Tensor, typed: Typed, *operands: Operand) -> list[Rule]:
     if not typed.layout.dtype.is_floating_point:
         return []
-    saved = (*operands, result)
-    return [
-        (each, _gradient, gradient, *[saved[i] for i in uses])
-        if gradient and isinstance(each, Tensor)
-        else (each, unchanged)
-        for each, (gradient, uses) in zip(operands, typed.formula.gradients)
-    ]
+    saved, shape = (*operands, result), typed.layout.shape
+    rules: list[Rule] = []
+    for each, (gradient, uses) in zip(operands, typed.formula.gradients):
+        if not (gradient and isinstance(each, Tensor)):
+            rules.append((each, unchanged))
+            continue
+        own = each._array.layout
+        dtype = own.dtype if own.shape == shape else dtypes.float32  # terms that are yet to be summed are not narrowed
+        rules.append((each, _gradient, dtype, gradient, *[saved[i] for i in uses]))
+    return rules
 
 
-def _gradient(grad: Tensor, formula: Formula, *saved: Operand) -> Tensor:
-    return apply(formula, grad, *saved)
+def _gradient(grad: Tensor, dtype: dtypes.dtype, formula: Formula, *saved: Operand) -> Tensor:
+    return apply_to(dtype, formula, grad, *saved) if dtype._narrow_float else apply(formula, grad, *saved)
 
 
 POINTWISE = Primitive("pointwise", shape=lambda typed, *operands: typed.layout, forward=_forward, vjp=_vjp)

@@ -6,6 +6,7 @@ This is the gradient of any view, and its own gradient is the same with the layo
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import wrap
@@ -47,6 +48,18 @@ def _forward(backend: Backend, out: Array, x: Tensor, source: Layout, target: La
         backend.pointwise(COPY, dtype, [Array(out.storage, written)], [x._array])
 
 
+def add_at(target: Array, lookup: Lookup, indices: Sequence[Array], values: Array) -> None:
+    """An accumulating scatter. A narrow float takes a detour through float32, or each addition would round."""
+    backend, layout = target.storage.backend, target.layout
+    if not layout.dtype._narrow_float:
+        return backend.scatter(target, lookup, indices, values, True)
+    wide = layout._replace(dtype=layout.dtype._compute, offset=0)
+    sums = Array(backend.empty(contiguous(wide.dtype, (wide.end,))).storage, wide)
+    backend.pointwise(COPY, layout.dtype, [sums], [target])
+    backend.scatter(sums, lookup, indices, values, True)
+    backend.pointwise(COPY, wide.dtype, [target], [sums])
+
+
 def _add_into(memory: Array, layout: Layout, values: Array) -> None:
     """Add `values` to flat memory through a layout that overlaps itself. A scatter walks the dimensions
     that its index spans in order, so the index spans only those along which elements can meet."""
@@ -57,7 +70,7 @@ def _add_into(memory: Array, layout: Layout, values: Array) -> None:
     positions = Array(memory.storage, layout._replace(dtype=dtypes.position, shape=shape))
     backend.pointwise(COPY, dtypes.int32, [addresses], [positions])
     lookup = Lookup("view", Layout(layout.dtype, layout.shape, apart), ((memory.layout.numel, 1),), False)
-    backend.scatter(memory, lookup, [Array(addresses.storage, addresses.layout.expand(layout.shape))], values, True)
+    add_at(memory, lookup, [Array(addresses.storage, addresses.layout.expand(layout.shape))], values)
 
 
 def _meeting_dims(layout: Layout) -> list[int]:

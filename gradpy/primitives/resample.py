@@ -19,7 +19,7 @@ from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.gather_scatter import Selection, gathered
 from gradpy.primitives.memory import constant
-from gradpy.primitives.pointwise import apply
+from gradpy.primitives.pointwise import apply, apply_to
 from gradpy.primitives.record import Rule
 
 _FUSED = 4  # the most terms that one kernel adds up; each takes two bindings
@@ -84,7 +84,8 @@ def _composed(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
     shape = shapes.replaced(tuple(x.shape), dim, size)
     follows = tuple(None if d == dim else d for d in range(x.ndim))
     places, weights = (
-        each.view(count, size, *[1] * (x.ndim - dim - 1)) for each in matrix.tables(backend_of(x), x.dtype)
+        each.view(count, size, *[1] * (x.ndim - dim - 1))
+        for each in matrix.tables(backend_of(x), dtypes.accumulator(x.dtype))
     )
     if matrix.only_picks:
         result = gathered(x, Selection("resample", shape, follows, (dim,)), places[0])
@@ -92,9 +93,9 @@ def _composed(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
         stacked = (count, *[1] * dim, *places.shape[1:])
         picked = gathered(x, Selection("resample", (count, *shape), (None, *follows), (dim,)), places.view(stacked))
         if count <= _FUSED:
-            result = apply(_weighted_sum(count), *picked.unbind(), *weights.unbind())
+            result = apply_to(x.dtype, _weighted_sum(count), *picked.unbind(), *weights.unbind())
         else:
-            result = apply(_weighted_sum(1), picked, weights.view(stacked)).sum(0)
+            result = apply(_weighted_sum(1), picked, weights.view(stacked)).sum(0).to(x.dtype)
     return result
 
 

@@ -32,6 +32,8 @@ def _forward(backend: Any, out: Array, x: Tensor, dim: int, log: bool) -> None:
 
 
 def _composed(x: Tensor, dim: int, log: bool) -> Tensor:
+    if x.dtype._narrow_float:
+        return _composed(x.float(), dim, log).to(x.dtype)
     x = x.contiguous()
     shifted = x - x.amax(dim, True) if x.numel() else x
     powers = shifted.exp()
@@ -60,6 +62,8 @@ def _grad_forward(backend: Any, out: Array, grad: Tensor, dim: int, log: bool, r
 
 
 def _grad_composed(grad: Tensor, dim: int, log: bool, result: Tensor) -> Tensor:
+    if result.dtype._narrow_float:
+        grad, result = grad.float(), result.float()
     return grad - result.exp() * grad.sum(dim, True) if log else result * (grad - (grad * result).sum(dim, True))
 
 

@@ -5,14 +5,18 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array, any_overlap
 from gradpy.backends.base import PointwiseCall
 from gradpy.core import dtypes, shapes
+from gradpy.core.layout import contiguous
 from gradpy.formula.formula import Formula
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
+from gradpy.primitives.concat import common_dtype
 from gradpy.primitives.inplace import count_write
 from gradpy.primitives.pointwise import Operand, number
+from gradpy.primitives.reduce import reduction
 
 
 def update(formula: Formula, targets: Sequence[Tensor], *operands: Operand) -> None:
@@ -57,3 +61,12 @@ def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand])
             storage.loan.settle(storage)
         count_write(each)
     return [each._array for each in targets], args
+
+
+def total_of(tensors: Sequence[Tensor]) -> Tensor:
+    """The sum of all the elements of some float tensors on one device, unrecorded, by one launch for each."""
+    backend, dtype = backend_of(tensors[0]), dtypes.promote_types(common_dtype(tensors), dtypes.float32)
+    sums = backend.empty(contiguous(dtype, (len(tensors),)))
+    for i, each in enumerate(tensors):
+        backend.reduce("sum", each._array, tuple(range(each.ndim)), Array(sums.storage, sums.layout.select(0, i)), None)
+    return reduction("sum", wrap(sums), (0,), False, dtype)

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, NamedTuple
 
-from gradpy._tensor import Tensor
+from gradpy._tensor import Tensor, dispatch
 from gradpy._tensor.tensor import history
 from gradpy.core import devices, pytree
 from gradpy.engine import anomaly
@@ -58,6 +58,7 @@ class Part:
         self._inputs = [unhooked(each, None) for each in inputs]
         self._random = RandomState() if options.same_random else None
         self._scopes = devices.scopes.get()
+        self._autocast = dispatch.thread.autocast and dispatch.thread.autocast.without_cache()
         self._ops: list[_Op] = []
         self._needed: list[int] = []  # the places in `_ops` of those in the result's history
         self._twins: dict[int, Node] = {}
@@ -93,6 +94,7 @@ class Part:
                     undo.callback(RandomState().restore)
                     self._random.restore()
                 undo.callback(devices.scopes.reset, devices.scopes.set(self._scopes))
+                undo.callback(dispatch.set_autocast, dispatch.set_autocast(self._autocast))
                 with enable_grad(), self._options.context:
                     twins = self._run_again()
             self._twins = dict(enumerate(twins))

@@ -60,7 +60,7 @@ def test_a_mode_is_back_after_an_error_and_gets_out_and_keywords():
         with pytest.raises(IndexError):
             x.sum(3)
         gradpy.sum(x, axis=0, out=out)
-    assert log.seen == [gradpy.sum] * 2 and out.item() == 2 and not dispatch._open_modes
+    assert log.seen == [gradpy.sum] * 2 and out.item() == 2 and not dispatch._attached
 
 
 def test_any_class_may_take_over():

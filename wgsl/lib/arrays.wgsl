@@ -8,22 +8,26 @@ They hide three things: how a dtype is stored, wide loads, and arrays that span 
 #}
 {% macro declare(array, binding, limits) %}
 {% set name, type, width = array.name, array.type, array.width %}
-{% set narrow = array.dtype in ("bool", "uint8") %}
-{% set split = array.dtype == "int64" and type == "i32" %}
-{% set paired = array.dtype != "int64" and not narrow and limits.widest == 8 and width in (2, 8) %}
-{% set bytewise = narrow and width == 1 and array.writable %}
+{% set size = array.dtype.itemsize %}
+{% set narrow, bits, per_word = size < 4, 8 * size, [4 // size, 1] | max %}
+{% set split = size == 8 and type == "i32" %}
+{% set paired = size < 8 and limits.widest == 8 and size * width in ((8, 16) if size == 2 else (8, 32)) and size > 1 %}
+{% set piecewise = width < per_word and array.writable %}
 {# A unit is what one access moves: its WGSL type, its size, and how many elements it holds. #}
 {% if narrow %}
-    {% set count = [width, 4] | max %}
-    {% set unit, bytes = "atomic<u32>" if bytewise else "u32" if count == 4 else "vec2<u32>", count %}
+    {% set count = [width, per_word] | max %}
+    {% set bytes = count * size %}
+    {% set word, parts = ("u64", bytes // 8) if paired else ("u32", bytes // 4) %}
+    {% set unit = "atomic<u32>" if piecewise else word if parts == 1 else "vec%d<%s>" % (parts, word) %}
 {% elif split %}
     {% set unit, bytes, count = "vec2<i32>", 8, 1 %}
 {% elif paired %}
     {% set unit, bytes, count = "u64" if width == 2 else "vec4<u64>", 4 * width, width %}
 {% else %}
     {% set count = [width, 4] | min %}
-    {% set unit = type if count == 1 else "vec%d<%s>" % (count, type) %}
-    {% set bytes = count * (8 if type == "i64" else 4) %}
+    {% set element = "u32" if size == 4 and type == "i64" else type %}
+    {% set unit = element if count == 1 else "vec%d<%s>" % (count, element) %}
+    {% set bytes = count * size %}
 {% endif %}
 {% set units = [width // count, 1] | max %}
 {% for page in range(array.pages) %}
@@ -34,18 +38,22 @@ var<storage, {{ "read_write" if array.writable else "read" }}> {{ name }}_page{{
 fn {{ name }}_load(address: u32) -> array<{{ type }}, {{ width }}> {
     let at = {{ "p.%s_offset + " % name if array.has_offset }}address;
 {% for u in range(units) %}
-    var unit{{ u }}: {{ "u32" if bytewise else unit }};
+    var unit{{ u }}: {{ "u32" if piecewise else unit }};
     {% call(place) on_page(array, "at / %du + %du" % (count, u), limits.binding_bytes // bytes) %}
-        unit{{ u }} = {{ "atomicLoad(&%s)" % place if bytewise else place }};
+        unit{{ u }} = {{ "atomicLoad(&%s)" % place if piecewise else place }};
     {% endcall %}
 {% endfor %}
     return array(
 {% for e in range(width) %}
     {% set from, i = "unit%d" % (e // count), e % count %}
     {% if narrow %}
-        i32(({{ from }}{{ "[%d]" % (i // 4) if count == 8 }} >> {{ "(at % 4u * 8u)" if width == 1 else "%du" % (i % 4 * 8) }}) & 255u),
+        {% set part = from ~ ("[%d]" % (i // (count // parts)) if parts > 1 else "") %}
+        {% set word = "u32(%s >> %du)" % (part, i // per_word % 2 * 32) if paired else part %}
+        {{ decoded(array, word, i) }},
     {% elif paired %}
-        bitcast<{{ type }}>(u32({{ from }}{{ "[%d]" % (i // 2) if count == 8 }} >> {{ i % 2 * 32 }}u)),
+        {{ decoded(array, "u32(%s%s >> %du)" % (from, "[%d]" % (i // 2) if count == 8 else "", i % 2 * 32)) }},
+    {% elif size == 4 and type == "i64" %}
+        {{ decoded(array, from ~ ("[%d]" % i if count > 1 else "")) }},
     {% else %}
         {{ from }}{{ "[%d]" % i if split or count > 1 }},
     {% endif %}
@@ -61,26 +69,22 @@ fn {{ name }}_store(address: u32, v: array<{{ type }}, {{ width }}>) {
     let at = {{ "p.%s_offset + " % name if array.has_offset }}address;
 {% for u in range(units) %}
     {% call(place) on_page(array, "at / %du + %du" % (count, u), limits.binding_bytes // bytes) %}
-    {% if bytewise %}
-        // WGSL has no byte stores, and other invocations may be writing the rest of this word.
-        atomicAnd(&{{ place }}, ~(255u << (at % 4u * 8u)));
-        atomicOr(&{{ place }}, (u32(v[0]) & 255u) << (at % 4u * 8u));
-    {% elif narrow %}
-        {{ place }} = {{ unit }}(
-        {% for e in range(0, count, 4) %}
-            {% for b in range(4) %}{{ " | " if b }}((u32(v[{{ e + b }}]) & 255u) << {{ 8 * b }}u){% endfor %},
-        {% endfor %}
-        );
-    {% elif split %}
-        {{ place }} = vec2(v[{{ u }}], v[{{ u }}] >> 31u);
+    {% if piecewise %}
+        // WGSL stores only whole words, and other invocations may be writing the rest of this one.
+        let shift = at % {{ per_word }}u * {{ bits }}u;
+        atomicXor(&{{ place }}, (atomicLoad(&{{ place }}) ^ ({{ encoded(array, 0) }} << shift)) & ({{ 2 ** bits - 1 }}u << shift));
     {% elif paired %}
         {{ place }} = {{ unit }}(
-        {% for e in range(0, count, 2) %}
-            u64(bitcast<u32>(v[{{ e }}])) | (u64(bitcast<u32>(v[{{ e + 1 }}])) << 32u),
+        {% for e in range(0, count, 2 * per_word) %}
+            u64({{ packed(array, e) }}) | (u64({{ packed(array, e + per_word) }}) << 32u),
         {% endfor %}
         );
+    {% elif narrow %}
+        {{ place }} = {{ unit }}({% for e in range(0, count, per_word) %}{{ packed(array, e) }}, {% endfor %});
+    {% elif split %}
+        {{ place }} = vec2(v[{{ u }}], v[{{ u }}] >> 31u);
     {% else %}
-        {{ place }} = {{ unit }}({% for i in range(count) %}v[{{ u * count + i }}], {% endfor %});
+        {{ place }} = {{ unit }}({% for i in range(count) %}{{ element }}(v[{{ u * count + i }}]), {% endfor %});
     {% endif %}
     {% endcall %}
 {% endfor %}
@@ -95,7 +99,7 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {# The same, for an input that has been copied into the rows of a texture. #}
 {% macro declare_texture(array, binding, row_words) %}
 {% set name, type, width, texel = array.name, array.type, array.width, array.texel %}
-{% set size = {"bool": 1, "uint8": 1, "int64": 8}.get(array.dtype, 4) %}
+{% set size = array.dtype.itemsize %}
 @group(0) @binding({{ binding }}) var {{ name }}_texture: texture_storage_2d<{{ array.kind }}, read>;
 
 fn {{ name }}_load(address: u32) -> array<{{ type }}, {{ width }}> {
@@ -108,12 +112,10 @@ fn {{ name }}_load(address: u32) -> array<{{ type }}, {{ width }}> {
     return array(
 {% for e in range(width) %}
     {% set from, word = "texel%d" % (e * size // 4 // texel), e * size // 4 % texel %}
-    {% if size == 1 %}
-        i32(({{ from }}[{{ word }}] >> {{ "(at % 4u * 8u)" if width == 1 else "%du" % (e % 4 * 8) }}) & 255u),
-    {% elif type == "i64" %}
+    {% if size == 8 and type == "i64" %}
         join(vec2({{ from }}[{{ word }}], {{ from }}[{{ word + 1 }}])),
     {% else %}
-        bitcast<{{ type }}>({{ from }}[{{ word }}]),
+        {{ decoded(array, "%s[%d]" % (from, word), e) }},
     {% endif %}
 {% endfor %}
     );
@@ -121,6 +123,36 @@ fn {{ name }}_load(address: u32) -> array<{{ type }}, {{ width }}> {
 {% if width == 1 %}
 fn {{ name }}_get(address: u32) -> {{ type }} { return {{ name }}_load(address)[0]; }
 {% endif %}
+{% endmacro %}
+
+
+{# Element `e` of a load, from the word that holds it. A load of one narrow element finds it by its address, `at`. #}
+{% macro decoded(array, word, e=0) %}
+{% set dtype, bits = array.dtype, 8 * array.dtype.itemsize %}
+{% if bits >= 32 %}
+    {% if array.type == "i64" %}bitcast<i64>(u64({{ word }})){% else %}bitcast<{{ array.type }}>({{ word }}){% endif %}
+{%- else %}
+    {% set shift = "(at %% %du * %du)" % (32 // bits, bits) if array.width == 1 else "%du" % (e * bits % 32) %}
+    {% if dtype.is_floating_point %}{{ dtype.name }}_value(({{ word }} >> {{ shift }}) & {{ 2 ** bits - 1 }}u)
+    {%- elif dtype.is_signed %}(bitcast<i32>({{ word }} << ({{ 32 - bits }}u - {{ shift }})) >> {{ 32 - bits }}u)
+    {%- else %}i32(({{ word }} >> {{ shift }}) & {{ 2 ** bits - 1 }}u)
+    {%- endif %}
+{% endif %}
+{% endmacro %}
+
+
+{# The bits of `v[e]`, and the word that holds the elements from that one on. #}
+{% macro encoded(array, e) %}
+{% set dtype = array.dtype %}
+{% if dtype.itemsize == 4 %}{{ "u32" if array.type == "i64" else "bitcast<u32>" }}(v[{{ e }}])
+{%- elif dtype.is_floating_point %}{{ dtype.name }}_bits(v[{{ e }}])
+{%- else %}(u32(v[{{ e }}]) & {{ 256 ** dtype.itemsize - 1 }}u)
+{%- endif %}
+{% endmacro %}
+
+{% macro packed(array, e) %}
+{% set size = array.dtype.itemsize %}
+{% for i in range(4 // size) %}{{ " | " if i }}({{ encoded(array, e + i) }} << {{ 8 * size * i }}u){% endfor %}
 {% endmacro %}
 
 
@@ -140,7 +172,8 @@ fn {{ name }}_get(address: u32) -> {{ type }} { return {{ name }}_load(address)[
 
 {# Converts a value of WGSL type `type` for storing in `array`. #}
 {% macro stored(value, type, array) %}
-{% if array.dtype != "bool" %}{{ array.type }}({{ value }})
+{% if array.dtype.name == "uint64" and (type, array.type) == ("f32", "i64") %}bitcast<i64>(u64({{ value }}))
+{%- elif array.dtype.name != "bool" %}{{ array.type }}({{ value }})
 {%- elif type == "f32" %}i32((bitcast<u32>({{ value }}) << 1u) != 0u)
 {%- else %}i32({{ value }} != {{ type }}(0))
 {%- endif %}
@@ -148,4 +181,9 @@ fn {{ name }}_get(address: u32) -> {{ type }} { return {{ name }}_load(address)[
 
 
 {# The function that converts a value loaded from `array` to WGSL type `type`. #}
-{% macro to_type(type, array) %}{{ "widen" if type == "i64" and array.dtype == "int32" else type }}{% endmacro %}
+{% macro to_type(type, array) %}
+{% if (type, array.type) == ("i64", "i32") and array.dtype.is_signed %}widen
+{%- elif (type, array.type) == ("f32", "i64") and not array.dtype.is_signed %}unsigned_float
+{%- else %}{{ type }}
+{%- endif %}
+{% endmacro %}

@@ -3,6 +3,10 @@ The frame around every kernel. A template defines `fn kernel(job: u32, thread: u
 the invocations of the whole launch and `thread` those of one workgroup. Jobs from `p.jobs` on are spare.
 #}
 {% from "lib/arrays.wgsl" import declare, declare_texture %}
+{% from "lib/narrow.wgsl" import conversions %}
+{% for name, format in formats.items() %}
+{{ conversions(name, format, limits) }}
+{% endfor %}
 struct Params {
 {% for field, type in fields %}
     {{ field }}: {{ type }},
@@ -32,6 +36,7 @@ fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
 fn join(words: vec2<u32>) -> i64 { return bitcast<i64>(u64(words.x) | (u64(words.y) << 32u)); }
 // On Mesa 22.3, `i64(x) < 0` is false for every i32, so the sign is extended by hand.
 fn widen(x: i32) -> i64 { return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)) - 0x80000000li; }
+fn unsigned_float(x: i64) -> f32 { return f32(bitcast<u64>(x)); }
 {% endif %}
 
 {% include template %}

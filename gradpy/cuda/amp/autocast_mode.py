@@ -10,7 +10,7 @@ __all__ = ["autocast", "custom_bwd", "custom_fwd"]
 
 
 class autocast(amp.autocast):
-    """A `with` block or decorator in which ops stay in float32."""
+    """`amp.autocast` for the GPU."""
 
     def __init__(self, enabled: bool = True, dtype: dtypes.dtype = dtypes.float16, cache_enabled: bool = True) -> None:
         super().__init__("gpu", dtype, enabled, cache_enabled)

@@ -10,7 +10,7 @@ __all__ = ["GradScaler"]
 
 
 class GradScaler(amp.GradScaler):
-    """Behaves as a disabled PyTorch scaler: the scale is 1, and every step is taken."""
+    """`amp.GradScaler` for the GPU."""
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__("gpu", *args, **kwargs)

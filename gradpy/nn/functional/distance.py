@@ -10,6 +10,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, Value, with_grad
 from gradpy.formula.formula import Formula
 from gradpy.ops.diagonals import triu_indices
+from gradpy.ops.precision import in_float32
 from gradpy.primitives.pointwise import apply, result_type
 
 __all__ = ["cosine_similarity", "normalize", "pairwise_distance", "pdist"]
@@ -32,12 +33,14 @@ _GAP = Formula("pairwise_distance", lambda a, b, eps: a - b + eps, 3, "to_float"
 
 
 @overridable
+@in_float32
 def normalize(input: Tensor, p: float = 2.0, dim: Dims = 1, eps: float = 1e-12) -> Tensor:
     """Divide each vector along `dim` by its `p`-norm, or by `eps` if that is larger."""
     return apply(_NORMALIZE, input, input.norm(p, dim, True), eps)
 
 
 @overridable
+@in_float32
 def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -> Tensor:
     """Return the cosine of the angle between vectors along `dim`. Each length is taken to be at least `eps`."""
     shape, dtype = shapes.broadcast("cosine_similarity", x1.shape, x2.shape), result_type(x1, x2)
@@ -57,12 +60,14 @@ def cosine_similarity(x1: Tensor, x2: Tensor, dim: int = 1, eps: float = 1e-8) -
 
 
 @overridable
+@in_float32
 def pairwise_distance(x1: Tensor, x2: Tensor, p: float = 2.0, eps: float = 1e-6, keepdim: bool = False) -> Tensor:
     """Return the `p`-norm of `x1 - x2 + eps` along the last dimension."""
     return apply(_GAP, x1, x2, eps).norm(p, -1, keepdim)
 
 
 @overridable
+@in_float32
 def pdist(input: Tensor, p: float = 2.0) -> Tensor:
     """Return the distance from each row of a matrix to each later row, as one vector."""
     if input.ndim != 2 or p < 0:

@@ -2,16 +2,15 @@
 
 from __future__ import annotations
 
-import warnings
-
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
+from gradpy.core.errors import warn
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.checks import require_float
 from gradpy.ops.generator import draw
 from gradpy.primitives.bind import backend_of
-from gradpy.primitives.pointwise import apply, apply_
+from gradpy.primitives.pointwise import apply_, apply_to
 
 __all__ = ["alpha_dropout", "dropout", "dropout1d", "dropout2d", "dropout3d", "feature_alpha_dropout"]
 
@@ -39,7 +38,8 @@ def _drop(formula: Formula, input: Tensor, dims: int, p: float, training: bool, 
         raise RuntimeError(f"dropout of channels needs at least {dims} dimensions, got shape {list(input.shape)}")
     noise = draw("uniform", backend_of(input), input.dtype, (*input.shape[:dims], *[1] * (input.ndim - dims)), None)
     shrinkage = 1 - p if formula is _DROPOUT else ((1 - p) * (1 + p * _FLOOR**2)) ** 0.5
-    return (apply_ if inplace else apply)(formula, input, noise, p, 1 / shrinkage if p < 1 else 0.0)
+    operands = input, noise, p, 1 / shrinkage if p < 1 else 0.0
+    return apply_(formula, *operands) if inplace else apply_to(input.dtype, formula, *operands)
 
 
 @overridable
@@ -60,7 +60,7 @@ def dropout1d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels of a (batch, channels, height, width) input."""
     if input.ndim != 4:
-        warnings.warn(f"dropout2d: expected 4D input, so taking {input.ndim}D as (batch, channels, ...)", stacklevel=3)
+        warn(f"dropout2d: expected 4D input, so taking {input.ndim}D as (batch, channels, ...)")
     return _drop(_DROPOUT, input, 2, p, training, inplace)
 
 
@@ -68,7 +68,7 @@ def dropout2d(input: Tensor, p: float = 0.5, training: bool = True, inplace: boo
 def dropout3d(input: Tensor, p: float = 0.5, training: bool = True, inplace: bool = False) -> Tensor:
     """`dropout` of whole channels of a ([batch,] channels, depth, height, width) input."""
     if input.ndim not in (4, 5):
-        warnings.warn(f"dropout3d: expected 4D or 5D input, so taking {input.ndim}D as (channels, ...)", stacklevel=3)
+        warn(f"dropout3d: expected 4D or 5D input, so taking {input.ndim}D as (channels, ...)")
     return _drop(_DROPOUT, input, 2 if input.ndim == 5 else 1, p, training, inplace)
 
 

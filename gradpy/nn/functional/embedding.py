@@ -15,7 +15,7 @@ from gradpy.ops.creation import arange
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.gather_scatter import Selection, gathered, scatter_into
-from gradpy.primitives.pointwise import apply
+from gradpy.primitives.pointwise import apply, apply_to
 
 __all__ = ["embedding", "embedding_bag", "one_hot"]
 
@@ -67,8 +67,14 @@ def embedding(
         scatter_into(weight.detach(), rows, [index], shrunk, accumulate=False)
     result = gathered(weight, rows, index)
     if tracked(weight) and scale_grad_by_freq:
-        counts = scatter_into(weight.new_zeros(len(weight), 1), _rows(index, 1), [index], weight.new_ones(()), True)
-        result = apply(_SHARED, result, gathered(counts, _rows(index, 1), index))
+        counts = scatter_into(
+            weight.new_zeros(len(weight), 1, dtype=weight.dtype._compute),
+            _rows(index, 1),
+            [index],
+            weight.new_ones(()),
+            True,
+        )
+        result = apply_to(result.dtype, _SHARED, result, gathered(counts, _rows(index, 1), index))
     if tracked(weight) and padding_idx is not None:
         result = apply(_UNLESS_PADDING, result, index == padding_idx)
     return result
@@ -147,7 +153,7 @@ def one_hot(input: Tensor, num_classes: int = -1) -> Tensor:
 
     Without `num_classes` its size is the largest index plus one, so this waits for the values.
     """
-    if input.dtype is not dtypes.int64:
+    if not dtypes.alike(input.dtype, dtypes.int64):
         raise RuntimeError(f"one_hot: expected indices of dtype int64, got {input.dtype}")
     if num_classes == -1 and input.numel():
         num_classes = int(input.max()) + 1

@@ -14,6 +14,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.ops.checks import require_float
 from gradpy.ops.joining import cat
+from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 from gradpy.primitives.normalize import Grouping, by_given_moments, by_own_moments
 from gradpy.primitives.pointwise import apply
@@ -42,7 +43,7 @@ def rms_norm(
     require_float("rms_norm", input)
     if input.ndim < len(normalized_shape):
         raise ValueError(f"rms_norm: input of shape {list(input.shape)} has fewer dimensions than {normalized_shape}")
-    eps = dtypes.finfo(input.dtype).eps if eps is None else eps
+    eps = dtypes.finfo(input.dtype._compute).eps if eps is None else eps
     return _over_last("rms_norm", input, normalized_shape, weight, None, eps, centred=False)
 
 
@@ -58,7 +59,7 @@ def _over_last(
     for label, each in ("weight", weight), ("bias", bias):
         if each is not None and each.shape != sizes:
             raise RuntimeError(f"{name}: {label} of shape {list(each.shape)} must have normalized_shape {list(sizes)}")
-    x, weight, bias = placement.together(name, x, weight, bias)
+    x, weight, bias = placement.together(name, x, weight, bias, promote=False)
     grouping = Grouping(varying=tuple(range(x.ndim - len(sizes), x.ndim)), centred=centred)
     return by_own_moments(name, x.contiguous(), grouping, eps, weight, bias)[0]
 
@@ -75,7 +76,7 @@ def group_norm(
         raise RuntimeError(f"group_norm: {num_groups} groups do not divide the channels of an input of shape {shape}")
     if input.numel() == num_groups:
         raise ValueError(f"group_norm: Expected more than 1 value per group, got input size {shape}")
-    x, weight, bias = placement.together("group_norm", input, weight, bias)
+    x, weight, bias = placement.together("group_norm", input, weight, bias, promote=False)
     groups = (num_groups, shape[1] // num_groups)
     x = _in_usual_order(x).unflatten(1, groups)
     weight, bias = _columns(x, groups, weight, bias)
@@ -144,7 +145,9 @@ def _by_channel(
     """With no `grouping`, the running statistics are used. With one, they are updated."""
     _check_channels(name, input, running_mean=running_mean, running_var=running_var, weight=weight, bias=bias)
     _check_running(name, running_mean, running_var, needed=grouping is None)
-    x, weight, bias, old_mean, old_var = placement.together(name, input, weight, bias, running_mean, running_var)
+    x, weight, bias, old_mean, old_var = placement.together(
+        name, input, weight, bias, running_mean, running_var, promote=False
+    )
     x, channels = _in_usual_order(x) if name == "batch_norm" else x.contiguous(), x.shape[1:2]
     weight, bias = _columns(x, channels, weight, bias)
     if grouping is None:
@@ -208,6 +211,7 @@ _DAMPED = Formula("local_response_norm", lambda x, power, alpha, beta, k: x / s.
 
 
 @overridable
+@in_float32
 def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: float = 0.75, k: float = 1.0) -> Tensor:
     """Divide by `(k + alpha * power) ** beta`, where `power` is the mean square of `size` neighbouring channels."""
     if input.ndim < 3:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import tracked
 from gradpy.autograd import gradients
 from gradpy.autograd.function import Function
@@ -136,10 +137,7 @@ class Run(NamedTuple):
 
     def apply(self, projected: Tensor, state: State, weights: Weights) -> tuple[Tensor, State]:
         """The output rows and the last state, from the input's share of the gates. `weight_hr` needs a single step."""
-        operands = placement.together(
-            self.cell.forward.name, projected, state[0], state[-1], weights.weight_hh, weights.bias_hh
-        )
-        output, carried = _Fused.apply(self, *operands)
+        output, carried = recurrent_steps(self, projected, state[0], state[-1], weights.weight_hh, weights.bias_hh)
         if weights.weight_hr is not None:
             output = linear(output, weights.weight_hr)
         last = output if self.steps == 1 else output.narrow(0, 0 if self.reverse else -self.batch, self.batch)
@@ -167,6 +165,12 @@ class Run(NamedTuple):
             hidden, carried = (apply(each, *args) for each in self.cell.by_result)
             outputs.append(hidden)
         return self.joined(outputs), carried
+
+
+@overridable
+def recurrent_steps(run: Run, projected: Tensor, *others: Tensor | None) -> State:
+    """One op, so that autocast casts the state and the weights once."""
+    return _Fused.apply(run, *placement.together(run.cell.forward.name, projected, *others))
 
 
 class _Fused(Function):

@@ -104,7 +104,7 @@ class MultiheadAttention(Module):
 
         dropout_p, weights = self.dropout if self.training else 0.0, None
         if need_weights:
-            weights = dropout(attention_weights(q, k, mask, 1 / math.sqrt(self.head_dim)), dropout_p)
+            weights = dropout(attention_weights(q, k, mask, 1 / math.sqrt(self.head_dim)).to(v.dtype), dropout_p)
             mixed = weights @ v
             weights = weights.mean(1) if average_attn_weights else weights
             weights = weights if batched else weights.squeeze(0)

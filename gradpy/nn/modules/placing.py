@@ -44,12 +44,12 @@ class Movable:
         return self.to(dtypes.float64)
 
     def half(self) -> Self:
-        """Not supported: raises."""
-        return self._apply(lambda x: x.half() if x.is_floating_point() else x)
+        """Convert the floating point parameters and buffers to float16."""
+        return self.to(dtypes.float16)
 
     def bfloat16(self) -> Self:
-        """Not supported: raises."""
-        return self._apply(lambda x: x.bfloat16() if x.is_floating_point() else x)
+        """Convert the floating point parameters and buffers to bfloat16."""
+        return self.to(dtypes.bfloat16)
 
     def type(self, dst_type: Any) -> Self:
         """Convert every parameter and buffer, integers too, to a dtype or to a type such as `FloatTensor`."""

@@ -119,7 +119,7 @@ class RNNBase(Recurrent):
         """Run every layer over packed rows, `sizes[t]` of them at step `t`."""
         if not sizes:
             raise RuntimeError(f"{type(self).__name__}: expected a sequence of at least one step")
-        if rows.dtype is not self.weight_ih_l0.dtype:
+        if not dtypes.alike(rows.dtype, self.weight_ih_l0.dtype):
             raise ValueError(f"{type(self).__name__}: input is {rows.dtype}, but weights are {self.weight_ih_l0.dtype}")
         starts, ends = zip(*(each.unbind() for each in state)), []
         for layer in range(self.num_layers):

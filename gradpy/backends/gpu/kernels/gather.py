@@ -47,6 +47,7 @@ def lookup_axes(lookup: Lookup) -> dict[str, int]:
 def _gather_plan(
     limits: Limits, source: Layout, lookup: Lookup, indices: tuple[Layout, ...], out: Layout
 ) -> LaunchPlan:
+    source, out = source.as_bits(), out.as_bits()
     space = lookup_space("space", range(len(out.shape)), lookup, indices, out)
     width = lookup_width(limits, [space], source, lookup, out)
     operands = [Operand("table", source, width), Operand("values", out, width, writable=True)]

@@ -16,6 +16,7 @@ from gradpy.backends.gpu.kernels.runs import Runs, collapsed, describe, unpacked
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import LaunchPlan, Operand, Space, ceil_div, make_plan, pages, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula.formula import Formula
 
@@ -70,7 +71,7 @@ def launch(
     elif product.splits == 1:
         gpu.launch(product.plan, [c, *inputs])
     else:
-        partial = gpu.empty(contiguous(c.layout.dtype, (product.splits, c.layout.numel)))
+        partial = gpu.empty(contiguous(dtypes.accumulator(c.layout.dtype), (product.splits, c.layout.numel)))
         gpu.launch(product.plan, [partial, *inputs])
         reduce(gpu, "sum", partial, (0,), c)
 
@@ -107,7 +108,7 @@ def plan(
         a_block, b_block = (tile.rows // lanes, tile.depth), (tile.columns, tile.depth)
     else:
         a_block, b_block = ((1, 4) if side.along_k else (4, 1) for side in (a, b))
-    result = c.layout if splits == 1 else contiguous(c.layout.dtype, (splits, c.layout.numel))
+    result = c.layout if splits == 1 else contiguous(dtypes.accumulator(c.layout.dtype), (splits, c.layout.numel))
     width = run_width(limits, result, c.width, tile.columns)
     operands = [
         Operand("a", a.layout, run_width(limits, a.layout, a.width, a_block[a.along_k])),

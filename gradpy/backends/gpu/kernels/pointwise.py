@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
 from gradpy.backends.array import Array
+from gradpy.backends.base import COPY
 from gradpy.backends.gpu.kernels.runs import collapsed, describe, unpacked
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, pages
@@ -22,7 +23,9 @@ def pointwise(
     gpu: Runtime, formula: Formula, dtype: dtypes.dtype, outs: Sequence[Array], args: Sequence[Array | dtypes.Scalar]
 ) -> None:
     layouts, arrays, scalars = unpacked(outs, args)
-    if dtype is dtypes.int64 and not gpu.limits.int64:
+    if scalars and dtype is dtypes.uint64:
+        scalars = [dtypes.wrap_scalar(each, dtypes.int64) for each in scalars]
+    if dtype._compute is dtypes.int64 and not gpu.limits.int64:
         gpu.check_int64(*scalars)
     for plan in _plans(gpu.limits, formula, dtype, layouts):
         gpu.launch(plan, arrays, scalars)
@@ -37,6 +40,9 @@ def _plans(
     assert first is not None
     if not first.numel:
         return []
+    if formula is COPY and layouts[1] and layouts[1].dtype is first.dtype and first.dtype._narrow_float:
+        layouts = first.as_bits(), layouts[1].as_bits()  # which is quicker, and keeps every NaN as it is
+        return _plans(limits, formula, first.as_bits().dtype, layouts)
     arrays = collapsed(formula, layouts, first.shape, first.memory_order())
     return [_plan(limits, formula, dtype, part) for part in _split(limits, arrays)]
 

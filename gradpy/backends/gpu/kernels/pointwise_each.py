@@ -54,8 +54,8 @@ def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
         0 < count <= (2**13 if limits.texture_bytes else 2**16 if limits.software else 2**20)
         and 2 * len(layouts) < limits.bindings
         and all(
-            each.dtype is dtypes.float32
-            and each.end * 4 <= limits.binding_bytes
+            each.dtype._compute is dtypes.float32
+            and each.end * each.dtype.itemsize <= limits.binding_bytes
             and (not any(each.strides) or (each.is_contiguous and each.numel == count))
             for each in layouts
         )

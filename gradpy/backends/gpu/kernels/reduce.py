@@ -37,7 +37,7 @@ def reduce(gpu: Runtime, op: Reduction, x: Array, dims: Shape, out: Array, where
             gpu.launch(plan, inputs + results, [count])
             return
         shape = (chunks, out.layout.numel)
-        partial = [gpu.empty(contiguous(each.layout.dtype, shape)) for each in results]
+        partial = [gpu.empty(contiguous(dtypes.accumulator(each.layout.dtype), shape)) for each in results]
         gpu.launch(plan, inputs + partial, [count])
         inputs, dims = partial, (0,)
 
@@ -67,7 +67,7 @@ def _plan(
     chunk = steps * lanes * along
     chunks = max(1, ceil_div(length, chunk))
 
-    result = out if chunks == 1 else contiguous(out.dtype, (chunks, outputs))
+    result = out if chunks == 1 else contiguous(dtypes.accumulator(out.dtype), (chunks, outputs))
     operands = [Operand("x", x, along * across)]
     if inputs == 2:
         operands.append(Operand("x_at", x._replace(dtype=dtypes.int64), along * across))

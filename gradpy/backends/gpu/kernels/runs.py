@@ -117,6 +117,7 @@ def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layo
 def formula_constants(formula: Formula, type: str) -> dict[str, object]:
     """What `wgsl/lib/formula.wgsl` needs: the formula as WGSL statements, and the names of its results."""
     statements: list[str] = []
+    rounds_to: set[str] = set()  # the narrow types that values pass through, without any array of that type
 
     def constant(value: float) -> str:
         if type != "f32":
@@ -126,9 +127,11 @@ def formula_constants(formula: Formula, type: str) -> dict[str, object]:
         return f"from_bits({np.float32(value).view(np.uint32)}u)"  # WGSL has no literal for these
 
     def call(op: Op, *args: str) -> str:
+        rounds_to.update([op.name] if op.name in dtypes.ALL else [])
         text = op.int_wgsl if op.int_wgsl and type != "f32" else op.wgsl
         statements.append(f"let v{len(statements)} = {text.format(*args)};")
         return f"v{len(statements) - 1}"
 
     results = evaluate(formula.outputs, [f"in{i}" for i in range(len(formula.inputs))], constant, call)
-    return {"type": type, "arity": len(formula.inputs), "body": (tuple(statements), tuple(results))}
+    body = tuple(statements), tuple(results)
+    return {"type": type, "arity": len(formula.inputs), "body": body, "rounds_to": tuple(sorted(rounds_to))}

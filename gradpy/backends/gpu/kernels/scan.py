@@ -9,6 +9,7 @@ from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan
 from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 
 _CHUNK = 128
@@ -20,7 +21,7 @@ def scan(gpu: Runtime, op: Literal["sum", "prod"], x: Array, out: Array) -> None
     if length <= chunk:
         gpu.launch(_plan(gpu.limits, op, chunk, x.layout, out.layout), [x, out])
         return
-    layout = contiguous(out.layout.dtype, (outer, ceil_div(length, chunk), inner))
+    layout = contiguous(dtypes.accumulator(out.layout.dtype), (outer, ceil_div(length, chunk), inner))
     totals, carry = gpu.empty(layout), gpu.empty(layout)
     gpu.launch(_plan(gpu.limits, op, chunk, x.layout, layout, totals_only=True), [x, totals])
     scan(gpu, op, totals, carry)

@@ -34,13 +34,15 @@ def _scatter_plan(
     Only elements that differ in the indexed dimensions alone can meet. One thread visits those in order,
     so sums need no float atomics and come out the same on every run.
     """
+    if not accumulate:
+        target, values = target.as_bits(), values.as_bits()
     indexed = [dim for dim, stride in enumerate(lookup.base.strides) if stride == 0]
     apart = lookup_space("apart", [d for d in range(len(values.shape)) if d not in indexed], lookup, indices, values)
     ordered = lookup_space("ordered", indexed, lookup, indices, values)
     width = lookup_width(limits, [apart, ordered], target, lookup, values)
     length = values.permute(indexed).numel
     rows = values.numel // max(length, 1) // width
-    if accumulate or length <= limits.loop or target.dtype.itemsize == 1:  # racing byte writes would mix
+    if accumulate or length <= limits.loop or target.dtype.itemsize < 4:  # racing writes of part of a word mix
         chunk, chunks, starts = limits.loop, 1, range(0, length, limits.loop)
     else:  # which of several equal indices wins an assignment is left open, as in PyTorch
         chunk, chunks, starts = 16, ceil_div(length, 16), range(1)

@@ -138,12 +138,12 @@ def make_plan(
         type = shaders.element_type(limits, layout.dtype)
         if offsets and (staging := _staging(limits, slot, operand, work, passes)):
             start = staging.start
-            bindings.append(shaders.Binding(label, layout.dtype.name, type, width, False, 1, True, staging.words))
+            bindings.append(shaders.Binding(label, layout.dtype, type, width, False, 1, True, staging.words))
             windows.append((slot, 0, 0))
             staged.append(staging)
         else:
             start, count = pages(limits, layout)
-            bindings.append(shaders.Binding(label, layout.dtype.name, type, width, writable or shared, count, offsets))
+            bindings.append(shaders.Binding(label, layout.dtype, type, width, writable or shared, count, offsets))
             windows += [(slot, start + page * limits.binding_bytes, limits.binding_bytes) for page in range(count)]
         if offsets:
             values[f"{label}_offset"] = layout.offset - start // layout.dtype.itemsize

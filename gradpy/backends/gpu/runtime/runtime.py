@@ -68,10 +68,10 @@ class Runtime:
 
     def upload(self, values: np.ndarray) -> Array:
         dtype = dtypes.named(values.dtype.name)
-        if dtype is dtypes.int64 and values.size and not self.limits.int64:
+        if dtype._compute is dtypes.int64 and values.size and not self.limits.int64:
             self.check_int64(int(values.min()), int(values.max()))
         array = self.empty(contiguous(dtype, values.shape))
-        data = np.ascontiguousarray(values, dtype.name).reshape(-1).view(np.uint8)
+        data = np.ascontiguousarray(values, dtype._numpy).reshape(-1).view(np.uint8)
         self.stream.write(array.storage.data, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
         return array
 
@@ -81,10 +81,10 @@ class Runtime:
         size = array.layout.numel * dtype.itemsize
         if not size:
             self.stream.synchronize()  # every read reports a bad index, even that of an empty result
-            return np.empty(shape, dtype.name)
+            return np.empty(shape, dtype._numpy)
         skip = offset * dtype.itemsize % 4  # copies move whole words
         data = self.stream.read(array.storage.data, offset * dtype.itemsize - skip, (skip + size + 3) // 4 * 4)
-        return data[skip : skip + size].view(dtype.name).reshape(shape)
+        return data[skip : skip + size].view(dtype._numpy).reshape(shape)
 
     def check_int64(self, *values: dtypes.Scalar) -> None:
         """Refuse integers that an adapter without 64-bit arithmetic would silently cut short."""

@@ -19,7 +19,7 @@ class Binding(NamedTuple):
     """How a kernel sees one array. `wgsl/lib/arrays.wgsl` turns this into load and store functions."""
 
     name: str
-    dtype: str
+    dtype: dtypes.dtype
     type: str  # of an element once it is loaded
     width: int
     writable: bool
@@ -32,8 +32,31 @@ class Binding(NamedTuple):
         return TEXEL_FORMATS[self.texel] if self.texel else "storage" if self.writable else "read-only-storage"
 
 
+class Format(NamedTuple):
+    """How a narrow float is stored. `wgsl/lib/narrow.wgsl` turns this into its two conversions."""
+
+    exponent: int  # bits
+    fraction: int
+    bias: int
+    nan: int  # its bits
+    overflow: int  # the bits, without the sign, of what is too large: infinity, the largest value, or NaN
+    infinite: bool = False
+
+
+_FORMATS = {
+    "float16": Format(5, 10, 15, nan=0x7E00, overflow=0x7C00, infinite=True),
+    "bfloat16": Format(8, 7, 127, nan=0x7FC0, overflow=0x7F80, infinite=True),
+    "float8_e5m2": Format(5, 2, 15, nan=0x7F, overflow=0x7C, infinite=True),
+    "float8_e4m3fn": Format(4, 3, 7, nan=0x7F, overflow=0x7E),
+    "float8_e4m3fnuz": Format(4, 3, 8, nan=0x80, overflow=0x80),
+    "float8_e5m2fnuz": Format(5, 2, 16, nan=0x80, overflow=0x80),
+    "float8_e8m0fnu": Format(8, 0, 127, nan=0xFF, overflow=0xFF),
+}
+
+
 def element_type(limits: Limits, dtype: dtypes.dtype) -> str:
     """The WGSL type that holds a value of `dtype` inside a kernel."""
+    dtype = dtype._compute
     if dtype.is_floating_point:
         return f"f{8 * dtype.itemsize}"
     return "i64" if dtype.itemsize == 8 and limits.int64 else "i32"
@@ -63,6 +86,9 @@ def kernel(
     checks_indices: bool,
 ) -> Kernel:
     """A template's kernel. With no `immediate_bytes`, its parameters come in a buffer instead."""
+    floats = {each.dtype.name for each in bindings if each.dtype._narrow_float}.union(
+        dict(constants).get("rounds_to", ())
+    )
     source = (
         _templates()
         .get_template("lib/main.wgsl")
@@ -74,6 +100,7 @@ def kernel(
             bindings=bindings,
             arrays={binding.name: binding for binding in bindings},
             fields=fields,
+            formats={name: _FORMATS[name] for name in sorted(floats)},
             immediates=immediate_bytes > 0,
             checks_indices=checks_indices,
         )

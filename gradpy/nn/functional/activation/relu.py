@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
+from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula
@@ -77,7 +78,7 @@ _RRELU = Formula("rrelu", lambda a, u, low, span: _leak(a, low + u * span), 4, "
 def prelu(input: Tensor, weight: Tensor) -> Tensor:
     """Multiply each negative element by `weight`: one slope, or one for each channel along dimension 1."""
     require_float("prelu", input)
-    if weight.dtype is not input.dtype:
+    if not dtypes.alike(weight.dtype, input.dtype):
         raise RuntimeError(f"prelu: expected a weight of {input.dtype}, got {weight.dtype}")
     channels = input.shape[1] if input.ndim > 1 else 1
     if weight.ndim > 1 or weight.numel() not in (1, channels):

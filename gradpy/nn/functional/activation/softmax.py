@@ -7,10 +7,12 @@ import warnings
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy.core import dtypes
+from gradpy.core.errors import warn
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import with_grad
 from gradpy.formula.formula import Formula
 from gradpy.ops.checks import require_float
+from gradpy.ops.precision import in_float32
 from gradpy.ops.random import fine_uniform
 from gradpy.primitives.memory import places_along
 from gradpy.primitives.pointwise import apply
@@ -49,6 +51,7 @@ _HARDENED = Formula("gumbel_softmax", with_grad(lambda g, *_: g)(lambda soft, be
 
 
 @overridable
+@in_float32
 def gumbel_softmax(
     logits: Tensor, tau: float | Tensor = 1, hard: bool = False, eps: float = 1e-10, dim: int = -1
 ) -> Tensor:
@@ -58,7 +61,7 @@ def gumbel_softmax(
     """
     require_float("gumbel_softmax", logits)
     if eps != 1e-10:
-        warnings.warn("gumbel_softmax: eps is deprecated and has no effect", stacklevel=3)
+        warn("gumbel_softmax: eps is deprecated and has no effect")
     soft = apply(_PERTURBED, logits, fine_uniform(logits, logits.shape, None), tau).softmax(dim)
     if not hard:
         return soft

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-import warnings
-
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone, tracked
 from gradpy.core import dtypes
+from gradpy.core.errors import warn
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula
 from gradpy.nn.functional.activation.gates import soft_relu
 from gradpy.nn.functional.loss.reduction import check_fit, check_reduction, chosen_reduction, reduced
 from gradpy.ops.checks import refuse, require_float
+from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.nll_loss import LossSettings, label_loss
@@ -56,7 +56,7 @@ def _label_loss(
     if len(shape) < 2 or labelled != (shape[0], *shape[2:]):
         error = ValueError if len(shape) < 2 or (labelled or (0,))[0] != shape[0] else RuntimeError
         raise error(f"{name}: input of shape {list(shape)} does not match target of shape {list(labelled)}")
-    if target.dtype not in (dtypes.int64, dtypes.uint8):
+    if target.dtype is not dtypes.uint8 and not dtypes.alike(target.dtype, dtypes.int64):
         raise RuntimeError(f"{name}: expected target of dtype int64, got {target.dtype}. Call .long() on it.")
     if weight is not None and weight.shape != shape[1:2]:
         raise RuntimeError(
@@ -90,6 +90,9 @@ def cross_entropy(
     if label_smoothing > 1:
         raise RuntimeError(f"cross_entropy: label_smoothing must be between 0 and 1, got {label_smoothing}")
     dim, smoothing = int(input.ndim != 1), max(label_smoothing, 0.0)
+    if input.dtype._narrow_float and (smoothing or input.shape == target.shape):  # these sum over the classes
+        options = None, ignore_index, None, reduction, smoothing
+        return in_float32(cross_entropy)(input, target, weight, *options)
     if input.shape == target.shape:
         if not target.is_floating_point():
             raise RuntimeError(
@@ -178,6 +181,7 @@ def _or_one(weight: Tensor | None) -> Tensor | float:
 
 
 @overridable
+@in_float32
 def binary_cross_entropy(
     input: Tensor,
     target: Tensor,
@@ -193,6 +197,7 @@ def binary_cross_entropy(
 
 
 @overridable
+@in_float32
 def binary_cross_entropy_with_logits(
     input: Tensor,
     target: Tensor,
@@ -210,6 +215,7 @@ def binary_cross_entropy_with_logits(
 
 
 @overridable
+@in_float32
 def multilabel_soft_margin_loss(
     input: Tensor,
     target: Tensor,
@@ -230,6 +236,7 @@ _DIVERGENCE_OF_LOG = Formula("kl_div", lambda log_q, log_p: s.exp(log_p) * (log_
 
 
 @overridable
+@in_float32
 def kl_div(
     input: Tensor,
     target: Tensor,
@@ -242,7 +249,7 @@ def kl_div(
     log-probabilities. The reduction "batchmean" gives the Kullback-Leibler divergence of an average sample."""
     _check_floats("kl_div", input, target)
     if reduction == "mean" and size_average is None and reduce is None:
-        warnings.warn("kl_div: 'mean' also averages over the classes; 'batchmean' gives the divergence", stacklevel=3)
+        warn("kl_div: 'mean' also averages over the classes; 'batchmean' gives the divergence")
     reduction = chosen_reduction(size_average, reduce, reduction)
     losses = apply(_DIVERGENCE_OF_LOG if log_target else _DIVERGENCE, input, target)
     return losses.sum() / input.shape[:1].numel() if reduction == "batchmean" else reduced(losses, reduction)

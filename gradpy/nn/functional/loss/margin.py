@@ -15,6 +15,7 @@ from gradpy.nn.functional.activation.gates import soft_relu
 from gradpy.nn.functional.distance import at_least, pairwise_distance
 from gradpy.nn.functional.loss.reduction import check_fit, chosen_reduction, reduced
 from gradpy.ops.checks import refuse, require_float
+from gradpy.ops.precision import in_float32
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import apply
@@ -63,6 +64,7 @@ def check_power(p: int) -> None:
 
 
 @overridable
+@in_float32
 def margin_ranking_loss(
     input1: Tensor,
     input2: Tensor,
@@ -78,6 +80,7 @@ def margin_ranking_loss(
 
 
 @overridable
+@in_float32
 def hinge_embedding_loss(
     input: Tensor,
     target: Tensor,
@@ -91,6 +94,7 @@ def hinge_embedding_loss(
 
 
 @overridable
+@in_float32
 def cosine_embedding_loss(
     input1: Tensor,
     input2: Tensor,
@@ -111,6 +115,7 @@ def cosine_embedding_loss(
 
 
 @overridable
+@in_float32
 def triplet_margin_with_distance_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -133,6 +138,7 @@ def triplet_margin_with_distance_loss(
 
 
 @overridable
+@in_float32
 def triplet_margin_loss(
     anchor: Tensor,
     positive: Tensor,
@@ -153,6 +159,7 @@ def triplet_margin_loss(
 
 
 @overridable
+@in_float32
 def soft_margin_loss(
     input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
 ) -> Tensor:
@@ -162,6 +169,7 @@ def soft_margin_loss(
 
 
 @overridable
+@in_float32
 def multi_margin_loss(
     input: Tensor,
     target: Tensor,

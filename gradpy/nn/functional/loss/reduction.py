@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-import warnings
-
 from gradpy._tensor import Tensor
+from gradpy.core.errors import warn
 from gradpy.core.shapes import expands_to
 
 
@@ -17,7 +16,7 @@ def chosen_reduction(size_average: bool | None, reduce: bool | None, reduction: 
     if size_average is None and reduce is None:
         return reduction
     reduction = "none" if reduce not in (None, True) else "mean" if size_average in (None, True) else "sum"
-    warnings.warn(f"size_average and reduce are deprecated: pass reduction={reduction!r}", stacklevel=4)
+    warn(f"size_average and reduce are deprecated: pass reduction={reduction!r}")
     return reduction
 
 

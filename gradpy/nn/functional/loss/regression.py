@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import math
-import warnings
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
+from gradpy.core.errors import warn
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula
 from gradpy.nn.functional.distance import floored
 from gradpy.nn.functional.loss.reduction import chosen_reduction, reduced
 from gradpy.ops.checks import refuse
+from gradpy.ops.precision import in_float32
 from gradpy.primitives.pointwise import apply
 
 __all__ = ["gaussian_nll_loss", "huber_loss", "l1_loss", "mse_loss", "poisson_nll_loss", "smooth_l1_loss"]
@@ -32,10 +33,9 @@ _HUBER = Formula("huber_loss", lambda a, b, delta: delta * _rounded_abs(a - b, d
 def _errors(formula: Formula, input: Tensor, target: Tensor, weight: Tensor | None, *settings: float) -> Tensor:
     name, shape = formula.name, list(input.shape)
     if input.shape != target.shape:
-        warnings.warn(
+        warn(
             f"{name}: input of shape {shape} and target of shape {list(target.shape)} differ. "
-            "Broadcasting them is probably a mistake.",
-            stacklevel=4,
+            "Broadcasting them is probably a mistake."
         )
     errors = apply(formula, input, target, *settings)
     if weight is None:
@@ -46,6 +46,7 @@ def _errors(formula: Formula, input: Tensor, target: Tensor, weight: Tensor | No
 
 
 @overridable
+@in_float32
 def mse_loss(
     input: Tensor,
     target: Tensor,
@@ -59,6 +60,7 @@ def mse_loss(
 
 
 @overridable
+@in_float32
 def l1_loss(
     input: Tensor,
     target: Tensor,
@@ -72,6 +74,7 @@ def l1_loss(
 
 
 @overridable
+@in_float32
 def smooth_l1_loss(
     input: Tensor,
     target: Tensor,
@@ -88,6 +91,7 @@ def smooth_l1_loss(
 
 
 @overridable
+@in_float32
 def huber_loss(
     input: Tensor, target: Tensor, reduction: str = "mean", delta: float = 1.0, weight: Tensor | None = None
 ) -> Tensor:
@@ -113,6 +117,7 @@ _STIRLING = Formula("poisson_nll_loss", _stirling, 1, "to_float")
 
 
 @overridable
+@in_float32
 def poisson_nll_loss(
     input: Tensor,
     target: Tensor,
@@ -141,6 +146,7 @@ _GAUSSIAN = Formula("gaussian_nll_loss", _gaussian, 5, "floating")
 
 
 @overridable
+@in_float32
 def gaussian_nll_loss(
     input: Tensor, target: Tensor, var: Tensor | float, full: bool = False, eps: float = 1e-6, reduction: str = "mean"
 ) -> Tensor:

@@ -12,6 +12,7 @@ from gradpy.core.errors import RankError
 from gradpy.ops.checks import require_float
 from gradpy.ops.creation import arange
 from gradpy.ops.joining import stack
+from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 
 __all__ = ["affine_grid", "grid_sample"]
@@ -21,6 +22,7 @@ _CUBIC = -0.75  # the slope of the cubic kernel at a distance of one pixel
 
 
 @overridable
+@in_float32
 def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None = None) -> Tensor:
     """Return the grid for `grid_sample` that applies a batch of (2, 3) or (3, 4) matrices to a result of `size`."""
     rank = len(size) - 2
@@ -40,6 +42,7 @@ def affine_grid(theta: Tensor, size: Sequence[int], align_corners: bool | None =
 
 
 @overridable
+@in_float32
 def grid_sample(
     input: Tensor, grid: Tensor, mode: str = "bilinear", padding_mode: str = "zeros", align_corners: bool | None = None
 ) -> Tensor:
