@@ -69,6 +69,7 @@ from gradpy.ops.legacy import BoolTensor, ByteTensor, DoubleTensor, FloatTensor,
 from gradpy.ops.metadata import is_tensor
 from gradpy.ops.storage import TypedStorage, UntypedStorage
 from gradpy.serialization import load, save
+from gradpy.serialization.old_paths import keep_old_paths as _keep_old_paths
 from gradpy.settings import *
 from gradpy.sparse import sparse_coo_tensor, spmm
 
@@ -76,6 +77,7 @@ __version__ = "0.2.0"
 
 half, float, double, int, long = float16, float32, float64, int32, int64
 newaxis = None
+_keep_old_paths()
 
 __all__ = [
     "GradScaler", "OutOfMemoryError", "Size", "Tensor", "accelerator", "amp", "autocast", "autograd", "backends",

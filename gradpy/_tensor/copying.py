@@ -17,34 +17,57 @@ if TYPE_CHECKING:
 
 def shallow_copy(tensor: Tensor) -> Tensor:
     """A leaf that shares the memory."""
-    result = tensor._make_subclass(type(tensor), tensor, tensor.requires_grad)
-    vars(result).update(vars(tensor))
-    return result
+    return _with_state(tensor._make_subclass(type(tensor), tensor, tensor.requires_grad), tensor.__getstate__())
 
 
-def deep_copy(tensor: Tensor, memo: dict[int, Any], with_grad: bool = True) -> Tensor:
+def deep_copy(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
     """A leaf with a copy of the whole storage, so that tensors that share memory have copies that do."""
-    if not tensor.is_leaf:
-        raise RuntimeError("Only leaf tensors support deepcopy. Call detach() first.")
     storage, layout = tensor._array.storage, tensor._array.layout
     if id(storage) not in memo:
         whole = _over(tensor, Array(storage, contiguous(layout.dtype, (storage.nbytes // layout.dtype.itemsize,))))
-        with DisableTorchFunction():
-            memo[id(storage)] = whole.clone()._array.storage
-        memo[id(storage)].meant_for = storage.meant_for
+        memo[id(storage)] = _cloned(whole)._array.storage
         memo.setdefault(id(memo), []).append(storage)  # as `deepcopy` does, so that no id is used twice
-    values = _over(tensor, Array(memo[id(storage)], layout))
-    result = memo[id(tensor)] = tensor._make_subclass(type(tensor), values, tensor.requires_grad)
-    if with_grad and (grad := tensor._grad) is not None:
+    result = _deep_copy_over(tensor, _over(tensor, Array(memo[id(storage)], layout)), memo)
+    if (grad := tensor._grad) is not None:
         result.grad = copy.deepcopy(grad if grad.is_leaf else grad.detach(), memo)
-    vars(result).update(copy.deepcopy(vars(tensor), memo))
     return result
+
+
+def deep_copy_alone(tensor: Tensor, memo: dict[int, Any]) -> Tensor:
+    """A parameter's copy has memory of its own, and no gradient."""
+    return _deep_copy_over(tensor, _cloned(tensor._detached()), memo)
+
+
+def _cloned(tensor: Tensor) -> Tensor:
+    with DisableTorchFunction():
+        result = tensor.clone()
+    result._array.storage.meant_for = tensor._array.storage.meant_for
+    return result
+
+
+def _deep_copy_over(tensor: Tensor, values: Tensor, memo: dict[int, Any]) -> Tensor:
+    if not tensor.is_leaf:
+        raise RuntimeError("Only leaf tensors support deepcopy. Call detach() first.")
+    result = memo[id(tensor)] = tensor._make_subclass(type(tensor), values, tensor.requires_grad)
+    return _with_state(result, copy.deepcopy(tensor.__getstate__(), memo))
+
+
+def _with_state(tensor: Tensor, state: Any) -> Tensor:
+    """Set a result of `__getstate__`, as `pickle` would."""
+    if state is not None and hasattr(tensor, "__setstate__"):
+        tensor.__setstate__(state)
+    elif state is not None:
+        attributes, slots = state if isinstance(state, tuple) else (state, {})
+        vars(tensor).update(attributes or {})
+        for name, value in slots.items():
+            setattr(tensor, name, value)
+    return tensor
 
 
 def _over(tensor: Tensor, array: Array) -> Tensor:
     """A plain tensor, made without the class, which imports this module."""
     result = tensor._detached()
-    result._array, result._counter = array, None
+    result._array, result._counter = array, array.storage.counter
     return result
 
 
@@ -55,7 +78,7 @@ def pickled(tensor: Tensor) -> tuple[Any, ...]:
     return (
         _unpickle,
         (type(tensor), values, tensor.dtype, devices.stored_name(tensor.device), tensor.requires_grad),
-        vars(tensor) or None,
+        tensor.__getstate__(),
     )
 
 

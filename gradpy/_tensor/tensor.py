@@ -3,29 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from gradpy._tensor import copying, dispatch, printing
-from gradpy.backends.array import Array
+from gradpy.backends.array import Array, WriteCounter
 from gradpy.core import devices, dtypes, formats
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Leaf, Node, Spec
+from gradpy.engine.repeat import cannot_repeat
 
 if TYPE_CHECKING:
     from gradpy.ops.exports import Methods as _Declared
 else:
     _Declared = object  # `gradpy.ops.declare` sets the methods on the class itself
-
-
-class WriteCounter:
-    """Counts in-place writes for the tensors that do not use their storage's count: see `Tensor.data`."""
-
-    __slots__ = ("start", "version")
-
-    def __init__(self, start: int) -> None:
-        self.start = self.version = start
 
 
 class Tensor(_Declared):
@@ -38,7 +30,7 @@ class Tensor(_Declared):
     # In slots, so that `vars(tensor)` holds only what the user has set.
     __slots__ = (
         "__dict__", "__weakref__", "_array", "_base", "_base_edge", "_counter", "_edge", "_grad", "_hides_history",
-        "_leaf", "_unlinked",
+        "_leaf", "_stands_for", "_unlinked",
     )  # fmt: skip
     _array: Array
     _edge: Edge | None  # where its gradient goes, if it requires one. Read it through `history`.
@@ -48,7 +40,8 @@ class Tensor(_Declared):
     _base_edge: Edge | None  # the base's edge when `_edge` was made; an in-place op replaces it
     _unlinked: bool  # a view whose writes the base's history would miss
     _hides_history: bool  # an unlinked view whose base has one
-    _counter: WriteCounter | None
+    _counter: WriteCounter
+    _stands_for: Tensor | None  # for an op's own view of an argument: see `primitives.reshape.operand_view`
 
     # These need primitives, so the layers above supply them.
     _construct: ClassVar[Callable[[tuple[Any, ...], dtypes.dtype, DeviceLike | None], Tensor]]
@@ -58,10 +51,10 @@ class Tensor(_Declared):
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         try:
             made = cls._from_arguments(*args, **kwargs)
-        except (TypeError, ValueError, RuntimeError):
+        except (TypeError, ValueError, RuntimeError, MemoryError):
             if not cls._builds_in_init():
                 raise
-            made = cls._from_arguments()
+            made = cls._from_arguments()  # the arguments are the subclass's own, and its `__init__` fills this in
         return made._retyped(cls)
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
@@ -122,7 +115,7 @@ class Tensor(_Declared):
         if not all(issubclass(cls, each) for each in types):
             return NotImplemented
         result = dispatch.not_overridden(func, types, args, kwargs)
-        return result if func.__name__ == "tensor" else _as_class(result, cls)
+        return result if func.__name__ == "tensor" else _as_class(result, cls)  # `tensor(x)` is how to leave the class
 
     __hash__ = object.__hash__
     __array_priority__ = 1000  # so that `array + tensor` is a tensor
@@ -130,6 +123,12 @@ class Tensor(_Declared):
     __copy__ = copying.shallow_copy
     __deepcopy__ = copying.deep_copy
     __reduce__ = copying.pickled
+
+    def __getstate__(self) -> Any:
+        """What Python's default gives, less the fields: the attributes, and the slots of a subclass."""
+        attributes, slots = cast(Any, object.__getstate__(self))
+        slots = {name: value for name, value in slots.items() if name not in FIELDS}
+        return (attributes, slots) if slots else attributes
 
     def __format__(self, spec: str) -> str:
         return object.__format__(self, spec) if self.ndim or self.is_meta else format(self.item(), spec)
@@ -264,7 +263,7 @@ class Tensor(_Declared):
         """Like `detach()`, but `backward` does not notice writes to it. Assigning replaces the elements, also for a
         `backward` that is still to come, and the tensor goes on counting only its own writes."""
         result = self._detached() if type(self) is Tensor else self.detach()
-        result._counter = WriteCounter(0)
+        result._counter = WriteCounter()
         return result
 
     @data.setter
@@ -273,9 +272,7 @@ class Tensor(_Declared):
             raise TypeError(f"data must be a Tensor, got {type(value).__name__}")
         if self._edge and not value.dtype.is_floating_point:
             raise RuntimeError(f"data of a tensor that requires gradients must be floating point, not {value.dtype}")
-        if value is not self:
-            self._counter = WriteCounter(self._version)
-            self._set_array(value._array)
+        self._set_array(value._array)
 
     def _set_array(self, array: Array) -> None:
         self._array = array
@@ -285,7 +282,8 @@ class Tensor(_Declared):
     @property
     def _version(self) -> int:
         """Grows with each in-place write to this tensor, or to a view of it."""
-        return (self._counter or self._array.storage).version
+        cannot_repeat("reads a tensor's version")
+        return self._counter.version
 
     def _spec(self) -> Spec:
         return self._array.layout, self._array.storage.backend
@@ -334,8 +332,8 @@ dispatch.mark_inert(Tensor)
 def wrap(array: Array) -> Tensor:
     """A tensor with no history."""
     tensor = object.__new__(Tensor)
-    tensor._array = array
-    tensor._edge = tensor._leaf = tensor._grad = tensor._base = tensor._base_edge = tensor._counter = None
+    tensor._array, tensor._counter = array, array.storage.counter
+    tensor._edge = tensor._leaf = tensor._grad = tensor._base = tensor._base_edge = tensor._stands_for = None
     tensor._unlinked = tensor._hides_history = False
     return tensor
 

@@ -14,16 +14,22 @@ if TYPE_CHECKING:
     from gradpy.backends.base import Backend
 
 
+class WriteCounter:
+    """Counts the in-place writes to a tensor and its views, so that `backward` notices an overwritten one."""
+
+    version = 0
+
+
 class Storage:
     """A block of memory on one backend, shared by all the views of it."""
 
-    __slots__ = ("__weakref__", "backend", "data", "exposed", "loan", "meant_for", "nbytes", "version")
+    __slots__ = ("__weakref__", "backend", "counter", "data", "exposed", "loan", "meant_for", "nbytes")
 
     def __init__(self, backend: Backend, data: Any, nbytes: int = 0) -> None:
         self.backend = backend
         self.data = data
         self.nbytes = nbytes
-        self.version = 0  # counts in-place writes, so that backward notices an overwritten tensor
+        self.counter = WriteCounter()  # the one that new tensors over this memory get
         self.exposed = False  # set on a gradient that user code may hold, which a leaf must then copy
         self.meant_for: Backend | None = None  # the GPU on which these float64 values were asked for
         self.loan: Any = None  # if other storages read this memory: call its `settle(self)` before a write

@@ -117,7 +117,7 @@ class Call:
             described.append((
                 layout[:3], owner, layout[3] - start, storage.backend, storage.meant_for, type(tensor), grad is None,
                 edge and type(edge[0]) is Leaf, tensor._base is None, tensor._unlinked, tensor._hides_history,
-                tensor._counter is None,
+                tensor._counter is storage.counter,
             ))  # fmt: skip
             if grad is not None:
                 self.grads[number] = len(tensors)

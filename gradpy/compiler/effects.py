@@ -5,13 +5,13 @@ from __future__ import annotations
 import pickle
 import random
 import weakref
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import WriteCounter, root, wrap
-from gradpy.backends.array import Array, Storage
+from gradpy._tensor.tensor import root, wrap
+from gradpy.backends.array import Array, Storage, WriteCounter
 from gradpy.compiler.call import Call
 from gradpy.compiler.recipes import Recipe, Replay, UnrepeatableError, Writer
 from gradpy.compiler.recorder import Recorder
@@ -29,7 +29,7 @@ class _TensorState(NamedTuple):
     storage: weakref.ref[Storage]
     layout: Layout
     version: int
-    counter: WriteCounter | None
+    counter: WriteCounter
     writes: int
     edge: Edge | None
     base_edge: Edge | None
@@ -40,7 +40,13 @@ class _TensorState(NamedTuple):
     def of(cls, tensor: Tensor) -> _TensorState:
         storage, node, grad = tensor._array.storage, tensor._edge and tensor._edge[0], tensor._grad
         hooks = node and ([list(each) for each in (node.hooks or {}).values() if each], list(node.keepers or ()))
-        memory = weakref.ref(storage), tensor._array.layout, storage.version, tensor._counter, tensor._version
+        memory = (
+            weakref.ref(storage),
+            tensor._array.layout,
+            storage.counter.version,
+            tensor._counter,
+            tensor._counter.version,
+        )
         return cls(*memory, tensor._edge, root(tensor)._edge, hooks, None if grad is None else weakref.ref(grad))
 
 
@@ -85,7 +91,9 @@ class Effects:
         self._marks = [
             (block, x.exposed, x.meant_for) for block, x in writer.blocks.items() if x.exposed or x.meant_for
         ]
-        self._writes += [(block, x.version) for block, x in writer.blocks.items() if block.temporary and x.version]
+        self._writes += [
+            (block, n) for block, x in writer.blocks.items() if block.temporary and (n := x.counter.version)
+        ]
         self.blocks = {*writer.blocks, *(block for block, _ in self._writes)}
         self.inputs = writer.inputs | {
             number for number, _ in (*self._arrays, *self._grads, *self._requires_grad, *self._own_writes)
@@ -93,10 +101,10 @@ class Effects:
 
     def _compare(self, number: int, tensor: Tensor, old: _TensorState, writer: Writer, recorder: Recorder) -> None:
         new = _TensorState.of(tensor)
-        if (storage := old.storage()) and storage.version != old.version:
+        if (storage := old.storage()) and storage.counter.version != old.version:
             block = recorder.ref(Array(storage, old.layout)).block
-            self._writes += [(block, storage.version - old.version)] * (block.input == number)
-        if old.counter and old.counter.version != old.writes:
+            self._writes += [(block, storage.counter.version - old.version)] * (block.input == number)
+        if old.counter.version != old.writes and not (storage and storage.counter is old.counter):
             self._own_writes.append((number, old.counter.version - old.writes))
         if new.edge != old.edge or new.base_edge != old.base_edge:
             if not all(edge is None or isinstance(edge[0], Leaf) for edge in (old.edge, new.edge, new.base_edge)):
@@ -114,9 +122,9 @@ class Effects:
         """Have the effects again, once a replay has filled `storages`, and return the result."""
         replay, tensors = Replay(call, storages, shifts), call.tensors
         for block, count in self._writes:
-            storages[block].version += count
+            storages[block].counter.version += count
         for number, count in self._own_writes:
-            cast(WriteCounter, tensors[number]._counter).version += count
+            tensors[number]._counter.version += count
         for block, exposed, meant_for in self._marks:
             storages[block].exposed |= exposed
             storages[block].meant_for = meant_for

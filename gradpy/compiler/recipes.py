@@ -16,9 +16,9 @@ from typing import Any, NoReturn
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import WriteCounter, history, root
+from gradpy._tensor.tensor import history, root
 from gradpy.autograd.function import FunctionCtx
-from gradpy.backends.array import Array, Storage
+from gradpy.backends.array import Array, Storage, WriteCounter
 from gradpy.compiler.call import Call
 from gradpy.compiler.recorder import Recorder
 from gradpy.compiler.snapshot import INTERNAL, PLAIN
@@ -103,7 +103,7 @@ class Writer:
                 continue
             self._known.setdefault(id(root(tensor)), functools.partial(_input, root, number))
             self._known[id(tensor)] = functools.partial(_input, _itself, number)
-            if tensor._counter:
+            if tensor._counter is not tensor._array.storage.counter:
                 self._known[id(tensor._counter)] = functools.partial(_input, _counter, number)
             if tensor._leaf:
                 self._known[id(tensor._leaf)] = functools.partial(_input, _leaf, number)
@@ -157,6 +157,7 @@ class Writer:
     def _array(self, array: Array) -> Recipe:
         block, layout = self._recorder.ref(array)
         self.blocks[block] = array.storage
+        self._known.setdefault(id(array.storage.counter), lambda replay: replay.storages[block].counter)
 
         def make(replay: Replay) -> Array:
             shift = replay.shifts.get(block)
@@ -166,12 +167,15 @@ class Writer:
 
     def _saved(self, saved: Saved) -> Recipe:
         array, counter, edge = self._array(saved.array), self.recipe(saved.counter), self.recipe(saved.edge)
-        lag = saved.version - (saved.counter or saved.array.storage).version
-        source = self.recipe(saved.source if saved.source and id(saved.source()) in self._known else None)
+        lag = saved.version - saved.counter.version
+        tensor = None if saved.source is None else saved.source()
+        followed = tensor is not None and id(tensor) in self._known and tensor._array is saved.original
+        source = self.recipe(tensor if followed else None)
 
         def make(replay: Replay) -> Saved:
-            made, own = array(replay), counter(replay)
-            return Saved(made, own, (own or made.storage).version + lag, edge(replay), source(replay))
+            own, given = counter(replay), source(replay)
+            origin = (None, None) if getattr(given, "_array", None) is None else (weakref.ref(given), given._array)
+            return Saved(array(replay), own, own.version + lag, edge(replay), *origin)
 
         return make
 
@@ -200,7 +204,7 @@ class Writer:
             return functools.partial(kind, value.default_factory)
         if isinstance(value, deque):
             return functools.partial(kind, maxlen=value.maxlen)
-        if kind.__module__.startswith(INTERNAL) and not isinstance(value, FunctionCtx):
+        if kind.__module__.startswith(INTERNAL) and not isinstance(value, (FunctionCtx, WriteCounter)):
             return None
         plain = kind.__new__ is object.__new__ and (hasattr(value, "__dict__") or hasattr(kind, "__slots__"))
         if isinstance(value, (list, dict)) or (plain and kind.__module__ != "builtins"):
@@ -249,7 +253,7 @@ def _itself(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def _counter(tensor: Tensor) -> WriteCounter | None:
+def _counter(tensor: Tensor) -> WriteCounter:
     return tensor._counter
 
 

@@ -32,15 +32,21 @@ recording = _Recording()
 
 
 class RemovableHandle:
-    """Registers a hook in a dictionary. `remove()`, or the end of a `with` block, takes it out again."""
+    """Stands for the hook that is under its `id` in a dictionary. `remove()`, or the end of a `with` block, takes that
+    out, and out of any `extra_dict`."""
 
-    def __init__(self, hooks: dict[int, Any], hook: Any) -> None:
-        self.id = next(_counter)
-        self._hooks = hooks
-        hooks[self.id] = hook
+    _extras: Sequence[dict[int, Any]] = ()
+
+    def __init__(self, hooks_dict: dict[int, Any], hook: Any = None, *, extra_dict: Any = None) -> None:
+        self._hooks, self._extras = hooks_dict, [extra_dict] if isinstance(extra_dict, dict) else extra_dict or ()
+        # An unpickled table has the ids of another process.
+        self.id = next(each for each in _counter if each not in hooks_dict)
+        if hook is not None:
+            hooks_dict[self.id] = hook
 
     def remove(self) -> None:
-        self._hooks.pop(self.id, None)
+        for each in self._hooks, *self._extras:
+            each.pop(self.id, None)
 
     def __enter__(self) -> RemovableHandle:
         return self

@@ -13,25 +13,10 @@ Hooks = OrderedDict[int, Callable[..., Any]]
 Marks = OrderedDict[int, bool]  # the ids of the hooks that have some option
 
 
-class _Handle(RemovableHandle):
-    """Takes a hook's id out of several tables."""
-
-    def __init__(self, tables: Sequence[dict[int, Any]]) -> None:
-        super().__init__({}, None)
-        while any(self.id in each for each in tables):  # an unpickled table has the ids of another process
-            super().__init__({}, None)
-        self._tables = tables
-
-    def remove(self) -> None:
-        for each in self._tables:
-            each.pop(self.id, None)
-
-
 def add_hook(
     hooks: Hooks, hook: Callable[..., Any], prepend: bool = False, marks: Sequence[Marks] = ()
 ) -> RemovableHandle:
-    handle = _Handle([hooks, *marks])
-    hooks[handle.id] = hook
+    handle = RemovableHandle(hooks, hook, extra_dict=marks)
     if prepend:
         hooks.move_to_end(handle.id, last=False)
     for each in marks:

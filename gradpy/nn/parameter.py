@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import inspect
 from typing import Any, Self, cast
 
 from gradpy._tensor import Tensor, copying, dispatch
@@ -37,11 +38,14 @@ class Parameter(Tensor, metaclass=_Marked):
     def _from_arguments(cls, data: Tensor | None = None, requires_grad: bool = True) -> Tensor:  # type: ignore[override]
         return Tensor._make_subclass(Tensor, empty(0) if data is None else data, requires_grad)
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Tensor:  # type: ignore[override]
-        return copying.deep_copy(self, memo, with_grad=False)
+    __deepcopy__ = copying.deep_copy_alone
 
     def __repr__(self) -> str:
         return f"Parameter containing:\n{super().__repr__()}"
+
+
+# `__new__` takes anything, for the subclasses that have only an `__init__`.
+cast(Any, Parameter.__new__).__signature__ = inspect.signature(vars(Parameter)["_from_arguments"].__func__)
 
 
 class Buffer(Tensor):

@@ -154,7 +154,7 @@ def _declare(function: Function, forms: Forms, inplace: Function | None, inplace
             _named(inplace, f"{name}_", f"In-place `{name}`."), [f"{each}_" for each in names], inplace_forms
         )
         if symbol and symbol not in (*_OF_ONE, *_COMPARISONS):
-            _set_method(f"__i{symbol}__", _operator(written))
+            _set_method(f"__i{symbol}__", _operator(f"__i{symbol}__", written))
     return public
 
 
@@ -184,12 +184,12 @@ _OPERANDS = (Tensor, float, int, np.number, np.bool_)
 
 
 def _publish_operators(symbol: str, public: Function) -> None:
-    _set_method(f"__{symbol}__", public if symbol in _OF_ONE else _operator(public))
+    _set_method(f"__{symbol}__", public if symbol in _OF_ONE else _operator(f"__{symbol}__", public))
     if symbol not in (*_OF_ONE, *_COMPARISONS):
-        _set_method(f"__r{symbol}__", _operator(public, reflected=True))
+        _set_method(f"__r{symbol}__", _operator(f"__r{symbol}__", public, reflected=True))
 
 
-def _operator(public: Function, reflected: bool = False) -> Function:
+def _operator(name: str, public: Function, reflected: bool = False) -> Function:
     """It declines what is no tensor, array or number, so that the other side may try."""
 
     def operator(input: Tensor, other: Any) -> Tensor:
@@ -200,5 +200,6 @@ def _operator(public: Function, reflected: bool = False) -> Function:
                 return NotImplemented
         return public(other, input) if reflected else public(input, other)
 
-    operator.__doc__ = public.__doc__
+    _named(operator, name, public.__doc__)
+    operator.__module__, operator.__qualname__ = "gradpy", f"Tensor.{name}"
     return operator

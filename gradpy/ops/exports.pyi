@@ -218,6 +218,7 @@ from gradpy.ops.statistics import bincount, corrcoef, cov, histc, std, std_mean,
 from gradpy.ops.storage import data_ptr as _method_data_ptr
 from gradpy.ops.storage import is_set_to as _method_is_set_to
 from gradpy.ops.storage import is_shared as _method_is_shared
+from gradpy.ops.storage import is_storage
 from gradpy.ops.storage import set_ as _method_set_
 from gradpy.ops.storage import share_memory_ as _method_share_memory_
 from gradpy.ops.storage import storage as _method_storage
@@ -434,6 +435,7 @@ __all__ = [
     "inner",
     "is_complex",
     "is_floating_point",
+    "is_storage",
     "isclose",
     "isfinite",
     "isin",
@@ -947,6 +949,138 @@ def xlogy(input: Tensor, other: Operand) -> Tensor:
 def xlogy_(input: Tensor, other: Operand) -> Tensor:
     """In-place `xlogy`."""
 
+def _method___add__(input: Tensor, other: Any) -> Tensor:
+    """Return `input + alpha * other`."""
+
+def _method___and__(input: Tensor, other: Any) -> Tensor:
+    """Return `input & other`."""
+
+def _method___eq__(input: Tensor, other: Any) -> Tensor:
+    """Return `input == other`."""
+
+def _method___floordiv__(input: Tensor, other: Any) -> Tensor:
+    """Return `input // other`."""
+
+def _method___ge__(input: Tensor, other: Any) -> Tensor:
+    """Return `input >= other`."""
+
+def _method___gt__(input: Tensor, other: Any) -> Tensor:
+    """Return `input > other`."""
+
+def _method___iadd__(input: Tensor, other: Any) -> Tensor:
+    """In-place `add`."""
+
+def _method___iand__(input: Tensor, other: Any) -> Tensor:
+    """In-place `bitwise_and`."""
+
+def _method___ifloordiv__(input: Tensor, other: Any) -> Tensor:
+    """In-place `floor_divide`."""
+
+def _method___ilshift__(input: Tensor, other: Any) -> Tensor:
+    """In-place `bitwise_left_shift`."""
+
+def _method___imod__(input: Tensor, other: Any) -> Tensor:
+    """In-place `remainder`."""
+
+def _method___imul__(input: Tensor, other: Any) -> Tensor:
+    """In-place `mul`."""
+
+def _method___ior__(input: Tensor, other: Any) -> Tensor:
+    """In-place `bitwise_or`."""
+
+def _method___ipow__(input: Tensor, other: Any) -> Tensor:
+    """In-place `pow`."""
+
+def _method___irshift__(input: Tensor, other: Any) -> Tensor:
+    """In-place `bitwise_right_shift`."""
+
+def _method___isub__(input: Tensor, other: Any) -> Tensor:
+    """In-place `sub`."""
+
+def _method___itruediv__(input: Tensor, other: Any) -> Tensor:
+    """In-place `div`."""
+
+def _method___ixor__(input: Tensor, other: Any) -> Tensor:
+    """In-place `bitwise_xor`."""
+
+def _method___le__(input: Tensor, other: Any) -> Tensor:
+    """Return `input <= other`."""
+
+def _method___lshift__(input: Tensor, other: Any) -> Tensor:
+    """Return `input << other`."""
+
+def _method___lt__(input: Tensor, other: Any) -> Tensor:
+    """Return `input < other`."""
+
+def _method___matmul__(input: Tensor, other: Any) -> Tensor:
+    """Return `input @ other`. Vectors act as a row or a column, and leading dimensions broadcast."""
+
+def _method___mod__(input: Tensor, other: Any) -> Tensor:
+    """Return `input % other`, which has the sign of `other`."""
+
+def _method___mul__(input: Tensor, other: Any) -> Tensor:
+    """Return `input * other`."""
+
+def _method___ne__(input: Tensor, other: Any) -> Tensor:
+    """Return `input != other`."""
+
+def _method___or__(input: Tensor, other: Any) -> Tensor:
+    """Return `input | other`."""
+
+def _method___pow__(input: Tensor, other: Any) -> Tensor:
+    """Return `input ** exponent`."""
+
+def _method___radd__(input: Tensor, other: Any) -> Tensor:
+    """Return `input + alpha * other`."""
+
+def _method___rand__(input: Tensor, other: Any) -> Tensor:
+    """Return `input & other`."""
+
+def _method___rfloordiv__(input: Tensor, other: Any) -> Tensor:
+    """Return `input // other`."""
+
+def _method___rlshift__(input: Tensor, other: Any) -> Tensor:
+    """Return `input << other`."""
+
+def _method___rmatmul__(input: Tensor, other: Any) -> Tensor:
+    """Return `input @ other`. Vectors act as a row or a column, and leading dimensions broadcast."""
+
+def _method___rmod__(input: Tensor, other: Any) -> Tensor:
+    """Return `input % other`, which has the sign of `other`."""
+
+def _method___rmul__(input: Tensor, other: Any) -> Tensor:
+    """Return `input * other`."""
+
+def _method___ror__(input: Tensor, other: Any) -> Tensor:
+    """Return `input | other`."""
+
+def _method___rpow__(input: Tensor, other: Any) -> Tensor:
+    """Return `input ** exponent`."""
+
+def _method___rrshift__(input: Tensor, other: Any) -> Tensor:
+    """Return `input >> other`."""
+
+def _method___rshift__(input: Tensor, other: Any) -> Tensor:
+    """Return `input >> other`."""
+
+def _method___rsub__(input: Tensor, other: Any) -> Tensor:
+    """Return `input - alpha * other`."""
+
+def _method___rtruediv__(input: Tensor, other: Any) -> Tensor:
+    """Return `input / other`, rounded if `rounding_mode` is "trunc" or "floor"."""
+
+def _method___rxor__(input: Tensor, other: Any) -> Tensor:
+    """Return `input ^ other`."""
+
+def _method___sub__(input: Tensor, other: Any) -> Tensor:
+    """Return `input - alpha * other`."""
+
+def _method___truediv__(input: Tensor, other: Any) -> Tensor:
+    """Return `input / other`, rounded if `rounding_mode` is "trunc" or "floor"."""
+
+def _method___xor__(input: Tensor, other: Any) -> Tensor:
+    """Return `input ^ other`."""
+
 def _method_add_(input: Tensor, other: Operand, *older: Tensor, alpha: float = 1) -> Tensor:
     """In-place `add`."""
 
@@ -1159,138 +1293,6 @@ def _method_triu_(input: Tensor, diagonal: int = 0) -> Tensor:
 
 def _method_unsqueeze_(input: Tensor, dim: int) -> Tensor:
     """In-place `unsqueeze`."""
-
-def _method___add__(input: Tensor, other: Any) -> Tensor:
-    """Return `input + alpha * other`."""
-
-def _method___and__(input: Tensor, other: Any) -> Tensor:
-    """Return `input & other`."""
-
-def _method___eq__(input: Tensor, other: Any) -> Tensor:
-    """Return `input == other`."""
-
-def _method___floordiv__(input: Tensor, other: Any) -> Tensor:
-    """Return `input // other`."""
-
-def _method___ge__(input: Tensor, other: Any) -> Tensor:
-    """Return `input >= other`."""
-
-def _method___gt__(input: Tensor, other: Any) -> Tensor:
-    """Return `input > other`."""
-
-def _method___iadd__(input: Tensor, other: Any) -> Tensor:
-    """In-place `add`."""
-
-def _method___iand__(input: Tensor, other: Any) -> Tensor:
-    """In-place `bitwise_and`."""
-
-def _method___ifloordiv__(input: Tensor, other: Any) -> Tensor:
-    """In-place `floor_divide`."""
-
-def _method___ilshift__(input: Tensor, other: Any) -> Tensor:
-    """In-place `bitwise_left_shift`."""
-
-def _method___imod__(input: Tensor, other: Any) -> Tensor:
-    """In-place `remainder`."""
-
-def _method___imul__(input: Tensor, other: Any) -> Tensor:
-    """In-place `mul`."""
-
-def _method___ior__(input: Tensor, other: Any) -> Tensor:
-    """In-place `bitwise_or`."""
-
-def _method___ipow__(input: Tensor, other: Any) -> Tensor:
-    """In-place `pow`."""
-
-def _method___irshift__(input: Tensor, other: Any) -> Tensor:
-    """In-place `bitwise_right_shift`."""
-
-def _method___isub__(input: Tensor, other: Any) -> Tensor:
-    """In-place `sub`."""
-
-def _method___itruediv__(input: Tensor, other: Any) -> Tensor:
-    """In-place `div`."""
-
-def _method___ixor__(input: Tensor, other: Any) -> Tensor:
-    """In-place `bitwise_xor`."""
-
-def _method___le__(input: Tensor, other: Any) -> Tensor:
-    """Return `input <= other`."""
-
-def _method___lshift__(input: Tensor, other: Any) -> Tensor:
-    """Return `input << other`."""
-
-def _method___lt__(input: Tensor, other: Any) -> Tensor:
-    """Return `input < other`."""
-
-def _method___matmul__(input: Tensor, other: Any) -> Tensor:
-    """Return `input @ other`. Vectors act as a row or a column, and leading dimensions broadcast."""
-
-def _method___mod__(input: Tensor, other: Any) -> Tensor:
-    """Return `input % other`, which has the sign of `other`."""
-
-def _method___mul__(input: Tensor, other: Any) -> Tensor:
-    """Return `input * other`."""
-
-def _method___ne__(input: Tensor, other: Any) -> Tensor:
-    """Return `input != other`."""
-
-def _method___or__(input: Tensor, other: Any) -> Tensor:
-    """Return `input | other`."""
-
-def _method___pow__(input: Tensor, other: Any) -> Tensor:
-    """Return `input ** exponent`."""
-
-def _method___radd__(input: Tensor, other: Any) -> Tensor:
-    """Return `input + alpha * other`."""
-
-def _method___rand__(input: Tensor, other: Any) -> Tensor:
-    """Return `input & other`."""
-
-def _method___rfloordiv__(input: Tensor, other: Any) -> Tensor:
-    """Return `input // other`."""
-
-def _method___rlshift__(input: Tensor, other: Any) -> Tensor:
-    """Return `input << other`."""
-
-def _method___rmatmul__(input: Tensor, other: Any) -> Tensor:
-    """Return `input @ other`. Vectors act as a row or a column, and leading dimensions broadcast."""
-
-def _method___rmod__(input: Tensor, other: Any) -> Tensor:
-    """Return `input % other`, which has the sign of `other`."""
-
-def _method___rmul__(input: Tensor, other: Any) -> Tensor:
-    """Return `input * other`."""
-
-def _method___ror__(input: Tensor, other: Any) -> Tensor:
-    """Return `input | other`."""
-
-def _method___rpow__(input: Tensor, other: Any) -> Tensor:
-    """Return `input ** exponent`."""
-
-def _method___rrshift__(input: Tensor, other: Any) -> Tensor:
-    """Return `input >> other`."""
-
-def _method___rshift__(input: Tensor, other: Any) -> Tensor:
-    """Return `input >> other`."""
-
-def _method___rsub__(input: Tensor, other: Any) -> Tensor:
-    """Return `input - alpha * other`."""
-
-def _method___rtruediv__(input: Tensor, other: Any) -> Tensor:
-    """Return `input / other`, rounded if `rounding_mode` is "trunc" or "floor"."""
-
-def _method___rxor__(input: Tensor, other: Any) -> Tensor:
-    """Return `input ^ other`."""
-
-def _method___sub__(input: Tensor, other: Any) -> Tensor:
-    """Return `input - alpha * other`."""
-
-def _method___truediv__(input: Tensor, other: Any) -> Tensor:
-    """Return `input / other`, rounded if `rounding_mode` is "trunc" or "floor"."""
-
-def _method___xor__(input: Tensor, other: Any) -> Tensor:
-    """Return `input ^ other`."""
 
 absolute = abs
 absolute_ = abs_

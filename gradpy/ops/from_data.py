@@ -186,7 +186,7 @@ def from_dlpack(ext_tensor: Any, *, device: DeviceLike | None = None, copy: bool
         raise RuntimeError(
             f"from_dlpack(): expected a DLPack capsule or a __dlpack__ method, got {type(ext_tensor).__name__}"
         )
-    return asarray(source, device=device, copy=copy)
+    return asarray(source, device=source.device if device is None else device, copy=copy)
 
 
 def _from_capsule(capsule: Any) -> Tensor:

@@ -5,6 +5,8 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from gradpy._tensor import Tensor
 from gradpy.backends.registry import starts_on_cpu
 from gradpy.core import dtypes
@@ -12,7 +14,8 @@ from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Size
 from gradpy.ops.creation import empty
 from gradpy.ops.declare import METHOD, op
-from gradpy.ops.from_data import tensor
+from gradpy.ops.from_data import as_tensor, tensor
+from gradpy.ops.storage import UntypedStorage
 
 
 def construct(args: tuple[Any, ...], dtype: dtypes.dtype, device: DeviceLike | None) -> Tensor:
@@ -22,8 +25,10 @@ def construct(args: tuple[Any, ...], dtype: dtypes.dtype, device: DeviceLike | N
     (data,) = args
     if isinstance(data, Tensor) and data.dtype is dtype:
         return data.to(device).view(data.shape)  # it keeps the memory and the history
+    if isinstance(data, UntypedStorage):
+        return empty(0, dtype=dtype, device=data.device).set_(data)
     if hasattr(data, "__len__"):
-        return tensor(data, dtype=dtype, device=device)
+        return (as_tensor if isinstance(data, np.ndarray) else tensor)(data, dtype=dtype, device=device)
     if isinstance(data, float):
         raise TypeError(f"expected a sequence of values or a size, got {data}. Use tensor({data}) for one number.")
     return empty(operator.index(data), dtype=dtype, device=device)

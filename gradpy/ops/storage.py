@@ -14,7 +14,7 @@ from gradpy.core.devices import DeviceLike
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Dims
 from gradpy.engine.repeat import cannot_repeat
-from gradpy.ops.declare import METHOD, op
+from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.primitives import memory
 from gradpy.primitives.inplace import count_write
 
@@ -72,7 +72,16 @@ class UntypedStorage:
 
     def cpu(self) -> Self:
         """Return this storage if it is on cpu, and otherwise a copy there."""
-        return self if self._elements.is_cpu else self._like(self._elements.cpu())
+        return self.to(device="cpu")
+
+    def to(self, *, device: DeviceLike, non_blocking: bool = False) -> Self:
+        """Return this storage if it is on `device`, and otherwise a copy there."""
+        moved = self._elements.to(device)
+        return self if moved is self._elements else self._like(moved)
+
+    def cuda(self, device: DeviceLike | None = None, non_blocking: bool = False) -> Self:
+        """Like `to`, for a GPU."""
+        return self.to(device="gpu" if device is None else device)
 
     def copy_(self, source: UntypedStorage, non_blocking: bool = False) -> Self:
         """Overwrite the elements with those of an equally long storage."""
@@ -127,6 +136,12 @@ class TypedStorage(UntypedStorage):
         return untyped_storage(self._elements)
 
 
+@op(FUNCTION)
+def is_storage(obj: object) -> bool:
+    """Return whether `obj` is a storage."""
+    return isinstance(obj, UntypedStorage)
+
+
 @op(METHOD)
 def untyped_storage(input: Tensor) -> UntypedStorage:
     """Return all the memory of which this tensor is a view, as bytes."""
@@ -145,6 +160,8 @@ def storage(input: Tensor) -> TypedStorage:
 def data_ptr(input: Tensor) -> int:
     """Return the address of the first element on cpu. Elsewhere, it is a number that compares as an address would."""
     block, layout = input._array.storage, input._array.layout
+    if input.is_meta or not layout.numel:
+        return 0
     start = block.data.ctypes.data if input.is_cpu else id(block) * 2**36
     return start + layout.offset * layout.dtype.itemsize
 

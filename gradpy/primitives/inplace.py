@@ -55,7 +55,7 @@ def _zeros(grad: Tensor) -> Tensor:
 
 
 def count_write(target: Tensor) -> None:
-    (target._counter or target._array.storage).version += 1
+    target._counter.version += 1
 
 
 def check_differentiable(op: str, target: Tensor) -> None:

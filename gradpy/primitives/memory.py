@@ -9,8 +9,8 @@ from typing import cast
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import WriteCounter, wrap
-from gradpy.backends.array import Array, Storage
+from gradpy._tensor.tensor import wrap
+from gradpy.backends.array import Array, Storage, WriteCounter
 from gradpy.backends.base import Backend
 from gradpy.backends.cpu import CPU
 from gradpy.core import dtypes, shapes
@@ -39,7 +39,7 @@ def share(values: np.ndarray) -> Tensor:
 def over(x: Tensor, layout: Layout) -> Tensor:
     """A tensor over the storage of `x`. It has no history, and `backward` does not notice its writes."""
     result = wrap(Array(x._array.storage, layout))
-    result._counter = WriteCounter(0)
+    result._counter = WriteCounter()
     return result
 
 

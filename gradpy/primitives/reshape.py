@@ -20,6 +20,13 @@ def reshaped_view(x: Tensor, layout: Layout, op: str = "view") -> Tensor:
     return bind(RESHAPE, op, x._array.storage.backend, x, layout)
 
 
+def operand_view(x: Tensor, shape: Shape) -> Tensor:
+    """A weight in the shape that a primitive needs. Saving it is saving `x`, whose new `.data` it then follows."""
+    view = reshaped(x, shape)
+    view._stands_for = x
+    return view
+
+
 def _vjp(result: Tensor, x: Tensor, layout: Layout) -> list[Rule]:
     return [(x, reshaped, x._array.layout.shape)]
 

@@ -7,8 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import WriteCounter, history, wrap
-from gradpy.backends.array import Array
+from gradpy._tensor.tensor import history, wrap
+from gradpy.backends.array import Array, WriteCounter
 from gradpy.engine.grad_mode import mode, no_grad
 from gradpy.engine.graph import Edge, Node
 from gradpy.engine.repeat import cannot_repeat
@@ -18,24 +18,30 @@ class Saved(NamedTuple):
     """A tensor as it was when an op used it. For the op's own results, `edge` is just the result's number."""
 
     array: Array
-    counter: WriteCounter | None
+    counter: WriteCounter
     version: int
     edge: Edge | int | None
     source: weakref.ref[Tensor] | None  # an input, whose `.data` may yet be replaced
+    original: Array | None  # what that input held
 
     def restore(self, node: Node) -> Tensor:
-        array, counter, version, edge, source = self
-        now = (counter or array.storage).version
-        if source and (tensor := source()) is not None and tensor._counter is not counter:
-            array, counter = tensor._array, tensor._counter
-            now += counter.version - counter.start if counter else 0
-        if now != version:
+        array, counter, version, edge, source, original = self
+        if source and original and (tensor := source()) is not None and tensor._array is not original:
+            array = _swapped(array, original, tensor._array)
+        if counter.version != version:
             raise RuntimeError(
                 f"one of the variables needed for gradient computation has been modified by an inplace "
                 f"operation: {node.name()} saved a {array.layout.dtype.name} tensor of shape "
-                f"{list(array.layout.shape)} at version {version}, and it is now at version {now}"
+                f"{list(array.layout.shape)} at version {version}, and it is now at version {counter.version}"
             )
         return _linked(array, counter, edge, node)
+
+
+def _swapped(saved: Array, old: Array, new: Array) -> Array:
+    """The new values in the saved shape. An op such as `t_()` gives a tensor a new array too, but no new values."""
+    moved = new.storage is not old.storage or new.layout.offset != old.layout.offset
+    layout = new.layout.reshape(saved.layout.shape) if moved and new.layout.shape == old.layout.shape else None
+    return saved if layout is None else Array(new.storage, layout)
 
 
 class Packed(NamedTuple):
@@ -52,7 +58,7 @@ class Packed(NamedTuple):
         return _linked(tensor._array, tensor._counter, self.edge, node)
 
 
-def _linked(array: Array, counter: WriteCounter | None, edge: Edge | int | None, node: Node) -> Tensor:
+def _linked(array: Array, counter: WriteCounter, edge: Edge | int | None, node: Node) -> Tensor:
     tensor = wrap(array)
     tensor._counter = counter
     tensor._edge = (node, edge) if isinstance(edge, int) else edge
@@ -67,10 +73,9 @@ def save(tensor: Tensor, result: int | None = None) -> Saved | Packed:
 
 
 def unhooked(tensor: Tensor, result: int | None) -> Saved:
-    array, counter = tensor._array, tensor._counter
-    edge, source = (history(tensor), weakref.ref(tensor)) if result is None else (result, None)
-    # A named tuple's own constructor is slow.
-    return tuple.__new__(Saved, (array, counter, (counter or array.storage).version, edge, source))
+    counter, source = tensor._counter, tensor if tensor._stands_for is None else tensor._stands_for
+    rest = (history(tensor), weakref.ref(source), source._array) if result is None else (result, None, None)
+    return tuple.__new__(Saved, (tensor._array, counter, counter.version, *rest))  # its own constructor is slow
 
 
 def pinned(tensor: Tensor) -> Tensor:
@@ -83,10 +88,13 @@ def pinned(tensor: Tensor) -> Tensor:
 def _packed(tensor: Tensor, edge: Edge | int | None) -> Packed:
     cannot_repeat("saves tensors through saved_tensors_hooks")
     pack, unpack = mode.saving[-1]
-    given, version = tensor._detached() if isinstance(edge, int) else tensor, tensor._version  # no cycle by a result
+    given, version = (
+        tensor._detached() if isinstance(edge, int) else tensor,
+        tensor._counter.version,
+    )  # no cycle by a result
     with no_grad():
         value = pack(given)
-    if tensor._version != version:
+    if tensor._counter.version != version:
         raise RuntimeError("A saved tensor pack hook is modifying its input in place")
     return Packed(value, unpack, edge)
 

@@ -118,5 +118,5 @@ def test_a_subclass_that_overrides_nothing_replays():
 
 
 def test_ops_pickle_by_name():
-    for each in gradpy.relu, gradpy.clamp_, gradpy.Tensor.add_, gradpy.Tensor.view, gradpy.Tensor.float, F.gelu:
+    for each in gradpy.relu, gradpy.clamp_, gradpy.Tensor.add_, gradpy.Tensor.view, gradpy.Tensor.__radd__, F.gelu:
         assert pickle.loads(pickle.dumps(each)) is each

@@ -152,6 +152,46 @@ def a_swap_before_backward_is_seen_where_the_tensor_itself_was_saved(t):
 
 
 @program
+def a_swap_of_a_layers_weight_is_seen(t):
+    grads = []
+    for layer in t.nn.Conv1d(2, 1, 1), t.nn.BatchNorm1d(2), t.nn.GroupNorm(1, 2), t.nn.PReLU(2):
+        t.nn.init.ones_(layer.weight)
+        x = t.tensor([[[-1.0, 2.0, 4.0], [0.0, -3.0, 1.0]]], requires_grad=True)
+        y = layer(x)
+        layer.weight.data = layer.weight.data * 5
+        y[0, 0, 0].backward()
+        grads.append(round(x.grad[0, 0, 0].item(), 3))
+    return grads
+
+
+@program
+def earlier_views_still_notice_writes_after_new_data(t):
+    for swaps in 1, 2:
+        p, x = t.nn.Parameter(t.ones(1, 1)), t.ones(1, 1, requires_grad=True)
+        y, old = x @ p.t(), p.data
+        for each in [t.zeros(1, 1), old][-swaps:]:
+            p.data = each
+        p.detach().add_(1)
+        with pytest.raises(RuntimeError, match="inplace"):
+            y.backward()
+    return p._version
+
+
+@program
+def each_parameter_is_copied_into_memory_of_its_own(t):
+    flat = t.zeros(4)
+    whole, part = copy.deepcopy([t.nn.Parameter(flat), t.nn.Parameter(flat[2:])])
+    whole.data.add_(1)
+    return part.tolist(), part.untyped_storage().nbytes(), t.empty(0).data_ptr()
+
+
+@program
+def a_subclass_passes_through_layers_and_loaders(t):
+    x = t.ones(1, 2, device="cpu").as_subclass(subclass_of(t))
+    return names(t.utils.data.default_collate([x, x]), t.nn.Linear(2, 2)(x))
+
+
+@program
 def a_write_after_a_swap_is_noticed(t):
     w = t.nn.Parameter(t.ones(1))
     y = w * w
@@ -249,11 +289,20 @@ def test_as_in_pytorch(function, device):
     )
 
 
-def test_parameters_that_share_memory_have_copies_that_do():
-    flat = gradpy.zeros(4)
-    whole, part = copy.deepcopy([gradpy.nn.Parameter(flat), gradpy.nn.Parameter(flat[2:])])
-    whole.data.add_(1)
-    assert part.tolist() == [1, 1] and flat.tolist() == [0] * 4
+class Slotted(gradpy.Tensor):
+    __slots__ = ("unit",)
+
+
+class Forgetful(gradpy.Tensor):
+    def __getstate__(self):
+        return {"kept": self.kept}
+
+
+@pytest.mark.parametrize("copied", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_copies_have_a_subclasss_own_state(copied):
+    x, y = Slotted([1.0]), Forgetful([1.0])
+    x.unit, x.note, y.kept, y.dropped = "m", 1, 2, lambda: None
+    assert (copied(x).unit, vars(copied(x)), vars(copied(y))) == ("m", {"note": 1}, {"kept": 2})
 
 
 def add_one(x):

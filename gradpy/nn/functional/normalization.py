@@ -17,6 +17,7 @@ from gradpy.ops.joining import cat
 from gradpy.primitives import placement
 from gradpy.primitives.normalize import Grouping, by_given_moments, by_own_moments
 from gradpy.primitives.pointwise import apply
+from gradpy.primitives.reshape import operand_view
 from gradpy.primitives.update import update
 
 __all__ = ["batch_norm", "group_norm", "instance_norm", "layer_norm", "local_response_norm", "rms_norm"]
@@ -178,7 +179,7 @@ def _across_samples(moment: Any) -> Tensor:
 def _columns(x: Tensor, channels: Sequence[int], *vectors: Tensor | None) -> list[Any]:
     """Values for each channel, shaped to broadcast over `x`, whose channels have the shape `channels`."""
     column = (1, *channels, *[1] * (x.ndim - 1 - len(channels)))
-    return [None if each is None else each.reshape(column) for each in vectors]
+    return [None if each is None else operand_view(each, column) for each in vectors]
 
 
 def _check_channels(name: str, input: Tensor, **per_channel: Tensor | None) -> None:

@@ -60,7 +60,7 @@ def default_convert(data: Any) -> Any:
 def _stack(samples: list[Tensor]) -> Tensor:
     shape, dtype = samples[0].shape, samples[0].dtype
     if all(
-        isinstance(x, Tensor) and x.is_cpu and not x.requires_grad and x.dtype is dtype and x.shape == shape
+        type(x) is Tensor and x.is_cpu and not x.requires_grad and x.dtype is dtype and x.shape == shape
         for x in samples
     ):
         return from_numpy(np.array([values_of(each) for each in samples]))  # one copy, where `stack` has one a sample

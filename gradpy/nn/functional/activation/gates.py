@@ -110,7 +110,7 @@ def softplus(input: Tensor, beta: float = 1.0, threshold: float = 20.0) -> Tenso
 @overridable
 def logsigmoid(input: Tensor) -> Tensor:
     """Return the logarithm of `sigmoid`, without its underflow."""
-    return activate(_LOGSIGMOID, input)
+    return activate(_LOGSIGMOID, input.contiguous())
 
 
 # The next four multiply x by a gate that rises from 0 to 1. Their gradients multiply x by the gate's slope

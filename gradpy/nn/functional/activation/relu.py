@@ -84,7 +84,9 @@ def prelu(input: Tensor, weight: Tensor) -> Tensor:
         raise RuntimeError(
             f"prelu: weight of shape {list(weight.shape)} does not match the channels of input {list(input.shape)}"
         )
-    return apply(_PRELU, input, weight.reshape(() if weight.numel() == 1 else (channels, *[1] * (input.ndim - 2))))
+    if weight.ndim != input.ndim:
+        weight = weight.reshape(() if weight.numel() == 1 else (channels, *[1] * (input.ndim - 2)))
+    return apply(_PRELU, input, weight)
 
 
 @overridable

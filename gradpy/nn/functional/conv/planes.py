@@ -16,6 +16,7 @@ from gradpy.nn.functional.windows import CACHED_SHAPES, per_axis
 from gradpy.primitives import placement
 from gradpy.primitives.conv import Geometry, conv_input_grad, convolve
 from gradpy.primitives.pad import padded
+from gradpy.primitives.reshape import operand_view
 
 __all__ = ["conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d"]
 
@@ -114,7 +115,7 @@ def _convolve(
     input, weight, bias = placement.together(name, input, weight, bias)
     batched = len(x) == rank + 2
     if rank == 1:
-        input, weight = input.unsqueeze(-2), weight.unsqueeze(-2)
+        input, weight = input.unsqueeze(-2), operand_view(weight, geometry.w)
     if not batched:
         input = input.unsqueeze(0)
     if odd != (0, 0):
