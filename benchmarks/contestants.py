@@ -38,13 +38,13 @@ class Worker:
         else:  # under any other name
             self.lib = importlib.import_module("gradpy")
 
-    def step(self, name: str, scale: int = 1) -> list[float]:
+    def step(self, name: str, scale: int = 1, precision: str = "") -> list[float]:
         """Like the next three, sets up the work to time. Returns values that show whether it is right."""
         self.wait, self.count = float, 1
         if self.name == "tinygrad":
             self.work = self.lib.training_step(name)
         else:
-            self.work = models.training_step(self.lib, self.device, name, self.name == "compiled", scale)
+            self.work = models.training_step(self.lib, self.device, name, self.name == "compiled", scale, precision)
         return [self.work() for _ in range(2 if self.name == "torchvulkan" else 3)]  # the third is a first replay
 
     def kernel(self, name: str, hardware: bool) -> np.ndarray:
@@ -81,11 +81,15 @@ class Worker:
             times.append((time.perf_counter() - start) / self.count)
         return times
 
-    def peak_memory(self, name: str, scale: int = 1) -> int:
+    def peak_memory(self, name: str, scale: int = 1, precision: str = "") -> int:
         self.work = None
         return memory.peak(
-            self.lib, lambda: models.training_step(self.lib, self.device, name, self.name == "compiled", scale)
+            self.lib,
+            lambda: models.training_step(self.lib, self.device, name, self.name == "compiled", scale, precision),
         )
+
+    def model_bytes(self, name: str, dtype: str) -> int:
+        return memory.held(lambda: models.build(self.lib, name).to(getattr(self.lib, dtype)))
 
     def scratch(self) -> int:
         return memory.scratch()

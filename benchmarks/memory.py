@@ -25,6 +25,16 @@ def peak(lib: Any, make_step: Callable[[], Callable[[], Any]]) -> int:
     return gradpy.accelerator.max_memory_allocated() - start
 
 
+def held(make: Callable[[], Any]) -> int:
+    """The bytes of GPU memory that an object holds."""
+    gc.collect()
+    start = gradpy.accelerator.memory_allocated()
+    made = make()
+    size = gradpy.accelerator.memory_allocated() - start
+    del made
+    return size
+
+
 def scratch() -> int:
     """The bytes in the textures through which Mesa 22 reads inputs. They are not tensors, but they stay."""
     return gpu_backend().driver.textures.nbytes

@@ -1,5 +1,6 @@
 """The models, written once for any library with PyTorch's interface, and their weights and batches."""
 
+import contextlib
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ BATCHES = {"mlp": 64, "cnn": 64, "resnet": 32, "gpt": 16}
 STAGES = [(64, 1), (64, 1), (128, 2), (128, 1), (256, 2), (256, 1), (512, 2), (512, 1)]  # channels and stride
 LAYERS, WIDTH, HEADS, CONTEXT, ALPHABET = 4, 128, 4, 64, 65
 RATE = 1e-3
+PRECISIONS = ("bfloat16", "bfloat16 autocast", "float16 autocast")  # the last has a gradient scaler
 
 
 def build(lib: Any, name: str) -> Any:
@@ -85,18 +87,23 @@ def batch(name: str, scale: int = 1) -> tuple[np.ndarray, np.ndarray]:
     return rng.standard_normal((size, *shape), np.float32), rng.integers(0, 10, size)
 
 
-def training_step(lib: Any, device: str, name: str, compiled: bool = False, scale: int = 1) -> Any:
-    """Uploads a batch, takes an Adam step and reads the loss."""
+def training_step(lib: Any, device: str, name: str, compiled: bool = False, scale: int = 1, precision: str = "") -> Any:
+    """Uploads a batch, takes an Adam step and reads the loss. `precision` is one of `PRECISIONS`, or empty."""
     model = build(lib, name)
     model.load_state_dict({key: lib.from_numpy(value) for key, value in weights(name).items()})
-    optimizer = lib.optim.Adam(model.to(device).parameters(), lr=RATE)
+    low, mixed = getattr(lib, precision.partition(" ")[0] or "float32"), precision.endswith("autocast")
+    stored = lib.float32 if mixed else low
+    scaler = lib.GradScaler(init_scale=1024.0, enabled=low is lib.float16)
+    optimizer = lib.optim.Adam(model.to(device, stored).parameters(), lr=RATE)
     data = batch(name, scale)
 
     def step(inputs: Any, labels: Any) -> Any:
         optimizer.zero_grad()
-        loss = lib.nn.functional.cross_entropy(model(inputs), labels)
-        loss.backward()
-        optimizer.step()
+        with lib.autocast("cuda", low) if mixed else contextlib.nullcontext():
+            loss = lib.nn.functional.cross_entropy(model(inputs if name == "gpt" else inputs.to(stored)), labels)
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
         return loss
 
     run = lib.compile(step) if compiled else step

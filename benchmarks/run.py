@@ -88,6 +88,25 @@ class Benchmark:
         self.report.target(f"{name} step at 10 times the batch, time", times["large"] / times["gradpy"], most=11)
         self.report.target(f"{name} step at 10 times the batch, memory", sizes[1] / sizes[0], most=11)
 
+    def precision(self, name: str) -> None:
+        lower = {Contestant(each): ("step", name, 1, each) for each in models.PRECISIONS}
+        times = self.race({self.eager: ("step", name), **lower})
+        for each in lower:
+            each.stop()
+            if isinstance(times[each.name], Failure):
+                sys.exit(f"{name}, {each.name}: {times[each.name]}")
+            self.report.target(
+                f"{name} step in {each.name}, times float32's", times[each.name] / times["gradpy"], most=1.15
+            )
+
+    def precision_memory(self) -> None:
+        half, whole = (self.eager.ask("model_bytes", "resnet", each) for each in ("bfloat16", "float32"))
+        self.report.target("resnet's bytes in bfloat16, % of float32's", round(100 * half / whole), most=50)
+        whole = self.eager.ask("peak_memory", "gpt", 4)  # at this batch, activations dominate
+        for each in models.PRECISIONS[1:]:
+            mixed = self.eager.ask("peak_memory", "gpt", 4, each)
+            self.report.target(f"gpt step's memory in {each}, % of float32's", 100 * mixed / whole, most=75)
+
     def growth(self) -> None:
         for each in Contestant("gradpy"), Contestant("compiled"):  # new processes, whose peaks are their own
             device, process = each.ask("growth", "mlp")
@@ -123,6 +142,8 @@ def main() -> None:
     work |= {f"{name} step": (bench.step, name) for name in models.BATCHES}
     work |= {f"{name} memory": (bench.memory, name) for name in models.BATCHES}
     work |= {f"{name} scaling": (bench.scaling, name) for name in ("mlp", "cnn", "gpt")}
+    work |= {f"{name} precision": (bench.precision, name) for name in models.BATCHES}
+    work |= {"precision bytes": (bench.precision_memory,)}
     work |= {"growth": (bench.growth,), "host": (bench.host,), "cold start": (bench.cold_start,)}
     for name, (run, *arguments) in work.items():
         if re.search(args.only, name):

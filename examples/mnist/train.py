@@ -13,7 +13,7 @@ from tqdm import tqdm
 import gradpy
 import gradpy.distributed as dist
 import gradpy.nn.functional as F
-from gradpy import Tensor, nn, optim
+from gradpy import GradScaler, Tensor, nn, optim
 from gradpy.nn.parallel import DistributedDataParallel
 from gradpy.optim.lr_scheduler import ExponentialLR, LRScheduler, OneCycleLR
 from gradpy.utils.data import DataLoader, DistributedSampler, TensorDataset
@@ -91,20 +91,26 @@ def shuffled(data: TensorDataset, seed: int, epoch: int) -> DataLoader:
     return DataLoader(data, max(1, BATCH // dist.get_world_size()), sampler=sampler)
 
 
-def train_step(model: nn.Module, optimizer: optim.Optimizer, images: Tensor, labels: Tensor) -> Tensor:
+def train_step(
+    model: nn.Module, optimizer: optim.Optimizer, scaler: GradScaler, images: Tensor, labels: Tensor
+) -> Tensor:
     optimizer.zero_grad()
-    loss = F.nll_loss(model(images), labels)
-    loss.backward()
-    optimizer.step()
+    with gradpy.autocast(images.device.type, enabled=scaler.is_enabled()):
+        loss = F.nll_loss(model(images), labels)
+    scaler.scale(loss).backward()
+    scaler.step(optimizer)
+    scaler.update()
     return loss
 
 
-def train(step: Callable, model: nn.Module, loader: DataLoader, scheduler: LRScheduler, epoch: int) -> list[float]:
+def train(
+    step: Callable, model: nn.Module, scaler: GradScaler, loader: DataLoader, scheduler: LRScheduler, epoch: int
+) -> list[float]:
     model.train()
     losses = []
     progress = tqdm(loader, desc=f"epoch {epoch}", unit="batch", disable=dist.get_rank() > 0)
     for images, labels in progress:
-        losses.append(step(model, scheduler.optimizer, images, labels).item())
+        losses.append(step(model, scheduler.optimizer, scaler, images, labels).item())
         if isinstance(scheduler, OneCycleLR) or len(losses) == len(loader):  # a decay waits for the epoch's end
             scheduler.step()
         progress.set_postfix_str(f"loss {losses[-1]:.3f}", refresh=False)
@@ -131,6 +137,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--out", type=Path, default="out", help="where the results go (default: out)")
     parser.add_argument("--resume", action="store_true", help="continue from the checkpoint in --out")
     parser.add_argument("--compile", action="store_true", help="capture the training step, fuse it and replay it")
+    parser.add_argument("--amp", action="store_true", help="train in mixed precision")
     parser.add_argument("--seed", type=int, default=0, help="default: 0")
     args = parser.parse_args()
     if args.epochs is not None and args.epochs < 1:
@@ -157,7 +164,8 @@ def main(args: argparse.Namespace) -> None:
     else:
         scheduler = OneCycleLR(optimizer, 3e-3, epochs=epochs, steps_per_epoch=len(shuffled(training_set, 0, 0)))
     step = gradpy.compile(train_step) if args.compile else train_step
-    parts = {"model": model, "optimizer": optimizer, "scheduler": scheduler}
+    scaler = GradScaler(enabled=args.amp)
+    parts = {"model": model, "optimizer": optimizer, "scheduler": scheduler, "scaler": scaler}
     losses, accuracies = [], []
 
     args.out.mkdir(parents=True, exist_ok=True)
@@ -169,7 +177,7 @@ def main(args: argparse.Namespace) -> None:
         if not model.decay and saved["scheduler"]["total_steps"] != scheduler.total_steps:
             raise RuntimeError("one cycle spans the whole run, so resume it with the same --epochs and data")
         for name, part in parts.items():
-            part.load_state_dict(saved[name])
+            part.load_state_dict(saved.get(name, {}))  # an older checkpoint has no scaler
         gradpy.set_rng_state(saved["random"])
         losses, accuracies = saved["losses"].tolist(), saved["accuracies"]
         print(f"resuming after epoch {len(accuracies)}")
@@ -177,7 +185,7 @@ def main(args: argparse.Namespace) -> None:
         print("starting afresh; the last run is kept as", checkpoint.replace(checkpoint.with_suffix(".previous")))
 
     for epoch in range(len(accuracies) + 1, epochs + 1):
-        losses += train(step, parallel, shuffled(training_set, args.seed, epoch), scheduler, epoch)
+        losses += train(step, parallel, scaler, shuffled(training_set, args.seed, epoch), scheduler, epoch)
         accuracies.append(test(parallel, test_set))
         print(f"test accuracy: {accuracies[-1]:.2f}%", flush=True)
         progress = {"random": gradpy.get_rng_state(), "losses": gradpy.tensor(losses), "accuracies": accuracies}

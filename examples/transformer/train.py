@@ -95,12 +95,16 @@ def train(model: GPT, training: Tensor, validation: Tensor, args: argparse.Names
         optimizer, lambda done: min(20 * (done + 1) / args.steps, 1, 2 * (1 - done / args.steps))
     )
 
+    scaler = gradpy.GradScaler(enabled=args.amp)
+
     @gradpy.compile(disable=not args.compile)
     def step(x: Tensor, y: Tensor) -> Tensor:
         optimizer.zero_grad()
-        loss = loss_on(model, x, y)
-        loss.backward()
-        optimizer.step()
+        with gradpy.autocast(x.device.type, enabled=args.amp):
+            loss = loss_on(model, x, y)
+        scaler.scale(loss).backward()
+        scaler.step(optimizer)
+        scaler.update()
         return loss
 
     windows = training.unfold(0, model.context + 1, 1)
@@ -150,6 +154,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--layers", type=positive, default=2, help="transformer blocks")
     parser.add_argument("--lr", type=float, default=8e-3, help="highest learning rate")
     parser.add_argument("--compile", action="store_true", help="capture the training step, fuse it and replay it")
+    parser.add_argument("--amp", action="store_true", help="train in mixed precision")
     parser.add_argument("--prompt", default="", help="how the sample starts")
     parser.add_argument("--length", type=positive, default=400, help="characters to sample")
     parser.add_argument("--temperature", type=float, default=0.8, help="higher gives a wilder sample")
