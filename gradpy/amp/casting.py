@@ -51,7 +51,7 @@ class Casting:
         if self.cache is None or not is_weight or dtype is dtypes.float32:
             return placement.cast(x, dtype)
         # A copy is out of date after a step, useless for `backward` if made under `no_grad`, and unseen by a capture.
-        key, validity = (x._leaf, dtype), (x._array, x._version, mode.enabled, repeat.current.capture)
+        key, validity = (x._leaf, dtype), (x._array, x._counter.version, mode.enabled, repeat.current.capture)
         if self.cache.get(key, (None,))[0] != validity:
             self.cache[key] = validity, placement.cast(x, dtype)
         return self.cache[key][1]

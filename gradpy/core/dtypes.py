@@ -116,7 +116,7 @@ class finfo:
         self.dtype, self.bits = type.name, 8 * type.itemsize
         self.min, self.max, self.eps = float(info.min), float(info.max), float(info.eps)
         self.tiny = self.smallest_normal = float(info.tiny)
-        self.resolution = 10.0**-info.precision
+        self.resolution = 10.0 ** -int(info.nmant * math.log10(2))
 
     def __repr__(self) -> str:
         shown = ("resolution", "min", "max", "eps", "smallest_normal", "tiny")
@@ -186,8 +186,8 @@ def converted(values: np.ndarray, to: dtype) -> np.ndarray:
         values = values.astype(np.float32, copy=False)
         if to is float8_e4m3fn:  # it has no infinity, and saturates
             values = np.clip(values, -448, 448)
-        elif to is float8_e8m0fnu:  # it has neither a sign nor a zero
-            values = np.maximum(np.abs(values), np.float32(2.0**-127))
+        elif to is float8_e8m0fnu:  # it has neither a sign nor a zero, and anything above its least value rounds up
+            values = np.where(np.abs(values) <= 2.0**-127, 2.0**-127, np.maximum(np.abs(values), 2.0**-126))
     elif values.dtype.kind == "f" and to._category == _INTEGRAL and to._compute is not to and to is not uint64:
         values = values.astype(np.int64)  # so that floats out of range wrap on every processor
     return np.asarray(values).astype(to._numpy)

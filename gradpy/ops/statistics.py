@@ -151,11 +151,11 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     if least < 0:
         raise RuntimeError(f"bincount only supports non-negative integers, got {least}")
     totals = _tally(bins, bins.new_ones(()) if weights is None else _widened(weights, bins), max(most + 1, minlength))
-    return totals if weights is None or weights.is_floating_point() else totals.double()
+    return totals if weights is None or weights.dtype is dtypes.float32 else totals.double()
 
 
 def _widened(weights: Tensor, bins: Tensor) -> Tensor:
-    return weights.to(bins.device, weights.dtype if weights.is_floating_point() else dtypes.int64)
+    return weights.to(bins.device, dtypes.accumulator(weights.dtype) if weights.is_floating_point() else dtypes.int64)
 
 
 @formula("to_float")
