@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from gradpy.serialization import container, mistakes, torch_files, tree
+from gradpy.serialization import container, elements, mistakes, torch_files, tree
 from gradpy.serialization.atomic import write_atomically
 from gradpy.serialization.location import MapLocation, Place, place
 from gradpy.serialization.source import Source, Unreadable
@@ -70,7 +70,7 @@ def _read(source: Source, place: Place, encoding: str) -> Any:
         raise Unreadable(mistake)
     text, entries = container.unpack(source)
     if text is None:
-        return {name: place(tree.tensor_of(entries.pop(name)), "cpu") for name in list(entries)}
+        return {name: place(elements.tensor_of(entries.pop(name)), "cpu") for name in list(entries)}
     return tree.decode(text, entries, place)
 
 

@@ -13,16 +13,16 @@ import safetensors.numpy
 from gradpy.serialization import elements
 from gradpy.serialization.source import Source, Unreadable, parsing
 
-VERSION = 1
+VERSION = 2  # the newest that this release reads
 _LONGEST_HEADER = 100_000_000  # the limit of safetensors
 
 Entries = dict[str, np.ndarray]
 
 
-def pack(tree: str, entries: Entries) -> bytes:
+def pack(tree: str, entries: Entries, version: int = 1) -> bytes:
     # safetensors copies an array's memory as it lies, whatever its strides.
-    entries = {name: np.asarray(each, each.dtype.newbyteorder("<"), order="C") for name, each in entries.items()}
-    metadata = {"gradpy.format": str(VERSION), "gradpy.tree": tree, "gradpy.checksum": _checksum(tree, entries)}
+    entries = {name: np.asarray(each, each.dtype.name, order="C") for name, each in entries.items()}
+    metadata = {"gradpy.format": str(version), "gradpy.tree": tree, "gradpy.checksum": _checksum(tree, entries)}
     return safetensors.numpy.save(entries, metadata)
 
 
@@ -79,5 +79,5 @@ def _checksum(tree: str, entries: Entries) -> str:
     crc = zlib.crc32(tree.encode())
     for name, values in sorted(entries.items()):
         crc = zlib.crc32(",".join([name, values.dtype.name, *map(str, values.shape)]).encode(), crc)
-        crc = zlib.crc32(values.reshape(-1).data, crc)
+        crc = zlib.crc32(values.reshape(-1).view(np.uint8).data, crc)
     return f"{crc:08x}"

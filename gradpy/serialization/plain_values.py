@@ -18,6 +18,7 @@ from typing import Any
 
 import numpy as np
 
+from gradpy.core import dtypes
 from gradpy.serialization import elements
 from gradpy.serialization.source import Unreadable
 from gradpy.serialization.unpickler import Allowed, Pending
@@ -61,7 +62,8 @@ def allowed(encoding: str) -> dict[str, Any]:
     return (
         {f"builtins.{name}": kind for name, kind in FACTORIES.items()}
         | {"builtins.long": int, "builtins.unicode": str, "numpy.ndarray": np.ndarray}
-        | {f"numpy.{name}": getattr(np, name) for name in elements.TYPES if hasattr(np, name)}
+        | {f"numpy.{name}": getattr(np, name) for name in dtypes.ALL if hasattr(np, name)}
+        | {f"ml_dtypes.{name}": kind for name, kind in elements.FOREIGN.items()}
         | {name: Allowed(name, constructor) for name, constructor in constructors.items()}
     )
 
@@ -86,7 +88,11 @@ def _defaultdict(factory: Any = None) -> defaultdict[Any, Any]:
     return defaultdict(FACTORIES[name])
 
 
-def _dtype(code: str, state: tuple[Any, ...]) -> np.dtype:
+def _dtype(code: Any, state: tuple[Any, ...]) -> np.dtype:
+    if isinstance(code, type) and code in elements.FOREIGN.values():
+        if state[1] == ">":
+            raise Unreadable(f"it holds big-endian NumPy values of type {code.__name__}, which are not supported")
+        return np.dtype(code)
     if not re.fullmatch(r"[biufcUSO][0-9]+", code):
         raise Unreadable(f"it holds NumPy values of type {code!r:.20}, and only numbers and strings are supported")
     return np.dtype(object if code[0] == "O" else (">" if state[1] == ">" else "<") + code)

@@ -13,7 +13,6 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.ops.from_data import from_numpy
 from gradpy.serialization import elements
 from gradpy.serialization.location import Place
 from gradpy.serialization.source import Source, Unreadable, parsing
@@ -171,4 +170,4 @@ def load(layout: Layout, source: Source, place: Place, encoding: str) -> Any:
 
 def _vector(file: _File, storage: Storage) -> Tensor:
     with parsing():
-        return from_numpy(elements.widen(elements.decode(file.read(storage), storage.element, file.byte_order)))
+        return elements.tensor_of(elements.decode(file.read(storage), storage.dtype, file.byte_order))

@@ -11,7 +11,7 @@ from gradpy.core import dtypes
 from gradpy.core.shapes import Size
 from gradpy.nn import Parameter
 from gradpy.ops import creation
-from gradpy.serialization import elements, location, plain_values
+from gradpy.serialization import location, plain_values
 from gradpy.serialization.source import Unreadable
 from gradpy.serialization.unpickler import Allowed, Pending, Program, Unpickler, call
 
@@ -26,13 +26,13 @@ class Storage:
     """A run of elements in the file."""
 
     key: str
-    element: str
+    dtype: dtypes.dtype
     count: int
     device: str
 
     @property
     def size(self) -> int:
-        return self.count * elements.size_of(self.element)
+        return self.count * self.dtype.itemsize
 
 
 @dataclass(frozen=True)
@@ -66,8 +66,7 @@ class Values:
         self.names = plain_values.allowed(encoding) | {name: Allowed(name, each) for name, each in constructors.items()}
         self.names["torch.Tensor"] = Tensor
         self.names["torch.storage.UntypedStorage"] = Allowed("uint8")
-        for name in elements.TYPES:
-            self.names[f"torch.{name}"] = elements.DTYPES.get(name, Allowed(name))
+        self.names |= {f"torch.{name}": dtype for name, dtype in dtypes.ALL.items()}
         for prefix, name in _CLASS_PREFIXES.items():
             for module in "torch", "torch.cuda":
                 self.names[f"{module}.{prefix}Storage"] = self.names[f"{module}.{prefix}Tensor"] = Allowed(name)
@@ -77,9 +76,9 @@ class Values:
 
     def storage(self, key: Any, kind: Allowed, count: int, device: str) -> Storage:
         _check_counts(count)
-        if not (isinstance(key, (str, int)) and isinstance(device, str) and kind.name in elements.TYPES):
+        if not (isinstance(key, (str, int)) and isinstance(device, str) and kind.name in dtypes.ALL):
             raise ValueError("a storage has a bad name, type or device")
-        storage = Storage(str(key), kind.name, count, device)
+        storage = Storage(str(key), dtypes.ALL[kind.name], count, device)
         self.storages.setdefault(storage.key, storage)
         return storage
 
@@ -99,7 +98,7 @@ class Values:
         _check_counts(window.start, offset, *shape, *strides)
         memory = self.memory.setdefault(storage, None)
         if memory is None:
-            memory = creation.empty(storage.count, dtype=_dtype(storage.element), device="meta")
+            memory = creation.empty(storage.count, dtype=storage.dtype, device="meta")
         if 0 in shape:
             return memory.new_empty(shape).requires_grad_(requires_grad)
         # Any stride will do for a dimension of size 1, so the check that the view fits would pass a wild one.
@@ -110,7 +109,7 @@ class Values:
         """A tensor whose storage is plain bytes, as it is for PyTorch's newer dtypes."""
         offset, shape, strides, requires_grad, hooks, dtype, *flags = arguments
         raw = window.storage
-        storage = Storage(raw.key, dtype.name, raw.size // elements.size_of(dtype.name), raw.device)
+        storage = Storage(raw.key, dtype, raw.size // dtype.itemsize, raw.device)
         return self.tensor(Window(storage), offset, shape, strides, requires_grad, hooks, *flags)
 
 
@@ -119,13 +118,9 @@ def _check_counts(*values: Any) -> None:
         raise ValueError("a size, stride or offset is not a count")
 
 
-def _dtype(element: str) -> dtypes.dtype:
-    return dtypes.named(elements.loads_as(element))
-
-
 def _meta_tensor(dtype: Any, shape: Any, strides: Any, requires_grad: bool) -> Tensor:
     shape = plain_values.of_items(tuple)(shape)
-    return creation.empty(shape, dtype=_dtype(dtype.name), device="meta", requires_grad=requires_grad)
+    return creation.empty(shape, dtype=dtypes.named(dtype.name), device="meta", requires_grad=requires_grad)
 
 
 def _parameter(data: Tensor, requires_grad: bool, *hooks_and_attributes: Any) -> Parameter:

@@ -23,7 +23,6 @@ from gradpy.core import devices, dtypes
 from gradpy.core.shapes import Size
 from gradpy.nn import Parameter
 from gradpy.ops import creation
-from gradpy.ops.from_data import from_numpy
 from gradpy.primitives.memory import values_of
 from gradpy.serialization import elements
 from gradpy.serialization.container import Entries
@@ -41,7 +40,7 @@ _NAMESPACES: dict[str, Any] = {"namespace": Namespace, "simple_namespace": Simpl
 _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "float": (float, float.__repr__, float),
     "complex": (complex, complex.__repr__, complex),
-    "dtype": (dtypes.dtype, lambda dtype: dtype.name, elements.DTYPES.__getitem__),
+    "dtype": (dtypes.dtype, lambda dtype: dtype.name, lambda name: _dtype(name)),
     "device": (devices.device, devices.stored_name, devices.device),
     "path": (pathlib.PurePath, pathlib.PurePath.as_posix, pathlib.Path),
     "datetime": (datetime, datetime.isoformat, datetime.fromisoformat),
@@ -49,10 +48,15 @@ _TEXTS: dict[str, tuple[type, Callable[[Any], str], Callable[[str], Any]]] = {
     "range": (range, lambda r: f"{r.start} {r.stop} {r.step}", lambda text: range(*map(int, text.split()))),
 }
 
+# The dtypes that a reader of format 1 knows by name. As a value, though not for a meta tensor, it knows two more.
+_FIRST_DTYPES = {"bool", "uint8", "int32", "int64", "float32", "float64"}
+_FIRST_VALUES = _FIRST_DTYPES | {"float16", "bfloat16"}
 
-def encode(value: Any) -> tuple[str, Entries]:
+
+def encode(value: Any) -> tuple[str, Entries, int]:
+    """The tree, the entries, and the oldest format that can hold them."""
     encoder = _Encoder()
-    return json.dumps(encoder.node(value, (), ()), separators=(",", ":")), encoder.entries
+    return json.dumps(encoder.node(value, (), ()), separators=(",", ":")), encoder.entries, encoder.version
 
 
 def decode(tree: str, entries: Entries, place: Place) -> Any:
@@ -62,6 +66,7 @@ def decode(tree: str, entries: Entries, place: Place) -> Any:
 class _Encoder:
     def __init__(self) -> None:
         self.entries: Entries = {}
+        self.version = 1
         self.tensors: dict[Tensor, dict[str, Any]] = {}  # the node of each tensor met so far
 
     def node(self, value: Any, path: Path, parents: tuple[int, ...]) -> Any:
@@ -73,6 +78,8 @@ class _Encoder:
             return self.tensor(value, path)
         if isinstance(value, (bytes, bytearray)):
             return {"type": "bytes", "entry": self.store(np.frombuffer(value, np.uint8), path)}
+        if isinstance(value, dtypes.dtype) and value.name not in _FIRST_VALUES:
+            self.version = 2
         for tag, (kind, write, _) in _TEXTS.items():
             if isinstance(value, kind):
                 return {"type": tag, "value": write(value)}
@@ -111,7 +118,7 @@ class _Encoder:
 
     def array(self, value: np.ndarray | np.generic, path: Path) -> dict[str, Any]:
         values, is_array = np.asarray(value), isinstance(value, np.ndarray)
-        if values.dtype.name in elements.TYPES and values.dtype.kind in "biuf":
+        if values.dtype.name in dtypes.ALL:
             return {"type": "numpy_array" if is_array else "numpy_scalar", "entry": self.store(values, path)}
         if values.dtype.kind not in "cUSmM":
             raise _refusal(path, f"it has NumPy's dtype {values.dtype}. Convert it with tolist()")
@@ -133,6 +140,8 @@ class _Encoder:
         }
         if tensor.is_meta:
             node.update(dtype=tensor.dtype.name, shape=list(tensor.shape))
+            if tensor.dtype.name not in _FIRST_DTYPES:
+                self.version = 2
         else:
             node.update(entry=self.store(values_of(tensor), path))
         return node
@@ -145,6 +154,8 @@ class _Encoder:
             clashes += 1
             name = f"{wanted}~{clashes}"
         self.entries[name] = values
+        if values.dtype.name in elements.FOREIGN:  # a reader of format 1 would call the file corrupt
+            self.version = 2
         return name
 
 
@@ -202,14 +213,15 @@ class _Decoder:
 
     def tensor(self, node: dict[str, Any]) -> Tensor:
         if node["device"] == "meta":
-            tensor = creation.empty(node["shape"], dtype=dtypes.named(node["dtype"]), device="meta")
+            tensor = creation.empty(node["shape"], dtype=_dtype(node["dtype"]), device="meta")
         else:
-            tensor = self.place(tensor_of(self.entries[node["entry"]]), node["device"])
+            tensor = self.place(elements.tensor_of(self.entries[node["entry"]]), node["device"])
         if node["type"] == "parameter":
             return Parameter(tensor, node["requires_grad"])
         return tensor.requires_grad_(node["requires_grad"])
 
 
-def tensor_of(values: np.ndarray) -> Tensor:
-    """An entry as a cpu tensor."""
-    return from_numpy(elements.widen(values))
+def _dtype(name: str) -> dtypes.dtype:
+    if name not in dtypes.ALL:
+        raise Unreadable(f"it names the unknown dtype {name!r}. Upgrade gradpy.")
+    return dtypes.ALL[name]

@@ -151,7 +151,6 @@ def test_an_incomplete_download_is_refused_without_being_read(kind):
         (lambda: torch_saved(torch.eye(2).to_sparse()), "sparse"),
         (lambda: torch_saved(torch.tensor(1j)), "ComplexFloat"),
         (lambda: torch_saved(torch._neg_view(torch.ones(1))), "negated"),
-        (lambda: torch_saved(torch.tensor([2**63], dtype=torch.uint64)), "does not fit in int64"),
         (lambda: safetensors.torch.save({"w": torch.tensor([1j])}), "'w' has elements of type C64"),
     ],
 )

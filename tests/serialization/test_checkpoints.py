@@ -296,10 +296,8 @@ def test_bad_paths(path):
         gradpy.load(file)
 
 
-def test_a_newer_format_is_refused(path, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setattr(container, "VERSION", container.VERSION + 1)
-        gradpy.save(1, path)
+def test_a_newer_format_is_refused(path):
+    path.write_bytes(container.pack("1", {}, container.VERSION + 1))
     with pytest.raises(RuntimeError, match=rf"{path.name}.*version {container.VERSION + 1}.*Upgrade"):
         gradpy.load(path)
 

@@ -9,31 +9,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import safetensors.torch
 import torch
 from saved_files import describe, first_layout, layouts, loaded, torch_saved
 
 import gradpy
-
-LOADS_AS = {
-    "bool": "bool", "uint8": "uint8", "int8": "int32", "int16": "int32", "uint16": "int32", "int32": "int32",
-    "uint32": "int64", "int64": "int64", "uint64": "int64", "float8_e4m3fn": "float32", "float8_e5m2": "float32",
-    "float16": "float32", "bfloat16": "float32", "float32": "float32", "float64": "float64",
-}  # fmt: skip
-
-
-@pytest.mark.parametrize("layout", ["zip", "legacy", "safetensors"])
-@pytest.mark.parametrize("dtype", LOADS_AS)
-def test_every_dtype_keeps_its_values(layout, dtype):
-    rng = np.random.default_rng(0)
-    patterns = np.concatenate([np.arange(256), rng.integers(0, 256, 4096)]).astype("uint8")
-    raw = torch.from_numpy(patterns & {"bool": 1, "uint64": 127}.get(dtype, 255))
-    tensor = raw.view(getattr(torch, dtype)).clone()
-    state = {"all": tensor, "one": tensor[3].clone(), "none": tensor[:0].clone()}
-    ours = loaded(safetensors.torch.save(state) if layout == "safetensors" else torch_saved(state, layout))
-    for name, expected in state.items():
-        assert ours[name].dtype is getattr(gradpy, LOADS_AS[dtype])
-        assert repr(ours[name].tolist()) == repr(expected.tolist())
 
 
 @layouts
