@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from gradpy.core import dtypes
 from gradpy.distributed import job
 from gradpy.distributed.groups import ProcessGroup
 from gradpy.distributed.options import ReduceOp
@@ -17,47 +18,56 @@ def _described(call: str, values: np.ndarray) -> str:
     return f"{call} of {values.dtype.name} {list(values.shape)}"
 
 
+def _bits(values: np.ndarray) -> np.ndarray:
+    """The same memory as integers, since MPI has no floats of fewer than 32 bits."""
+    return values.view(f"u{values.itemsize}")
+
+
 def reduced(group: ProcessGroup, call: str, values: np.ndarray, op: ReduceOp) -> np.ndarray:
-    """The ranks' values combined, with the same bits on every rank."""
+    """The ranks' values combined, with the same bits on every rank. Narrow floats are rounded once, at the end."""
     if group._channel is None:
         return values
-    if values.dtype.kind == "f" and op in (ReduceOp.MIN, ReduceOp.MAX):  # MPI would drop a NaN on some ranks only
-        everyones = gathered(group, call, values)
-        return np.asarray(everyones.min(0) if op is ReduceOp.MIN else everyones.max(0))
-    name = _NUMERIC.get(op, op.name)
-    how = getattr(job.mpi(), _LOGICAL[name] if values.dtype.kind == "b" else name)
-    mine, result = values.ravel(), np.empty(values.size, values.dtype)
-    group._channel.agree(_described(call, values)).Allreduce(mine, result, how)
-    if op is ReduceOp.AVG and values.dtype.kind == "f":
-        result /= group.size()
-    elif op is ReduceOp.AVG:
-        result = (result - np.fmod(result, group.size())) // group.size()
-    return result.reshape(values.shape)
+    dtype = dtypes.named(values.dtype.name)
+    wide = dtype._compute if op is ReduceOp.AVG and dtype.itemsize < 4 else dtypes.accumulator(dtype)
+    with np.errstate(all="ignore"):
+        if dtype.is_floating_point and op in (ReduceOp.MIN, ReduceOp.MAX):  # MPI would drop a NaN on some ranks only
+            everyones = dtypes.converted(gathered(group, call, values), wide)
+            return dtypes.converted(np.asarray(everyones.min(0) if op is ReduceOp.MIN else everyones.max(0)), dtype)
+        name = _NUMERIC.get(op, op.name)
+        how = getattr(job.mpi(), _LOGICAL[name] if dtype is dtypes.bool_ else name)
+        mine, result = dtypes.converted(values, wide).ravel(), np.empty(values.size, wide._numpy)
+        group._channel.agree(_described(call, values)).Allreduce(mine, result, how)
+        if op is ReduceOp.AVG and dtype.is_floating_point:
+            result /= group.size()
+        elif op is ReduceOp.AVG:
+            result = (result - np.fmod(result, group.size())) // group.size()
+        return dtypes.converted(result, dtype).reshape(values.shape)
 
 
 def gathered(group: ProcessGroup, call: str, values: np.ndarray, root: int | None = None) -> np.ndarray:
     """The ranks' values, stacked. With a `root`, the others get an empty stack."""
     if group._channel is None:
         return values[None].copy()
-    mine = values.ravel()
+    mine = _bits(values.ravel())
     result = np.empty((group.size() if root in (None, group.rank()) else 0, *values.shape), values.dtype)
     comm = group._channel.agree(_described(call, values))
     if root is None:
-        comm.Allgather(mine, result)
+        comm.Allgather(mine, _bits(result))
     else:
-        comm.Gather(mine, result if root == group.rank() else None, root)
+        comm.Gather(mine, _bits(result) if root == group.rank() else None, root)
     return result
 
 
 def broadcast(group: ProcessGroup, call: str, values: np.ndarray, root: int) -> None:
     """Overwrite `values`, which is contiguous, with the root's."""
     if group._channel:
-        group._channel.agree(_described(call, values)).Bcast(values.reshape(-1), root)
+        group._channel.agree(_described(call, values)).Bcast(_bits(values.reshape(-1)), root)
 
 
 def scatter(group: ProcessGroup, call: str, stack: np.ndarray | None, values: np.ndarray, root: int) -> None:
     """Overwrite `values`, which is contiguous, with this rank's row of the root's `stack`."""
     if group._channel:
-        group._channel.agree(_described(call, values)).Scatter(stack, values.reshape(-1), root)
+        rows = None if stack is None else _bits(stack)
+        group._channel.agree(_described(call, values)).Scatter(rows, _bits(values.reshape(-1)), root)
     else:
         values[None] = stack

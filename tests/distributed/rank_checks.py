@@ -14,6 +14,7 @@ import gradpy
 import gradpy.distributed as dist
 import gradpy.nn.functional as F
 from gradpy import nn
+from gradpy.core import dtypes
 from gradpy.distributed import ReduceOp
 from gradpy.nn.parallel import DistributedDataParallel as DDP
 from gradpy.testing import assert_close
@@ -105,6 +106,69 @@ def every_dtype_and_layout():
                 assert x.tolist() == parts[-1].tolist()
                 dist.scatter(x, parts if rank == 0 else None)
                 assert x.tolist() == parts[rank].tolist()
+
+
+@check
+def narrow_dtypes():
+    for dtype in (each for each in dtypes.ALL.values() if each not in DTYPES):
+        rows = gradpy.tensor([[2**r, 1] for r in range(size)], device="cpu")
+        wanted = {"SUM": rows.sum(0), "PRODUCT": rows.prod(0), "MIN": rows.amin(0), "MAX": rows.amax(0)}
+        for name, result in (wanted | {"AVG": rows.float().mean(0)}).items():
+            x = rows[rank].to(dtype)
+            dist.all_reduce(x, ReduceOp[name])
+            assert_close(x, result.to(dtype), rtol=0, atol=0)
+        raw = [(gradpy.arange(256, device="cpu") + r).to(gradpy.uint8) for r in range(size)]  # with NaNs' payloads
+        parts = [each.view(dtype) for each in raw]
+        joined, x = parts[0].new_empty(size, len(parts[0])), parts[rank].clone()
+        dist.all_gather_into_tensor(joined, x)
+        assert joined.view(gradpy.uint8).equal(gradpy.stack(raw))
+        dist.gather(x, list(joined.zero_()) if rank == 0 else None)
+        assert rank or joined.view(gradpy.uint8).equal(gradpy.stack(raw))
+        dist.broadcast(x, size - 1)
+        assert x.view(gradpy.uint8).equal(raw[-1])
+        dist.scatter(x, parts if rank == 0 else None)
+        assert x.view(gradpy.uint8).equal(raw[rank])
+
+
+@check
+def narrow_sums_round_once():
+    x = gradpy.tensor(1.0 if rank else 256.0, dtype=gradpy.bfloat16)
+    dist.all_reduce(x)
+    assert x.item() == (258 if size == 3 else 256)
+    for dtype, large in (gradpy.float16, 60000), (gradpy.int8, -100), (gradpy.uint8, 200):
+        x = gradpy.tensor([large], dtype=dtype, device="cpu")
+        dist.all_reduce(x, ReduceOp.AVG)
+        assert x.item() == large
+    if size > 1:
+        with pytest.raises(RuntimeError, match=r"bfloat16.* float16"):
+            dist.all_reduce(gradpy.ones(1, dtype=gradpy.float16 if rank else gradpy.bfloat16, device="cpu"))
+
+
+@check
+def trains_in_16_bits():
+    with gradpy.device("cpu"):
+        model, alone, (whole, mine) = DDP(mlp(rank).bfloat16()), mlp().bfloat16(), batch(0)
+        loss(model, mine.bfloat16()).backward()
+        loss(alone, whole.bfloat16()).backward()
+        assert_close(*([p.grad for p in each.parameters()] for each in (model, alone)), rtol=0.02, atol=0.005)
+
+
+@check
+def an_overflow_on_one_rank_skips_the_step_on_all():
+    with gradpy.device("cpu"):
+        model, scaler, (_, mine) = DDP(mlp()), gradpy.amp.GradScaler("cpu", init_scale=64), batch(0)
+        optimizer = gradpy.optim.SGD(model.parameters(), 0.1)
+        for factor in 1 if rank else 1e9, 1:
+            assert model.module[0].weight.equal(mlp()[0].weight)
+            optimizer.zero_grad()
+            with gradpy.autocast("cpu", gradpy.float16):
+                value = loss(model, mine) * factor
+            scaler.scale(value).backward()
+            scaler.step(optimizer)
+            scaler.update()
+        weight = model.module[0].weight
+        assert not weight.equal(mlp()[0].weight)
+        assert everyones((scaler.get_scale(), weight.tolist())) == [(32, weight.tolist())] * size
 
 
 @check
