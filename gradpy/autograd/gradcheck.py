@@ -28,7 +28,7 @@ def gradcheck(
     *,
     eps: float = 1e-6,
     atol: float | None = None,
-    rtol: float = 1e-3,
+    rtol: float | None = None,
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
     fast_mode: bool = False,
@@ -36,8 +36,8 @@ def gradcheck(
     """Check the gradients of `func(*inputs)` for each input that requires one, and return True if they are right.
 
     Autograd runs on the inputs' own device and dtype; finite differences always run in float64 on cpu.
-    `atol` defaults to 1e-5, which for float32 grows with the largest gradient. `fast_mode` compares
-    one random projection of each Jacobian instead of every element.
+    `rtol` defaults to 1e-3, and `atol` to 1e-5, which below float64 grows with the largest gradient. For 16-bit
+    floats both are wider. `fast_mode` compares one random projection of each Jacobian instead of every element.
     """
     args = _as_leaves(inputs)
     names = [f"input {i}" for i in range(len(args))]
@@ -53,7 +53,7 @@ def gradgradcheck(
     *,
     eps: float = 1e-6,
     atol: float | None = None,
-    rtol: float = 1e-3,
+    rtol: float | None = None,
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
     fast_mode: bool = False,
@@ -129,7 +129,7 @@ class _Check:
     output_name: str
     eps: float
     atol: float | None
-    rtol: float
+    rtol: float | None
     nondet_tol: float
 
     def __post_init__(self) -> None:
@@ -142,7 +142,10 @@ class _Check:
         self.checked = [o for o, each in tensors.items() if each.requires_grad]
         self.checked = self.checked or [o for o, each in tensors.items() if each.is_floating_point()]
         self.varied = [i for i, each in enumerate(self.inputs) if _tracked(each) and each.numel()]
-        self.narrow = any(self.inputs[i].dtype is dtypes.float32 for i in self.varied)
+        self.narrow = any(self.inputs[i].dtype is not dtypes.float64 for i in self.varied)
+        # Outputs count too: under autocast they are coarser than the inputs.
+        involved = [self.inputs[i] for i in self.varied] + [self.outputs[o] for o in self.checked]
+        self.rounding = 2 * max((dtypes.finfo(each.dtype).eps for each in involved), default=0)
         held = list(held_by(self.func, set())) if self.narrow else []
         self.reference = Reference(self.func, self.inputs, held, self.eps)
 
@@ -150,7 +153,8 @@ class _Check:
         try:
             if self.narrow:
                 self.compare_values()
-            for i in self.varied:
+            # Wide tolerances let one projection miss a wrong gradient too often.
+            for i in self.varied * (4 if fast and self.rounding > 1e-3 else 1):
                 (self.compare_projections if fast else self.compare_jacobians)(i)
         except GradcheckError:
             if raise_exception:
@@ -168,9 +172,9 @@ class _Check:
         return self.reference.slopes(self.inputs[i], direction, self.checked)
 
     def differ(self, analytic: Any, numeric: Any, gradient: np.ndarray) -> np.ndarray:
-        # float32 rounds in proportion to the terms that were summed, even where they cancel.
-        atol = 1e-5 * (1 + self.narrow * _largest(gradient)) if self.atol is None else self.atol
-        return ~np.isclose(analytic, numeric, self.rtol, atol)
+        # Floats round in proportion to the terms that were summed, even where they cancel.
+        atol = max(1e-5, self.rounding) * (1 + self.narrow * _largest(gradient)) if self.atol is None else self.atol
+        return ~np.isclose(analytic, numeric, max(1e-3, self.rounding) if self.rtol is None else self.rtol, atol)
 
     def compare_values(self) -> None:
         """Finite differences mean nothing unless the reference is the same function, and really in float64."""
@@ -179,12 +183,14 @@ class _Check:
             name, here, there = self.output_name.format(o), values_of(self.outputs[o]), values_of(expected[o])
             if self.outputs[o].requires_grad and expected[o].dtype is not dtypes.float64:
                 raise ValueError(f"{name} is {expected[o].dtype} even for float64 inputs. {ADVICE}")
-            wrong = ~np.isclose(here, there, 1e-2, 1e-3 * (1 + _largest(there)), equal_nan=True)
+            atol = max(1e-3, self.rounding) * (1 + _largest(there))
+            wrong = ~np.isclose(here, there, max(1e-2, self.rounding), atol, equal_nan=True)
             if wrong.any():
                 at = int(wrong.argmax())
                 raise GradcheckError(
-                    f"Value mismatch for {name} at {_element(self.outputs[o], at)}: {here[at]:.6g} in float32, but "
-                    f"{there[at]:.6g} in float64 on cpu. A function that draws random numbers cannot be checked."
+                    f"Value mismatch for {name} at {_element(self.outputs[o], at)}: {here[at]:.6g} in "
+                    f"{self.outputs[o].dtype.name}, but {there[at]:.6g} in float64 on cpu. "
+                    "A function that draws random numbers cannot be checked."
                 )
 
     def random_backward(self, o: int, i: int) -> tuple[np.ndarray, np.ndarray]:

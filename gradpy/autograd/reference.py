@@ -17,7 +17,7 @@ from gradpy.ops.creation import default_float, empty_like
 
 ADVICE = (
     "Finite differences run the function in float64 on cpu: pass every tensor that it uses as an input, "
-    "and do not convert to float32 or move to the GPU inside it."
+    "and do not convert to float32 or 16 bits, or move to the GPU inside it."
 )
 
 

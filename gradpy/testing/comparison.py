@@ -9,7 +9,8 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 
-_TOLERANCES = {"float32": (1.3e-6, 1e-5), "float64": (1e-7, 1e-7)}  # rtol and atol; other types must be equal
+# PyTorch's rtol and atol. Other types must be equal.
+_TOLERANCES = {"float16": (1e-3, 1e-5), "bfloat16": (1.6e-2, 1e-5), "float32": (1.3e-6, 1e-5), "float64": (1e-7, 1e-7)}
 _KINDS = (Tensor, np.ndarray, (int, float, np.generic), type(None))
 
 
@@ -79,8 +80,9 @@ def _differences(
     a: np.ndarray, b: np.ndarray, tolerances: tuple[float, float] | None, equal_nan: bool
 ) -> Iterator[str]:
     rtol, atol = tolerances or max(_TOLERANCES.get(each.dtype.name, (0.0, 0.0)) for each in (a, b))
-    wide_a, wide_b = a.astype(np.float64), b.astype(np.float64)
-    exact = not (rtol or atol) and "f" not in (a.dtype.kind, b.dtype.kind)  # float64 would round large integers
+    with np.errstate(invalid="ignore"):  # a signalling NaN
+        wide_a, wide_b = a.astype(np.float64), b.astype(np.float64)
+    exact = not (rtol or atol) and {a.dtype.kind, b.dtype.kind} <= set("biu")  # float64 rounds large integers
     wrong = np.asarray(a != b if exact else ~np.isclose(wide_a, wide_b, rtol, atol, equal_nan))
     if wrong.any():
         with np.errstate(invalid="ignore"):

@@ -112,3 +112,24 @@ def test_tensors_are_found_in_containers_attributes_and_nested_code():
         lambda x: x @ gradpy.eye(3) @ gradpy.tensor([1.0, 2.0, 3.0]),
     ):
         assert gradcheck(function, gradpy.randn(3, requires_grad=True))
+
+
+@pytest.mark.parametrize("dtype", [gradpy.float16, gradpy.bfloat16], ids=str)
+@pytest.mark.parametrize("fast_mode", [False, True])
+def test_16_bit_floats(device, dtype, fast_mode):
+    def right(a, b):
+        return (a @ b).tanh().softmax(-1)
+
+    def wrong(a, b):
+        return (a + 0.25 * (a - a.detach())) @ b
+
+    inputs = [gradpy.randn(3, 3, dtype=dtype, requires_grad=True) for _ in range(2)]
+    assert gradcheck(right, inputs, fast_mode=fast_mode)
+    assert gradgradcheck(gradpy.sin, inputs[0], fast_mode=fast_mode)
+    assert not gradcheck(wrong, inputs, fast_mode=fast_mode, raise_exception=False)
+    assert not gradcheck(right, inputs, fast_mode=fast_mode, raise_exception=False, rtol=1e-6, atol=1e-6)
+
+
+def test_autocast_widens_the_tolerances(on_cpu):
+    inputs = [gradpy.randn(3, 3, requires_grad=True) for _ in range(2)]
+    assert gradcheck(gradpy.autocast("cpu", gradpy.bfloat16)(gradpy.matmul), inputs)

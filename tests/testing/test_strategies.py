@@ -117,3 +117,38 @@ def test_assert_close_says_where():
     with pytest.raises(AssertionError, match="device"):
         assert_close(a, a.cpu())
     assert_close(a, a.cpu(), check_device=False)
+
+
+@settings(max_examples=60)
+@given(gs.tensors((4, 4), dtype=gs.dtypes(stored_only=True), device="cpu", min_value=0.1, max_value=3.3, views=()))
+def test_every_dtype_is_drawn_within_its_bounds(x):
+    assert all(0.1 <= each <= 3.3 for each in x.flatten().tolist())
+
+
+@given(gs.tensors((256,), dtype=gs.dtypes(floating=True), device="cpu", views=()))
+def test_rounding_makes_no_ties(x):
+    assert x.is_floating_point() and len(set(x.tolist())) == 256
+
+
+def test_the_narrow_dtypes_are_drawn():
+    for wanted in gradpy.bfloat16, gradpy.int8:
+        assert find(gs.dtypes(), lambda each: each is wanted)  # noqa: B023
+
+
+@pytest.mark.parametrize("name", ["float16", "bfloat16", "float8_e4m3fn", "int16"])
+def test_assert_close_allows_as_many_steps_as_pytorch(name):
+    def passes(lib, steps):
+        bits = np.array([0x38 if "8" in name else 0x3C00, 0], "uint8" if "8" in name else "int16")
+        expected, actual = (lib.from_numpy(each).view(getattr(lib, name))[:1] for each in (bits, bits + steps))
+        try:
+            lib.testing.assert_close(actual, expected)
+        except AssertionError:
+            return False
+        return True
+
+    assert [passes(gradpy, steps) for steps in range(5)] == [passes(torch, steps) for steps in range(5)]
+
+
+def test_assert_close_matches_float8_nans():
+    x = gradpy.tensor(gradpy.nan, dtype=gradpy.float8_e4m3fn, device="cpu")
+    assert_close(x, x, equal_nan=True)
