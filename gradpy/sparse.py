@@ -63,6 +63,14 @@ class SparseMatrix:
         """Return this matrix as float32."""
         return self.to(dtypes.float32)
 
+    def half(self) -> SparseMatrix:
+        """Return this matrix as float16."""
+        return self.to(dtypes.float16)
+
+    def bfloat16(self) -> SparseMatrix:
+        """Return this matrix as bfloat16."""
+        return self.to(dtypes.bfloat16)
+
     def t(self) -> SparseMatrix:
         """Return the transpose."""
         return SparseMatrix(self._pairs.flip(0), self._entries, Size(self.shape[::-1]))
@@ -71,12 +79,14 @@ class SparseMatrix:
         """Sort the pairs, and merge equal ones."""
         width = self.shape[1]
         places, slots = (self._pairs[0] * width + self._pairs[1]).unique(return_inverse=True)
-        merged = self._entries.new_zeros(len(places)).index_add(0, slots, self._entries)
+        entries = self._summable()
+        merged = entries.new_zeros(len(places)).index_add(0, slots, entries).to(self.dtype)
         return SparseMatrix(stack([places // width, places % width]), merged, self.shape)
 
     def to_dense(self) -> Tensor:
         """Return a tensor with zeros where no value is stored."""
-        return self._entries.new_zeros(self.shape).index_put(tuple(self._pairs), self._entries, accumulate=True)
+        entries = self._summable()
+        return entries.new_zeros(self.shape).index_put(tuple(self._pairs), entries, accumulate=True).to(self.dtype)
 
     def mm(self, dense: Tensor) -> Tensor:
         """Return the product with a dense matrix, which is dense."""
@@ -84,10 +94,15 @@ class SparseMatrix:
             raise TypeError(f"a sparse matrix can only multiply a dense tensor, not {type(dense).__name__}")
         if dense.ndim != 2 or dense.shape[0] != self.shape[1]:
             raise RuntimeError(f"shapes {list(self.shape)} and {list(dense.shape)} cannot be multiplied")
-        terms = dense.index_select(0, self._pairs[1]) * self._entries[:, None]
-        return terms.new_zeros(self.shape[0], dense.shape[1]).index_add(0, self._pairs[0], terms)
+        # Widened before the rows are picked, so that the gradient's sums are wide too.
+        terms = dense.to(dtypes.accumulator(dense.dtype)).index_select(0, self._pairs[1]) * self._summable()[:, None]
+        sums = terms.new_zeros(self.shape[0], dense.shape[1]).index_add(0, self._pairs[0], terms)
+        return sums.to(dtypes.promote_types(self.dtype, dense.dtype))
 
     matmul = __matmul__ = mm
+
+    def _summable(self) -> Tensor:
+        return self._entries.to(dtypes.accumulator(self.dtype))
 
 
 def sparse_coo_tensor(

@@ -30,7 +30,7 @@ class Categorical(Distribution):
         if name == "probs":
             self.probs = value / value.sum(-1, True)
         else:
-            self.logits = (value if value.is_floating_point() else value.float()).log_softmax(-1)
+            self.logits = (value if value.is_floating_point() else value.to(dtypes.default())).log_softmax(-1)
         self._count = value.shape[-1]
         super().__init__(value.shape[:-1], validate_args=validate_args)
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gradpy._tensor import Tensor
+from gradpy.core.dtypes import finfo
 
 __all__ = [
     "Constraint", "boolean", "greater_than", "independent", "integer_interval", "interval", "less_than",
@@ -79,13 +80,18 @@ def widened(constraint: Constraint, dims: int) -> Constraint:
     return independent(constraint, dims - constraint.event_dim) if dims > constraint.event_dim else constraint
 
 
+def _on_simplex(x: Tensor) -> Tensor:
+    slack = 2 * finfo(x.dtype).eps if x.dtype._narrow_float else 1e-6  # rounded shares do not add up exactly
+    return (x >= 0).all(-1) & ((x.sum(-1) - 1).abs() < slack)
+
+
 real: Constraint = _Where("Real()", lambda x: x == x)
 real_vector = independent(real, 1)
 positive = greater_than(0.0)
 nonnegative: Constraint = _Where("GreaterThanEq(lower_bound=0.0)", lambda x: x >= 0)
 unit_interval = interval(0.0, 1.0)
 boolean: Constraint = _Where("Boolean()", lambda x: (x == 0) | (x == 1), discrete=True)
-simplex: Constraint = _Where("Simplex()", lambda x: (x >= 0).all(-1) & ((x.sum(-1) - 1).abs() < 1e-6), dims=1)
+simplex: Constraint = _Where("Simplex()", _on_simplex, dims=1)
 one_hot: Constraint = _Where("OneHot()", lambda x: boolean.check(x).all(-1) & (x.sum(-1) == 1), dims=1, discrete=True)
 lower_cholesky: Constraint = _Where(
     "LowerCholesky()", lambda x: (x.tril() == x).all((-2, -1)) & (x.diagonal(0, -2, -1) > 0).all(-1), dims=2

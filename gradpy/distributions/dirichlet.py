@@ -8,7 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
 from gradpy.distributions.distribution import Distribution
 from gradpy.distributions.gamma import log_gamma_sample
-from gradpy.distributions.utils import inside_unit
+from gradpy.distributions.utils import inside_unit, precise, rounded_like
 
 __all__ = ["Dirichlet"]
 
@@ -35,15 +35,19 @@ class Dirichlet(Distribution):
         return mean * (1 - mean) / (self.concentration.sum(-1, True) + 1)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        return inside_unit(log_gamma_sample(self.concentration, self._extended_shape(sample_shape)).softmax(-1))
+        values = log_gamma_sample(self.concentration, self._extended_shape(sample_shape)).softmax(-1)
+        return inside_unit(rounded_like(values, self.concentration))
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
-        return (self.concentration - 1).xlogy(value).sum(-1) - self._log_volume()
+        result = (precise(self.concentration) - 1).xlogy(value).sum(-1) - self._log_volume()
+        return rounded_like(result, self.concentration, value)
 
     def entropy(self) -> Tensor:
-        a = self.concentration
-        return self._log_volume() - ((a - 1) * (a.digamma() - a.sum(-1, True).digamma())).sum(-1)
+        a = precise(self.concentration)
+        result = self._log_volume() - ((a - 1) * (a.digamma() - a.sum(-1, True).digamma())).sum(-1)
+        return rounded_like(result, self.concentration)
 
     def _log_volume(self) -> Tensor:
-        return self.concentration.lgamma().sum(-1) - self.concentration.sum(-1).lgamma()
+        a = precise(self.concentration)
+        return a.lgamma().sum(-1) - a.sum(-1).lgamma()

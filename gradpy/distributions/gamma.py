@@ -5,11 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.core.dtypes import finfo
 from gradpy.core.shapes import Shape
 from gradpy.distributions import constraints
 from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.utils import broadcast_all
+from gradpy.distributions.utils import broadcast_all, least_positive, precise, rounded_like
 from gradpy.engine.grad_mode import no_grad
 
 __all__ = ["Gamma"]
@@ -20,6 +19,7 @@ _TRIES = 6  # each is accepted 95 times in 100 or more, so a fixed number serves
 @no_grad()
 def log_gamma_sample(concentration: Tensor, shape: Shape) -> Tensor:
     """Logarithms of samples with a rate of 1, by Marsaglia and Tsang's method. The samples can underflow."""
+    concentration = precise(concentration)
 
     def log_uniform() -> Tensor:
         return concentration.new_empty(shape).exponential_().neg_()
@@ -56,13 +56,16 @@ class Gamma(Distribution):
     @no_grad()
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         values = log_gamma_sample(self.concentration, self._extended_shape(sample_shape)).exp() / self.rate
-        return values.clamp(min=finfo(values.dtype).tiny)
+        values = rounded_like(values, self.concentration, self.rate)
+        return values.clamp(min=least_positive(values.dtype))
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
-        a = self.concentration
-        return (a - 1).xlogy(value) + a * self.rate.log() - self.rate * value - a.lgamma()
+        a, rate, x = precise(self.concentration), precise(self.rate), precise(value)
+        result = (a - 1).xlogy(x) + a * rate.log() - rate * x - a.lgamma()
+        return rounded_like(result, self.concentration, self.rate, value)
 
     def entropy(self) -> Tensor:
-        a = self.concentration
-        return a.lgamma() - (a - 1) * a.digamma() + a - self.rate.log()
+        a = precise(self.concentration)
+        result = a.lgamma() - (a - 1) * a.digamma() + a - precise(self.rate).log()
+        return rounded_like(result, self.concentration, self.rate)

@@ -9,7 +9,7 @@ from gradpy.core import shapes
 from gradpy.distributions import constraints
 from gradpy.distributions.distribution import Distribution
 from gradpy.distributions.normal import LOG_ROOT_TAU
-from gradpy.distributions.utils import lazy_property, one_of
+from gradpy.distributions.utils import lazy_property, one_of, precise, rounded_like
 from gradpy.ops.joining import cat
 from gradpy.ops.random import randn
 
@@ -18,21 +18,21 @@ __all__ = ["MultivariateNormal"]
 
 def _cholesky(matrix: Tensor) -> Tensor:
     """The lower triangle `L` for which `L @ L.mT` is the matrix. Each step takes one column's part out."""
-    left, columns = (matrix + matrix.mT) / 2, []
+    left, columns = (precise(matrix) + matrix.mT) / 2, []
     for i in range(matrix.shape[-1]):
         column = left[..., i : i + 1] * left[..., i : i + 1, i : i + 1].rsqrt()
         left = left.addcmul(column, column.mT, value=-1)
         columns.append(column)
-    return cat(columns, -1).tril()
+    return rounded_like(cat(columns, -1).tril(), matrix)
 
 
 def _solve_lower(lower: Tensor, right: Tensor) -> Tensor:
     """The matrix `X` for which `lower @ X` is `right`."""
-    rows = []
+    rows, left = [], precise(right)
     for i in range(lower.shape[-1]):
-        rows.append(right[..., i : i + 1, :] / lower[..., i : i + 1, i : i + 1])
-        right = right.addcmul(lower[..., i : i + 1], rows[-1], value=-1)
-    return cat(rows, -2)
+        rows.append(left[..., i : i + 1, :] / lower[..., i : i + 1, i : i + 1])
+        left = left.addcmul(lower[..., i : i + 1], rows[-1], value=-1)
+    return rounded_like(cat(rows, -2), lower, right)
 
 
 def _inverse(lower: Tensor) -> Tensor:

@@ -22,7 +22,7 @@ def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
         if not isinstance(each, (Tensor, numbers.Real)):
             raise ValueError(f"a distribution's parameter must be a Tensor or a number, got {type(each).__name__}")
     tensors = [each for each in values if isinstance(each, Tensor)]
-    dtype, device = (tensors[0].dtype, tensors[0].device) if tensors else (dtypes.float32, None)
+    dtype, device = (tensors[0].dtype, tensors[0].device) if tensors else (dtypes.default(), None)
     shape = shapes.broadcast("broadcast_all", (), *(each.shape for each in tensors))
     filled = [each if isinstance(each, Tensor) else full((), each, dtype=dtype, device=device) for each in values]
     return tuple(each if each.shape == shape else each.expand(shape) for each in filled)
@@ -44,8 +44,25 @@ def clamp_probs(probs: Tensor) -> Tensor:
 
 def inside_unit(values: Tensor) -> Tensor:
     """Like `clamp_probs`, but it keeps the small values that a float can tell from 0."""
-    limits = dtypes.finfo(values.dtype)
-    return values.clamp(limits.tiny, 1 - limits.eps)
+    return values.clamp(least_positive(values.dtype), 1 - dtypes.finfo(values.dtype).eps)
+
+
+def least_positive(dtype: dtypes.dtype) -> float:
+    """The smallest value that no kernel takes for 0. Those of float16 are all normal numbers in float32."""
+    limits = dtypes.finfo(dtype)
+    return max(limits.tiny * limits.eps, dtypes.finfo(dtypes.accumulator(dtype)).tiny)
+
+
+def precise(values: Tensor) -> Tensor:
+    """16-bit floats as float32, for formulas whose large terms cancel."""
+    return values.to(dtypes.accumulator(values.dtype))
+
+
+def rounded_like(result: Tensor, *operands: Tensor) -> Tensor:
+    """A result of `precise` operands, in the dtype that the operands themselves would have given."""
+    shaped, single = ([each.dtype for each in operands if bool(each.ndim) is kind] for kind in (True, False))
+    dtype = dtypes.promote_tiers(shaped, single)
+    return result.to(dtype) if dtype._narrow_float else result
 
 
 def _standard_normal(shape: shapes.Shape, dtype: dtypes.dtype, device: DeviceLike) -> Tensor:

@@ -9,7 +9,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core import pytree
-from gradpy.core.dtypes import checked, dtype, float32
+from gradpy.core.dtypes import checked, default, dtype
 from gradpy.inspection.rehearsal import rehearsal
 from gradpy.nn import Module
 from gradpy.ops.creation import empty
@@ -76,7 +76,7 @@ def summary(model: Module, input_shape: Shapes, dtypes: Dtypes | None = None, *,
         raise TypeError(f"summary(): expected a Module, got {type(model).__name__}")
     if mode not in ("eval", "train"):
         raise ValueError(f"summary(): mode must be 'eval' or 'train', got {mode!r}")
-    usual = next((each.dtype for each in model.parameters() if each.is_floating_point()), float32)
+    usual = next((each.dtype for each in model.parameters() if each.is_floating_point()), default())
     inputs = _inputs(input_shape, usual if dtypes is None else dtypes)
     with rehearsal(model):
         model.train(mode == "train")

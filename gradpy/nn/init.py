@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
@@ -96,8 +97,9 @@ def trunc_normal_(
     if not a - 2 * std <= mean <= b + 2 * std:
         warnings.warn("trunc_normal_: mean is more than 2 std from [a, b], so the draws are coarse", stacklevel=3)
     width = std * math.sqrt(2)
-    tensor.uniform_(math.erf((a - mean) / width), math.erf((b - mean) / width), generator=generator)
-    return tensor.copy_(apply(_inverse_erf, tensor) * width + mean).clamp_(a, b)
+    draws = tensor.to(accumulator(tensor.dtype))  # 16 bits are too coarse near 1 to reach the tails
+    draws.uniform_(math.erf((a - mean) / width), math.erf((b - mean) / width), generator=generator)
+    return tensor.copy_(apply(_inverse_erf, draws) * width + mean).clamp_(a, b)
 
 
 _GAINS = {"linear": 1.0, "sigmoid": 1.0, "tanh": 5 / 3, "relu": math.sqrt(2), "selu": 0.75}
@@ -181,7 +183,7 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     if tensor.ndim < 2:
         raise ValueError(f"orthogonal_: expected at least 2 dimensions, got shape {list(tensor.shape)}")
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
-    basis = tensor.new_zeros(min(rows, columns), max(rows, columns))
+    basis = tensor.new_zeros(min(rows, columns), max(rows, columns), dtype=accumulator(tensor.dtype))
     for i, vector in enumerate(basis.new_empty(basis.shape).normal_(generator=generator)):
         for _ in range(2):  # Gram-Schmidt; the second round removes the rounding errors of the first
             vector = vector - (basis @ vector) @ basis
@@ -193,7 +195,8 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
 def sparse_(tensor: Tensor, sparsity: float, std: float = 0.01, generator: Generator | None = None) -> Tensor:
     """Fill a matrix with normal numbers, then zero the share `sparsity` of each column."""
     rows, _ = _matrix_shape("sparse_", tensor)
-    dropped = rand_like(tensor, generator=generator).argsort(dim=0) < math.ceil(sparsity * rows)
+    draws = rand_like(tensor, dtype=accumulator(tensor.dtype), generator=generator)  # ties would favour some rows
+    dropped = draws.argsort(dim=0) < math.ceil(sparsity * rows)
     return tensor.normal_(0.0, std, generator=generator).masked_fill_(dropped, 0)
 
 

@@ -7,6 +7,7 @@ from functools import partial
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import enable_grad, no_grad
 from gradpy.ops.joining import cat
 from gradpy.optim.line_search import Point, strong_wolfe
@@ -18,7 +19,8 @@ _LEAST_CURVATURE = 1e-10  # a flatter pair would make the estimate of the invers
 class LBFGS(Optimizer):
     """A quasi-Newton method for one group of parameters. Each `step` makes up to `max_iter` updates.
 
-    It calls its closure many times, and waits for the GPU at every update.
+    It calls its closure many times, and waits for the GPU at every update. For 16-bit parameters it
+    works in float32.
     """
 
     def __init__(
@@ -57,7 +59,13 @@ class LBFGS(Optimizer):
         first, grad = self._evaluate(closure)
         loss = float(first)
         if "d" in state and (state["d"].device, state["d"].dtype) != (grad.device, grad.dtype):
+            rounded = state["d"].dtype._narrow_float  # by `load_state_dict`, so the scales may have overflowed
             follow(state, grad)
+            if rounded:
+                pairs = list(zip(state["old_dirs"], state["old_stps"]))
+                state.update(old_dirs=[], old_stps=[], ro=[], H_diag=1)
+                for change, move in pairs:
+                    _remember(state, change, move, options["history_size"])
         for left in reversed(range(options["max_iter"])):
             if grad.abs().max() <= options["tolerance_grad"]:
                 break
@@ -87,7 +95,8 @@ class LBFGS(Optimizer):
             loss = closure()
         params = self._params()
         self.state[params[0]]["func_evals"] += 1
-        return loss, cat([p.new_zeros(p.numel()) if p.grad is None else p.grad.reshape(-1) for p in params])
+        grad = cat([p.new_zeros(p.numel()) if p.grad is None else p.grad.reshape(-1) for p in params])
+        return loss, grad.to(accumulator(grad.dtype))
 
     def _move(self, direction: Tensor, length: float) -> None:
         params = self._params()
@@ -105,16 +114,20 @@ class LBFGS(Optimizer):
         return Point(length, value, float(grad.dot(direction)), grad)
 
 
+def _remember(state: State, change: Tensor, move: Tensor, history_size: int) -> None:
+    """Add a move, and the change that it made to the gradient, to the history."""
+    if (curvature := change.dot(move)) > _LEAST_CURVATURE:
+        for name, newest in ("old_dirs", change), ("old_stps", move), ("ro", 1 / curvature):
+            state[name] = [*state[name], newest][-history_size:]
+        state["H_diag"] = curvature / change.dot(change)
+
+
 def _direction(state: State, grad: Tensor, history_size: int) -> Tensor:
     """Remember the last update, then multiply `-grad` by the inverse Hessian that the history implies."""
     if not state["n_iter"]:
         state.update(old_dirs=[], old_stps=[], ro=[], H_diag=1)  # PyTorch's names, so that its checkpoints load
         return -grad
-    change, move = grad - state["prev_flat_grad"], state["d"] * state["t"]
-    if (curvature := change.dot(move)) > _LEAST_CURVATURE:
-        for name, newest in ("old_dirs", change), ("old_stps", move), ("ro", 1 / curvature):
-            state[name] = [*state[name], newest][-history_size:]
-        state["H_diag"] = curvature / change.dot(change)
+    _remember(state, grad - state["prev_flat_grad"], state["d"] * state["t"], history_size)
     history = list(zip(state["old_dirs"], state["old_stps"], state["ro"]))
     result, shares = -grad, []
     for change, move, scale in reversed(history):

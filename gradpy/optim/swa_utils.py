@@ -9,6 +9,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core.devices import DeviceLike
+from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.nn.modules.batchnorm import _BatchNorm
 from gradpy.nn.modules.module import Module
@@ -25,16 +26,27 @@ Average = Callable[[Tensor, Tensor, Any], Tensor]  # of the average so far, the 
 MultiAverage = Callable[[Sequence[Tensor], Sequence[Tensor], Any], None]  # the same for lists, in place
 
 
+def _rounded_once(rule: Average) -> Average:
+    """In 16 bits, `decay * average` alone would round back to `average`, and the result would drift."""
+
+    def rounded(average: Tensor, value: Tensor, count: Any) -> Tensor:
+        if (wide := accumulator(average.dtype)) is average.dtype:
+            return rule(average, value, count)
+        return rule(average.to(wide), value, count).to(average.dtype)
+
+    return rounded
+
+
 def get_swa_avg_fn() -> Average:
     """Return the rule under which every update counts equally."""
-    return lambda average, value, count: average + (value - average) / (count + 1)
+    return _rounded_once(lambda average, value, count: average + (value - average) / (count + 1))
 
 
 def get_ema_avg_fn(decay: float = 0.999) -> Average:
     """Return the rule under which each update shrinks the earlier ones by `decay`."""
     if not 0 <= decay <= 1:
         raise ValueError(f"decay must be from 0 to 1, got {decay}")
-    return lambda average, value, count: (decay * average).add_(value, alpha=1 - decay)
+    return _rounded_once(lambda average, value, count: (decay * average).add_(value, alpha=1 - decay))
 
 
 def _in_place(rule: Average) -> MultiAverage:

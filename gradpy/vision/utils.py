@@ -8,7 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy.core.dtypes import uint8
 from gradpy.nn.functional import pad
 from gradpy.ops.joining import stack
-from gradpy.vision.transforms.pixels import to_pil_image
+from gradpy.vision.transforms.pixels import floating, to_pil_image
 
 __all__ = ["make_grid", "save_image"]
 
@@ -35,7 +35,8 @@ def make_grid(
     if images.shape[1] == 1:
         images = images.repeat(1, 3, 1, 1)
     if normalize:
-        images = _stretched(images, value_range, scale_each)
+        stretched = _stretched(floating(images), value_range, scale_each)
+        images = stretched.to(images.dtype) if images.is_floating_point() else stretched
     count, channels, height, width = images.shape
     if count == 1:
         return images[0]
@@ -58,5 +59,5 @@ def _stretched(images: Tensor, value_range: tuple[float, float] | None, each: bo
 
 def save_image(tensor: Tensor | list[Tensor], fp: Any, format: str | None = None, **kwargs: Any) -> None:
     """Write an image with values from 0 to 1 to a path or a file. A batch goes through `make_grid(**kwargs)`."""
-    pixels = (make_grid(tensor, **kwargs) * 255.0 + 0.5).clamp(0, 255).to(uint8)
+    pixels = (floating(make_grid(tensor, **kwargs)) * 255.0 + 0.5).clamp(0, 255).to(uint8)
     to_pil_image(pixels).save(fp, format=format)

@@ -7,11 +7,13 @@ from collections.abc import Iterable
 
 from gradpy._tensor import Tensor
 from gradpy.core.batching import batches
+from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import zeros
 from gradpy.ops.joining import stack
+from gradpy.primitives.concat import common_dtype
 from gradpy.primitives.update import update_each
 
 __all__ = ["clip_grad_norm_", "clip_grad_value_"]
@@ -46,6 +48,7 @@ def clip_grad_norm_(
 ) -> Tensor:
     """Shrink the gradients so that their norm, as one vector, is at most `max_norm`. Return the norm it had.
 
+    The norm of 16-bit gradients is found and applied in float32, and rounded only to be returned.
     Only `error_if_nonfinite` waits for the GPU.
     """
     grads = _gradients(parameters)
@@ -58,12 +61,12 @@ def clip_grad_norm_(
             "clipped. Pass error_if_nonfinite=False to scale them by it anyway."
         )
     update_each(_SHRINK, [([grad], (grad, norm, float(max_norm))) for grad in grads])
-    return norm
+    return norm.to(common_dtype(grads))
 
 
 def _norm(grads: list[Tensor], order: float) -> Tensor:
     if order == 0:  # the norm of each gradient's norm, as in PyTorch: how many are not all zeros
-        return stack([grad.any() for grad in grads]).sum(dtype=grads[0].dtype)
+        return stack([grad.any() for grad in grads]).sum(dtype=accumulator(common_dtype(grads)))
     combine = {math.inf: Tensor.amax, -math.inf: Tensor.amin}.get(order, Tensor.sum)
     power = order if math.isfinite(order) else 1.0
     aligned_first = sorted(grads, key=lambda grad: grad.numel() % 8 > 0)  # so that their stores can be wide
@@ -75,7 +78,7 @@ def _norm(grads: list[Tensor], order: float) -> Tensor:
 def _powers(grads: list[Tensor], power: float) -> Tensor:
     """`abs(grad) ** power` of all the gradients side by side, so that one reduction serves them all."""
     sizes = [grad.numel() for grad in grads]
-    scratch = max(grads, key=Tensor.element_size).new_empty(sum(sizes))
+    scratch = max(grads, key=Tensor.element_size).new_empty(sum(sizes), dtype=accumulator(common_dtype(grads)))
     calls = [([part.view(grad.shape)], (grad, power)) for grad, part in zip(grads, scratch.split(sizes))]
     update_each(_POWERS.get(power, _POWER), calls)
     return scratch

@@ -24,7 +24,7 @@ class _WeightNorm(Module):
         self._rule = WeightNorm("", dim)
 
     def forward(self, length: Tensor, direction: Tensor) -> Tensor:
-        return direction * (length / self._rule.norms(direction))
+        return self._rule.weight(length, direction)
 
     def right_inverse(self, weight: Tensor) -> tuple[Tensor, Tensor]:
         return self._rule.norms(weight), weight

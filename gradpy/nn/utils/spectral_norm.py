@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from gradpy._tensor import Tensor
+from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.nn.modules.module import Module
 from gradpy.nn.utils.normed_weights import make_plain, unhook, weight_to_replace
@@ -41,7 +42,8 @@ class SpectralNorm:
         return weight.movedim(self.dim, 0).reshape(weight.shape[self.dim], -1)
 
     def unit(self, vector: Tensor) -> Tensor:
-        return vector / vector.norm().clamp(min=self.eps)
+        wide = vector.to(accumulator(vector.dtype))  # float16 would round `eps` to zero
+        return (wide / wide.norm().clamp(min=self.eps)).to(vector.dtype)
 
 
 def output_dim(module: Module, dim: int | None) -> int:

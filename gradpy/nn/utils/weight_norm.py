@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from gradpy._tensor import Tensor
+from gradpy.core.dtypes import accumulator
 from gradpy.core.shapes import wrap_dim
 from gradpy.nn.modules.module import Module
 from gradpy.nn.parameter import Parameter
@@ -25,7 +26,11 @@ class WeightNorm:
 
     def __call__(self, module: Module, args: Any = None) -> None:
         length, direction = getattr(module, f"{self.name}_g"), getattr(module, f"{self.name}_v")
-        setattr(module, self.name, direction * (length / self.norms(direction)))
+        setattr(module, self.name, self.weight(length, direction))
+
+    def weight(self, length: Tensor, direction: Tensor) -> Tensor:
+        wide = direction.to(accumulator(direction.dtype))  # the ratio may not fit in 16 bits
+        return (wide * (length / self.norms(wide))).to(direction.dtype)
 
     def norms(self, weight: Tensor) -> Tensor:
         if self.dim in (None, -1):  # in PyTorch, -1 means the whole tensor too

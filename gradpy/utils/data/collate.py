@@ -68,7 +68,9 @@ def _stack(samples: list[Tensor]) -> Tensor:
 
 
 def _is_numeric(value: Any) -> bool:
-    return isinstance(value, (np.ndarray, np.generic)) and value.dtype.kind in "biuf"
+    return isinstance(value, (np.ndarray, np.generic)) and (
+        value.dtype.kind in "biuf" or value.dtype.name in dtypes.ALL
+    )
 
 
 def _mapping_like(sample: Mapping[Any, Any], fields: dict[Any, Any]) -> Mapping[Any, Any]:

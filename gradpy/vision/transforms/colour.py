@@ -40,7 +40,7 @@ def rgb_to_grayscale(img: Image, num_output_channels: int = 1) -> Image:
     if _is_grey(img):
         grey = img.clone()
     else:
-        red, green, blue = img.split(1, -3)
+        red, green, blue = floating(img).split(1, -3)
         grey = (0.2989 * red + 0.587 * green + 0.114 * blue).to(img.dtype)
     return grey.expand(*img.shape[:-3], num_output_channels, -1, -1)
 
@@ -56,10 +56,11 @@ def _adjust(quality: str, img: Image, factor: float) -> Image:
         return getattr(pillow("ImageEnhance"), quality)(img).enhance(factor)
     if _is_grey(img) and quality == "Color":
         return img
-    without: Image = 0 if quality == "Brightness" else rgb_to_grayscale(img)
+    without: Image = 0 if quality == "Brightness" else floating(rgb_to_grayscale(img))
     if quality == "Contrast":
-        without = floating(without).mean((-3, -2, -1), keepdim=True)
-    return (float(factor) * img + (1.0 - factor) * without).clamp(0, brightest(img.dtype)).to(img.dtype)
+        without = without.mean((-3, -2, -1), keepdim=True)
+    blend = float(factor) * floating(img) + (1.0 - factor) * without
+    return blend.clamp(0, brightest(img.dtype)).to(img.dtype)
 
 
 def adjust_brightness(img: Image, brightness_factor: float) -> Image:
@@ -91,7 +92,7 @@ def adjust_hue(img: Image, hue_factor: float) -> Image:
 
 
 def _turned(img: Tensor, turn: float) -> Tensor:
-    img = img if img.is_floating_point() else convert_image_dtype(img)
+    img = floating(img) if img.is_floating_point() else convert_image_dtype(img)
     red, green, blue = img.split(1, -3)
     top = img.amax(-3, keepdim=True)
     spread = top - img.amin(-3, keepdim=True)
@@ -104,7 +105,7 @@ def _turned(img: Tensor, turn: float) -> Tensor:
 
 def invert(img: Image) -> Image:
     """Return the negative."""
-    return brightest(img.dtype) - img if is_tensor_image(img) else pillow("ImageOps").invert(img)
+    return (brightest(img.dtype) - img).to(img.dtype) if is_tensor_image(img) else pillow("ImageOps").invert(img)
 
 
 def gaussian_blur(img: Image, kernel_size: Sizes, sigma: float | Sequence[float] | None = None) -> Image:

@@ -52,19 +52,17 @@ def channels_first(pic: Any) -> np.ndarray:
     values = np.asarray(pic)
     if values.ndim not in (2, 3):
         raise ValueError(f"pic should have 2 or 3 dimensions, got shape {list(values.shape)}")
-    wide = values.dtype.kind in "iu" and values.itemsize == 2  # gradpy has no 16-bit integers
-    return (values[None] if values.ndim == 2 else values.transpose(2, 0, 1)).astype(
-        np.int32 if wide else values.dtype, "C"
-    )
+    native = values.dtype if values.dtype.isnative else values.dtype.newbyteorder()  # a TIFF may be big-endian
+    return (values[None] if values.ndim == 2 else values.transpose(2, 0, 1)).astype(native, "C")
 
 
 def to_tensor(pic: Any) -> Tensor:
     """Return a PIL image or an array as a cpu tensor of shape (channels, height, width). Bytes become 0.0 to 1.0."""
-    values = channels_first(pic)
+    values, usual = channels_first(pic), dtypes.default()
     if values.dtype == np.uint8:
-        values = values / np.float32(255)
+        values = dtypes.converted(values / dtypes.accumulator(usual)._numpy.type(255), usual)
     elif values.dtype == np.bool_ and is_pil(pic):
-        values = values.astype(np.float32)
+        values = dtypes.converted(values, usual)
     return from_numpy(values)
 
 
@@ -87,9 +85,12 @@ def to_pil_image(pic: Tensor | np.ndarray, mode: str | None = None) -> Any:
     height, width, channels = values.shape
     if channels not in _MODES:
         raise ValueError(f"pic should have 1 to 4 channels, got {channels}")
+    deep = dict.fromkeys(("int16", "uint16"), ("I;16",)) if mode != "I" else {}
+    if values.dtype.name in dtypes.ALL and values.dtype.name not in ("bool", "uint8", *deep):
+        values = dtypes.converted(values, dtypes.named(values.dtype.name)._compute)
     if values.dtype.kind == "f" and mode != "F":
         values = (values * 255).astype(np.uint8)
-    single = {"int16": ("I;16",), "int32": ("I",), "float32": ("F",)} if channels == 1 else {}
+    single = {**deep, "int32": ("I",), "float32": ("F",)} if channels == 1 else {}
     modes = {"uint8": _MODES[channels], **single}.get(values.dtype.name)
     if modes is None:
         raise TypeError(f"a PIL image of {channels} channels cannot hold {values.dtype}")
@@ -111,12 +112,13 @@ def convert_image_dtype(image: Tensor, dtype: dtypes.dtype = dtypes.float32) -> 
     if old == new:
         return image.to(dtype)
     if dtype.is_floating_point:
-        return image.to(dtype) / old
+        return (image.to(dtypes.accumulator(dtype)) / old).to(dtype)
     if image.is_floating_point():
-        if new * dtypes.finfo(image.dtype).eps > 1:
+        image = floating(image)
+        if new * (eps := dtypes.finfo(image.dtype).eps) > 1:
             raise RuntimeError(f"The cast from {image.dtype} to {dtype} cannot be performed safely.")
-        return (image * (new + 0.999)).to(dtype)
-    return (image // ((old + 1) // (new + 1))).to(dtype) if old > new else image.to(dtype) * ((new + 1) // (old + 1))
+        return (image * min(new + 0.999, (new + 1) * (1 - eps / 2))).to(dtype)  # white must not round up and wrap
+    return (image // ((old + 1) // (new + 1)) if old > new else image.to(dtype) * ((new + 1) // (old + 1))).to(dtype)
 
 
 def normalize(tensor: Tensor, mean: Sequence[float], std: Sequence[float], inplace: bool = False) -> Tensor:
@@ -132,12 +134,12 @@ def normalize(tensor: Tensor, mean: Sequence[float], std: Sequence[float], inpla
     if inplace:
         return tensor.sub_(from_numpy(shift)).div_(from_numpy(scale))
     if tensor.is_cpu and not tensor.requires_grad:  # this runs for every sample, and NumPy's calls are the cheaper
-        return from_numpy((tensor.numpy() - shift) / scale)
-    return (tensor - from_numpy(shift)) / from_numpy(scale)
+        return from_numpy(dtypes.converted((tensor.numpy() - shift) / scale, tensor.dtype))
+    return ((floating(tensor) - from_numpy(shift)) / from_numpy(scale)).to(tensor.dtype)
 
 
 def _by_channel(given: Any, image: Tensor) -> np.ndarray:
-    values = np.array(given, image.dtype.name)
+    values = np.array(given, dtypes.accumulator(image.dtype)._numpy)
     if values.ndim == 1 and len(values) not in (1, channels := image.shape[-3]):
         raise RuntimeError(f"normalize got {len(values)} values of mean or std for an image of {channels} channels")
     return values.reshape(-1, 1, 1) if values.ndim == 1 else values
@@ -145,8 +147,11 @@ def _by_channel(given: Any, image: Tensor) -> np.ndarray:
 
 def restored(values: Tensor, dtype: dtypes.dtype) -> Tensor:
     """Values that were computed in floats, in the image's own dtype."""
-    return values if dtype.is_floating_point else values.round().clamp(0, brightest(dtype)).to(dtype)
+    if not dtype.is_floating_point:
+        values = values.round().clamp(dtypes.iinfo(dtype).min if dtype.is_signed else 0, brightest(dtype))
+    return values.to(dtype)
 
 
 def floating(image: Tensor) -> Tensor:
-    return image if image.is_floating_point() else image.float()
+    """The image in floats of at least 32 bits, so that a transform rounds only once."""
+    return image.to(dtypes.promote_types(image.dtype, dtypes.float32))
