@@ -28,6 +28,13 @@ def test_initialisers(device, dtype):
     assert_close(*filled(nn.init.sparse_, 300, 2, sparsity=0.5, std=1))
 
 
+def test_orthogonal_ignores_autocast(on_cpu):
+    with gradpy.autocast("cpu"):
+        weight = nn.init.orthogonal_(gradpy.empty(6, 6))
+        assert gradpy.is_autocast_enabled("cpu")
+    assert_close(weight @ weight.T, gradpy.eye(6))
+
+
 @pytest.mark.parametrize("kinds", [("half",), ("bfloat16",), ("half", "float"), ("half", "bfloat16")], ids=str)
 @pytest.mark.parametrize("size", [1e-4, 300, 60000])
 def test_clipping_neither_overflows_nor_underflows(device, kinds, size):

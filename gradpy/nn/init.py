@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.dispatch import set_autocast
 from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
@@ -184,10 +185,14 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
         raise ValueError(f"orthogonal_: expected at least 2 dimensions, got shape {list(tensor.shape)}")
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
     basis = tensor.new_zeros(min(rows, columns), max(rows, columns), dtype=accumulator(tensor.dtype))
-    for i, vector in enumerate(basis.new_empty(basis.shape).normal_(generator=generator)):
-        for _ in range(2):  # Gram-Schmidt; the second round removes the rounding errors of the first
-            vector = vector - (basis @ vector) @ basis
-        basis[i] = vector * vector.dot(vector).rsqrt()
+    outer = set_autocast(None)  # products in 16 bits would leave the rows askew
+    try:
+        for i, vector in enumerate(basis.new_empty(basis.shape).normal_(generator=generator)):
+            for _ in range(2):  # Gram-Schmidt; the second round removes the rounding errors of the first
+                vector = vector - (basis @ vector) @ basis
+            basis[i] = vector * vector.dot(vector).rsqrt()
+    finally:
+        set_autocast(outer)
     return tensor.copy_(((basis if rows <= columns else basis.T) * gain).reshape(tensor.shape))
 
 
