@@ -8,12 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
-<<<<<<< HEAD
-from gradpy._tensor.dispatch import overridable
-=======
-from gradpy._tensor.dispatch import set_autocast
+from gradpy._tensor.dispatch import overridable, set_autocast
 from gradpy.core.dtypes import accumulator
->>>>>>> dtype-libs
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
