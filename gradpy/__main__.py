@@ -20,7 +20,7 @@ def list_devices() -> None:
         print(f"    driver          {adapter.info['vendor']} {adapter.info['description']}")
         print(f"    largest tensor  {limits.buffer_bytes / 2**20:,.0f} MiB")
         print(f"    bindings        {limits.bindings} a kernel, {limits.binding_bytes / 2**20:,.0f} MiB each")
-        print(f"    int64           {'native' if limits.int64 else 'computed in 32 bits'}")
+        print(f"    int64           {'native' if limits.int64 else 'in two words'}")
     if hidden:
         print("cpu is in use, because GRADPY_DEVICE=cpu")
 

@@ -100,7 +100,7 @@ fn kernel(job: u32, thread: u32) {
     }
 {% for r in range(rows) %}
     {% if forward %}
-    summary{{ r }}.y = select(0.0, 1.0 / summary{{ r }}.y, nonzero_(summary{{ r }}.y));  // a blind query gives zeros
+    summary{{ r }}.y = select(0.0, div_(1.0, summary{{ r }}.y), nonzero_(summary{{ r }}.y));  // a blind query gives zeros
     summary{{ r }}.y = nan_if(bitcast<u32>(summary{{ r }}.x) == INF, summary{{ r }}.y);  // as softmax does
     {% endif %}
     {% if not by_key %}

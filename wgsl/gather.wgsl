@@ -9,7 +9,7 @@ fn kernel(job: u32, thread: u32) {
         return;
     }
 {{ walk(spaces, "space", "job * %du" % arrays["values"].width) }}
-{{ lookup(arrays, limits, indices, wrap, ["space"]) }}
+{{ lookup(arrays, indices, wrap, ["space"]) }}
     if (valid) {
         values_store(space_values, table_load(space_table + jump));
     }

@@ -2,6 +2,7 @@
 The gradient of max pooling. A thread owns a cell, the pixels from the start of one window to the start of
 the next, and sums the windows that chose each of them. No two threads write one pixel.
 #}
+{% from "lib/arrays.wgsl" import to_type %}
 {% set run = arrays.image.width %}
 {% set reach = [(window.extent(0) - 1) // window.stride[0] + 1, (window.extent(1) - 1) // window.stride[1] + 1] %}
 {% include "lib/divide.wgsl" %}
@@ -15,7 +16,7 @@ struct Choice {
 fn choice(plane: u32, row: u32, column: u32) -> Choice {
     let exists = (row < p.rows) & (column < p.columns);
     let address = select(0u, (plane * p.rows + row) * p.columns + column, exists);
-    return Choice(select(0xffffffffu, u32(winner_get(address)), exists), pooled_get(address));
+    return Choice(select(0xffffffffu, u32({{ to_type("i32", arrays.winner) }}(winner_get(address))), exists), pooled_get(address));
 }
 
 fn kernel(job: u32, thread: u32) {

@@ -1,17 +1,20 @@
 {# The negative log likelihood of each label, or the sum or mean of them all. #}
 {% from "lib/lanes.wgsl" import across_lanes %}
+{% from "lib/lookup.wgsl" import index_words %}
+{% include "lib/float.wgsl" %}
+
 
 // A label's loss and its weight.
 fn loss(i: u32) -> vec2<f32> {
-    let label = Index(labels_get(i));
-    if (label == {{ "join" if limits.int64 }}(p.ignore)) {
+    let label = {{ index_words(arrays.labels, "i") }};
+    if (all(label == p.ignore)) {
         return vec2(0.0);
     }
-    if (!in_bounds(label, Index(0), p.classes)) {
+    if (!in_bounds(label, 0, p.classes)) {
         return vec2(0.0);
     }
-    let weight = {{ "weight_get(u32(label))" if "weight" in arrays else "1.0" }};
-    return vec2(-weight * x_get((i / p.pixels * p.classes + u32(label)) * p.pixels + i % p.pixels), weight);
+    let weight = {{ "weight_get(label.x)" if "weight" in arrays else "1.0" }};
+    return vec2(-weight * x_get((i / p.pixels * p.classes + label.x) * p.pixels + i % p.pixels), weight);
 }
 
 fn plus(a: vec2<f32>, b: vec2<f32>) -> vec2<f32> { return a + b; }
@@ -34,7 +37,7 @@ fn kernel(job: u32, thread: u32) {
     }
     sums = lanes_sum(sums, thread);
     if (job == 0u) {
-        out_set(0u, {{ "sums.x / sums.y" if reduction == "mean" else "sums.x" }});
+        out_set(0u, {{ "div_(sums.x, sums.y)" if reduction == "mean" else "sums.x" }});
         total_set(0u, sums.y);
     }
 {% endif %}

@@ -53,13 +53,13 @@ fn kernel(job: u32, thread: u32) {
         {% call each_run([]) %}
             part.x += {% for e in range(width) %}{{ " + " if e }}x[{{ e }}]{% endfor %};
         {% endcall %}
-    mean = first_sum(sum, thread).x / count;
+    mean = div_(first_sum(sum, thread).x, count);
     {% endif %}
     {% call each_run([]) %}
             part.x += {% for e in range(width) %}{{ " + " if e }}(x[{{ e }}] - mean) * (x[{{ e }}] - mean){% endfor %};
     {% endcall %}
-    let variance = second_sum(sum, thread).x / count;
-    let scale = 1.0 / sqrt_(variance + p.eps);
+    let variance = div_(second_sum(sum, thread).x, count);
+    let scale = div_(1.0, sqrt_(variance + p.eps));
     {% call each_run(["weight", "bias"]) %}
             out_store(address, array(
         {% for e in range(width) %}
@@ -74,7 +74,7 @@ fn kernel(job: u32, thread: u32) {
 {% else %}
     let own = min(group, p.groups - 1u);
     let mean = {{ "means_get(own)" if centred else "0.0" }};
-    let scale = 1.0 / sqrt_(variances_get(own) + p.eps);
+    let scale = div_(1.0, sqrt_(variances_get(own) + p.eps));
     {# A weight that is the same all over the group moves out of the sums, which are then its gradient and the bias's. #}
     {% call each_run(["weight"]) %}
         {% for e in range(width) %}
@@ -82,8 +82,8 @@ fn kernel(job: u32, thread: u32) {
         {% endfor %}
     {% endcall %}
     let sums = first_sum(sum, thread);
-    let slope = sums.x / count;
-    let level = {{ "sums.y / count" if centred else "0.0" }};
+    let slope = div_(sums.x, count);
+    let level = {{ "div_(sums.y, count)" if centred else "0.0" }};
     let after = scale * {{ "1.0" if varies else factor("weight", 0, "1.0") }};
     {% call each_run(["weight"]) %}
         {% for e in range(width) %}

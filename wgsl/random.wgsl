@@ -1,5 +1,4 @@
 {# Random numbers that depend only on the seed, the draw and the element's position. #}
-{% set type = arrays.out.type %}
 {% include "lib/float.wgsl" %}
 
 
@@ -28,12 +27,9 @@ fn kernel(job: u32, thread: u32) {
         return;
     }
     let bits = threefry(vec4(job, 0u, p.draw_low, p.draw_high));
-{% if distribution == "bits" and type == "i64" %}
+{% if distribution == "bits" %}
     let high = threefry(vec4(job, 1u, p.draw_low, p.draw_high)) >> vec4(1u);
-    // Widen as unsigned: wgpu's compiler extends the sign when it turns u32 into i64.
-    let v = vec4<i64>((vec4<u64>(high) << vec4(32u)) | vec4<u64>(bits));
-{% elif distribution == "bits" %}
-    let v = vec4<i32>(bits >> vec4(1u));
+    let v = array({% for e in range(4) %}join(vec2(bits[{{ e }}], high[{{ e }}])), {% endfor %});
 {% else %}
     let u = vec4<f32>(vec4<i32>(bits >> vec4(8u))) * (1.0 / 16777216);
     {% if distribution == "uniform" %}
@@ -45,5 +41,5 @@ fn kernel(job: u32, thread: u32) {
     let v = vec4(radius * cos(angle), radius * sin(angle));
     {% endif %}
 {% endif %}
-    out_store(job * 4u, array(v.x, v.y, v.z, v.w));
+    out_store(job * 4u, array(v[0], v[1], v[2], v[3]));
 }

@@ -2,15 +2,14 @@
 Reduces one chunk of each row. `lanes` threads share a chunk. A load brings `along` neighbours of one row,
 or one element of `across` neighbouring rows. `out_at` and `x_at` hold the positions of winners.
 #}
-{% from "lib/arrays.wgsl" import stored %}
+{% from "lib/arrays.wgsl" import stored, to_type %}
 {% from "lib/lanes.wgsl" import across_lanes %}
 {% from "lib/walk.wgsl" import walk %}
 {% set width = along * across %}
 {% set locate = "out_at" in arrays %}
-alias T = {{ type }};
 {% include "lib/divide.wgsl" %}
 
-{% include "lib/float.wgsl" if type == "f32" else "lib/integer.wgsl" %}
+{% include "lib/elements.wgsl" %}
 
 
 struct Partial {
@@ -20,22 +19,22 @@ struct Partial {
 
 fn identity() -> Partial {
 {% if op in ("sum", "prod") %}
-    return Partial(T({{ 0 if op == "sum" else 1 }}), 0u);
+    return Partial(number({{ 0 if op == "sum" else 1 }}), 0u);
 {% elif type == "f32" %}
     return Partial(from_bits(INF{{ " | SIGN" if op == "max" }}), 0xffffffffu);
 {% else %}
-    let largest = {{ "0x7fffffffffffffffli" if type == "i64" else "0x7fffffffi" }};
+    let largest = {{ "join(vec2(0xffffffffu, 0x7fffffffu))" if type == "i64" else "0x7fffffffi" }};
     return Partial({{ "~largest" if op == "max" else "largest" }}, 0xffffffffu);
 {% endif %}
 }
 
 fn merge(a: Partial, b: Partial) -> Partial {
 {% if op in ("sum", "prod") %}
-    return Partial(a.value {{ "+" if op == "sum" else "*" }} b.value, 0u);
+    return Partial({{ "add_" if op == "sum" else "mul_" }}(a.value, b.value), 0u);
 {% elif locate %}
     let ordered = ordered_(a.value, b.value);
-    let tie = select(isnan_(a.value) & isnan_(b.value), a.value == b.value, ordered);
-    let better = select(isnan_(b.value), b.value {{ ">" if op == "max" else "<" }} a.value, ordered);
+    let tie = select(isnan_(a.value) & isnan_(b.value), equal_(a.value, b.value), ordered);
+    let better = select(isnan_(b.value), less_({{ "a.value, b.value" if op == "max" else "b.value, a.value" }}), ordered);
     let take = select(better, b.at < a.at, tie);
     return Partial(select(a.value, b.value, take), select(a.at, b.at, take));
 {% else %}
@@ -66,8 +65,8 @@ fn kernel(job: u32, thread: u32) {
         let places = x_at_load(kept_x + over_x);
 {% endif %}
 {% for e in range(width) %}
-    {% set at = "u32(places[%d])" % e if "x_at" in arrays else "i + %du" % (e % along) %}
-        block{{ e }} = merge(block{{ e }}, Partial(T(values[{{ e }}]), {{ at }}));
+    {% set at = "halves(places[%d]).x" % e if "x_at" in arrays else "i + %du" % (e % along) %}
+        block{{ e }} = merge(block{{ e }}, Partial({{ to_type(type, arrays.x) }}(values[{{ e }}]), {{ at }}));
 {% endfor %}
     }
 {% for e in range(width) %}
@@ -85,11 +84,11 @@ fn kernel(job: u32, thread: u32) {
 {% for first in range(0, across, arrays.out.width) %}
     out_store(address + {{ first }}u, array(
     {% for e in range(first, first + arrays.out.width) %}
-        {{ stored("partial%d.value%s" % (e, " / p.count" if divide else ""), type, arrays.out) }},
+        {{ stored(("div_(partial%d.value, p.count)" if divide else "partial%d.value") % e, type, arrays.out) }},
     {% endfor %}
     ));
 {% endfor %}
 {% for e in range(across) if locate %}
-    out_at_set(address + {{ e }}u, {{ arrays.out_at.type }}(partial{{ e }}.at));
+    out_at_set(address + {{ e }}u, join(vec2(partial{{ e }}.at, 0u)));
 {% endfor %}
 }

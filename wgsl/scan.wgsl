@@ -1,6 +1,8 @@
 {# Running totals within one chunk, starting from the `carry` of the chunks before it. #}
-{% set sign = "+" if op == "sum" else "*" %}
-alias T = {{ arrays.out.type }};
+{% from "lib/arrays.wgsl" import to_type %}
+{% set type = arrays.out.type %}
+{% include "lib/elements.wgsl" %}
+
 
 fn kernel(job: u32, thread: u32) {
     if (job >= p.jobs) {
@@ -8,14 +10,14 @@ fn kernel(job: u32, thread: u32) {
     }
     let chunk = job / p.inner % p.chunks;
     let row = job / p.inner / p.chunks * p.length * p.inner + job % p.inner;
-    var total = T({{ 0 if op == "sum" else 1 }});
+    var total = number({{ 0 if op == "sum" else 1 }});
 {% if "carry" in arrays %}
     if (chunk > 0u) {
         total = carry_get(job - p.inner);
     }
 {% endif %}
     for (var i = chunk * p.chunk; i < min((chunk + 1u) * p.chunk, p.length); i++) {
-        total {{ sign }}= T(x_get(row + i * p.inner));
+        total = {{ "add_" if op == "sum" else "mul_" }}(total, {{ to_type(type, arrays.x) }}(x_get(row + i * p.inner)));
 {% if not totals_only %}
         out_set(row + i * p.inner, total);
 {% endif %}

@@ -6,8 +6,10 @@ table[indices[i]] = values[i], or += with `accumulate`. A thread visits the elem
 {% from "lib/lookup.wgsl" import lookup %}
 {% from "lib/walk.wgsl" import walk %}
 {% set table = arrays.table %}
+{% set type = table.type %}
 {% include "lib/divide.wgsl" %}
 
+{% include "lib/elements.wgsl" %}
 
 fn kernel(job: u32, thread: u32) {
     if (job >= p.jobs) {
@@ -18,7 +20,7 @@ fn kernel(job: u32, thread: u32) {
     let first = p.start + job / p.rows / p.shares * p.chunk;
     for (var i = first; i < min(first + p.chunk, p.length); i++) {
 {{ walk(spaces, "ordered", "i") }}
-{{ lookup(arrays, limits, indices, wrap, ["apart", "ordered"]) }}
+{{ lookup(arrays, indices, wrap, ["apart", "ordered"]) }}
         if (valid && (((jump * 2654435761u) >> 22u) & (p.shares - 1u)) == share) {
             let address = apart_table + jump;
             let values = values_load(apart_values + ordered_values);
@@ -26,7 +28,7 @@ fn kernel(job: u32, thread: u32) {
             let old = table_load(address);
             table_store(address, array(
     {% for e in range(table.width) %}
-                {{ stored("old[%d] + values[%d]" % (e, e), table.type, table) }},
+                {{ stored("add_(old[%d], values[%d])" % (e, e), table.type, table) }},
     {% endfor %}
             ));
 {% else %}

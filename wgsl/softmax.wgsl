@@ -41,8 +41,8 @@ fn kernel(job: u32, thread: u32) {
     {% call each_run() %}
         total += {% for e in range(width) %}{{ " + " if e }}exp_(x[{{ e }}] - peak){% endfor %};
     {% endcall %}
-    total = {{ "log_" if log }}(row_sum(total, thread));
-    {% set result = "(x[E] - peak) - total" if log else "exp_(x[E] - peak) / total" %}
+    total = {{ "log_(" if log else "div_(1.0, " }}row_sum(total, thread));
+    {% set result = "(x[E] - peak) - total" if log else "exp_(x[E] - peak) * total" %}
 {% endif %}
 {% call each_run() %}
         out_store(address, array({% for e in range(width) %}{{ result | replace("E", e) }}, {% endfor %}));

@@ -1,9 +1,9 @@
 {# Merges each `fan` sorted runs of a row into one. `x_at` and `out_at` hold the elements' first positions. #}
-alias T = {{ arrays.x.type }};
-{% include "lib/float.wgsl" if arrays.x.type == "f32" else "lib/integer.wgsl" %}
+{% set type = arrays.x.type %}
+{% include "lib/elements.wgsl" %}
 
 
-fn smaller(a: T, b: T) -> bool { return select(!isnan_(a), a < b, ordered_(a, b)); }
+fn smaller(a: T, b: T) -> bool { return select(!isnan_(a), less_(a, b), ordered_(a, b)); }
 fn before(a: T, b: T) -> bool { return smaller({{ "b, a" if descending else "a, b" }}); }
 
 fn kernel(job: u32, thread: u32) {
@@ -31,5 +31,5 @@ fn kernel(job: u32, thread: u32) {
         place += low - start;
     }
     out_set(row + place, value);
-    out_at_set(row + place, {{ "x_at_get(job)" if "x_at" in arrays else "%s(i)" % arrays.out_at.type }});
+    out_at_set(row + place, {{ "x_at_get(job)" if "x_at" in arrays else "join(vec2(i, 0u))" }});
 }

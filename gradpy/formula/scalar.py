@@ -17,24 +17,24 @@ from gradpy.core import dtypes
 from gradpy.formula.expr import Expr, Op, Value, with_grad
 
 # Truth values
-eq = Op("eq", "T({0} == {1} && ordered_({0}, {1}))", np.equal)
-lt = Op("lt", "T(({0} < {1}) && ordered_({0}, {1}))", np.less)
-le = Op("le", "T({0} <= {1} && ordered_({0}, {1}))", np.less_equal)
-isnan = Op("isnan", "T(isnan_({0}))", np.isnan)
+eq = Op("eq", "T({0} == {1} && ordered_({0}, {1}))", np.equal, int_wgsl="truth(equal_({0}, {1}))")
+lt = Op("lt", "T(({0} < {1}) && ordered_({0}, {1}))", np.less, int_wgsl="truth(less_({0}, {1}))")
+le = Op("le", "T({0} <= {1} && ordered_({0}, {1}))", np.less_equal, int_wgsl="truth(!less_({1}, {0}))")
+isnan = Op("isnan", "T(isnan_({0}))", np.isnan, int_wgsl="T(0)")
 isinf = Op("isinf", "T(magnitude({0}) == INF)", np.isinf, int_wgsl="T(0)")
-logical_not = Op("logical_not", "T(!nonzero_({0}))", np.logical_not)
-logical_and = Op("logical_and", "T(nonzero_({0}) && nonzero_({1}))", np.logical_and)
-logical_or = Op("logical_or", "T(nonzero_({0}) || nonzero_({1}))", np.logical_or)
+logical_not = Op("logical_not", "truth(!nonzero_({0}))", np.logical_not)
+logical_and = Op("logical_and", "truth(nonzero_({0}) && nonzero_({1}))", np.logical_and)
+logical_or = Op("logical_or", "truth(nonzero_({0}) || nonzero_({1}))", np.logical_or)
 where: Op = Op(
     "where",
     "select({2}, {1}, {0} != T(0))",
     np.where,
     lambda g, out, condition, a, b: (None, where(condition, g, 0), where(condition, 0, g)),
+    int_wgsl="select({2}, {1}, nonzero_({0}))",
 )
 
-# The same value, rounded as if it had been stored. No launch has 2^31 jobs, but the shader compiler cannot know
-# that, so it cannot contract or reorder arithmetic across this. That gives fused ops the bits of separate ones.
-settled = Op("settled", "bitcast<f32>(bitcast<u32>({0}) ^ (p.jobs >> 31u))", lambda a: a, int_wgsl="{0}")
+# The same value, rounded as if it had been stored, which gives fused ops the bits of separate ones.
+settled = Op("settled", "settled({0})", lambda a: a, int_wgsl="{0}")
 
 
 @functools.cache
@@ -53,11 +53,11 @@ shift_left = Op("shift_left", "shift_left_({0}, {1})", np.left_shift)
 shift_right = Op("shift_right", "shift_right_({0}, {1})", np.right_shift)
 
 # Arithmetic
-neg = Op("neg", "-{0}", np.negative, lambda g, out, a: -g)
-add = Op("add", "{0} + {1}", np.add, lambda g, out, a, b: (g, g))
-sub = Op("sub", "{0} - {1}", np.subtract, lambda g, out, a, b: (g, -g))
-mul = Op("mul", "{0} * {1}", np.multiply, lambda g, out, a, b: (g * b, g * a))
-div = Op("div", "{0} / {1}", np.divide, lambda g, out, a, b: (g / b, -g * (a / b / b)))
+neg = Op("neg", "-{0}", np.negative, lambda g, out, a: -g, int_wgsl="sub_(T(0), {0})")
+add = Op("add", "{0} + {1}", np.add, lambda g, out, a, b: (g, g), int_wgsl="add_({0}, {1})")
+sub = Op("sub", "{0} - {1}", np.subtract, lambda g, out, a, b: (g, -g), int_wgsl="sub_({0}, {1})")
+mul = Op("mul", "{0} * {1}", np.multiply, lambda g, out, a, b: (g * b, g * a), int_wgsl="mul_({0}, {1})")
+div = Op("div", "div_({0}, {1})", np.divide, lambda g, out, a, b: (g / b, -g * (a / b / b)))
 sign = Op("sign", "sign_({0})", lambda a: np.where(np.isnan(a), 0, np.sign(a)))
 abs = Op("abs", "abs_({0})", np.abs, lambda g, out, a: g * sign(a))
 copysign: Op = Op(
@@ -72,7 +72,7 @@ ceil = Op("ceil", "ceil({0})", np.ceil, int_wgsl="{0}")
 trunc = Op("trunc", "trunc({0})", np.trunc, int_wgsl="{0}")
 round = Op("round", "round({0})", np.round, int_wgsl="{0}")
 floor_divide = Op("floor_divide", "floor_divide_({0}, {1})", np.floor_divide)
-trunc_divide = Op("trunc_divide", "trunc({0} / {1})", lambda a, b: _trunc_divide(a, b), int_wgsl="{0} / {1}")
+trunc_divide = Op("trunc_divide", "trunc(div_({0}, {1}))", lambda a, b: _trunc_divide(a, b), int_wgsl="div_({0}, {1})")
 fmod = Op("fmod", "fmod_({0}, {1})", np.fmod, lambda g, out, a, b: (g, -g * trunc_divide(a, b)))
 remainder = Op("remainder", "remainder_({0}, {1})", np.mod, lambda g, out, a, b: (g, -g * floor_divide(a, b)))
 

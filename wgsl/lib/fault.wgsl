@@ -5,17 +5,15 @@ struct Fault {
     index: vec2<u32>,
 }
 
-{% set Index = "i64" if limits.int64 else "i32" %}
-alias Index = {{ Index }};
-
-// Whether `index` lies from `lowest` up to `size`.
-fn in_bounds(index: Index, lowest: Index, size: u32) -> bool {
-    let good = index >= lowest && index < Index(size);
+// Whether an index, given as its two words, lies from `lowest` up to `size`.
+fn in_bounds(index: vec2<u32>, lowest: i32, size: u32) -> bool {
+    let low = bitcast<i32>(index.x);
+    let good = (index.y == bitcast<u32>(low >> 31u)) & (low >= lowest) & (low < i32(size));
     if (!good) {
         if (atomicLoad(&fault.op) == 0u) {
             atomicStore(&fault.op, p.op);
             fault.size = size;
-            fault.index = vec2(u32(i32(index)), u32(i32((index >> 31u) >> 1u)));
+            fault.index = index;
         }
     }
     return good;

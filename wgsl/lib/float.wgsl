@@ -18,7 +18,47 @@ fn abs_(x: f32) -> f32 { return bitcast<f32>(magnitude(x)); }
 fn sign_(x: f32) -> f32 { return select(0.0, with_sign(1.0, x), nonzero_(x) & !isnan_(x)); }
 fn max_(a: f32, b: f32) -> f32 { return nan_if(!ordered_(a, b), max(a, b)); }
 fn min_(a: f32, b: f32) -> f32 { return nan_if(!ordered_(a, b), min(a, b)); }
+
+// The same value. No launch has 2^31 jobs, but the compiler cannot know that, so it moves no arithmetic across this.
+fn settled(x: f32) -> f32 { return bitcast<f32>(bitcast<u32>(x) ^ (p.jobs >> 31u)); }
+
+{% if limits.software %}
+fn div_(a: f32, b: f32) -> f32 { return a / b; }
 fn sqrt_(x: f32) -> f32 { return nan_if(isnan_(x) | (x < 0.0), sqrt(x)); }
+{% else %}
+// A GPU's quotients and roots are estimates, off by a few units in the last place. These two are correctly rounded.
+// They work out what the estimate leaves over in integers, as `fma` need not be fused and fast math would cancel it.
+fn digits_of(x: f32) -> i32 { return i32((bitcast<u32>(x) & 0x7fffffu) | 0x800000u); }
+fn exponent_of(x: f32) -> i32 { return i32(magnitude(x) >> 23u); }
+fn is_normal(exponent: i32) -> bool { return u32(exponent - 1) < 254u; }
+
+fn div_(a: f32, b: f32) -> f32 {
+    let divisor = digits_of(b);
+    let doubled = digits_of(a) < divisor;
+    let dividend = digits_of(a) << u32(doubled);
+    let inverse = 1.0 / f32(divisor);
+    var q = i32(f32(dividend) * 8388608.0 * inverse);
+    q += i32(floor(f32((dividend << 23u) - q * divisor) * inverse));
+    q += i32(2 * ((dividend << 23u) - q * divisor) > divisor);
+    let exponent = exponent_of(a) - exponent_of(b) + 127 - i32(doubled);
+    let size = select(min(u32(((exponent - 1) << 23u) + q), INF), INF, exponent > 254);
+    let exact = size | ((bitcast<u32>(a) ^ bitcast<u32>(b)) & SIGN);
+    let known = is_normal(exponent_of(a)) & is_normal(exponent_of(b)) & (exponent > 0);
+    // The reciprocal of the largest numbers underflows, so an infinity is not multiplied by it.
+    let rough = a / select(b, with_sign(1.0, b), (magnitude(a) == INF) & is_normal(exponent_of(b)));
+    return bitcast<f32>(select(bitcast<u32>(rough), exact, known));
+}
+
+fn sqrt_(x: f32) -> f32 {
+    let square = digits_of(x) << u32(~exponent_of(x) & 1);
+    let estimate = sqrt(f32(square) * 8388608.0);
+    var q = i32(estimate);
+    q += i32(floor(f32((square << 23u) - q * q) * 0.5 / estimate));
+    q += i32((square << 23u) - q * q > q);
+    let exact = bitcast<f32>((((exponent_of(x) + 125) >> 1u) << 23u) + q);
+    return nan_if(isnan_(x) | (x < 0.0), select(sqrt(x), exact, is_normal(exponent_of(x))));
+}
+{% endif %}
 
 // exp(r) - 1 for |r| up to ln(2) / 2.
 fn expm1_near_zero(r: f32) -> f32 {
@@ -27,15 +67,17 @@ fn expm1_near_zero(r: f32) -> f32 {
 
 // 2^k * exp(r), where `k` and `r` were split from `x`.
 fn exponential(x: f32, k: i32, r: f32, overflows: bool) -> f32 {
-    let finite = (1.0 + expm1_near_zero(r)) * power_of_two(k >> 1u) * power_of_two(k - (k >> 1u));
-    // The compiler may move a caller's factor into that product, so overflow cannot be left to it.
+    // The exponent is added as an integer: fast math would join two factors into one that overflows early.
+    let tiny = k < -125;
+    let scaled = bitcast<f32>(bitcast<i32>(1.0 + expm1_near_zero(r)) + (select(k, k + 64, tiny) << 23u));
+    let finite = scaled * select(1.0, power_of_two(-64), tiny);
     return nan_if(isnan_(x), bitcast<f32>(select(bitcast<u32>(finite), INF, overflows)));
 }
 
 fn exp_(x: f32) -> f32 {
     let bounded = clamp(x, -104.0, 89.0);
     let k = round(bounded * (1.0 / LN2));
-    let r = (bounded - k * 0.693359375) + k * 2.12194440e-4;  // ln 2 in two parts: the first product is exact
+    let r = settled(bounded - k * 0.693359375) + k * 2.12194440e-4;  // ln 2 in two parts: the first product is exact
     return exponential(x, i32(k), r, x > 88.72283);
 }
 
@@ -70,7 +112,7 @@ fn log1p_(x: f32) -> f32 {
 
 fn tanh_(x: f32) -> f32 {
     let t = expm1_(2.0 * min(abs_(x), 10.0));
-    return nan_if(isnan_(x), with_sign(select(t / (t + 2.0), 1.0, t > 1e8), x));
+    return nan_if(isnan_(x), with_sign(select(min(t / (t + 2.0), 1.0), 1.0, t > 3e7), x));
 }
 
 // Least-squares fits of erf(x) / x below 1, and of log(erfc(x)) from 1 to 4.
@@ -97,7 +139,7 @@ fn pow_(a: f32, b: f32) -> f32 {
     square *= square;
 {% endfor %}
     let exact = whole & (n < 32u) & (magnitude(product) - 0x00800000u < INF - 0x00800000u);
-    let size = select(exp_(b * log_(abs_(a))), select(product, 1.0 / product, b < 0.0), exact);
+    let size = select(exp_(b * log_(abs_(a))), select(product, div_(1.0, product), b < 0.0), exact);
     let result = nan_if((a < 0.0) & !whole & (magnitude(a) != INF), select(size, with_sign(size, a), odd));
     let one = !nonzero_(b) | (bitcast<u32>(a) == 0x3f800000u) | ((magnitude(a) == 0x3f800000u) & (magnitude(b) == INF));
     return select(result, 1.0, one);
@@ -158,6 +200,6 @@ fn remainder_(a: f32, b: f32) -> f32 {
 
 fn floor_divide_(a: f32, b: f32) -> f32 {
     let left = fmod_(a, b);
-    let quotient = round((a - left) / b) - f32(nonzero_(left) & ((left < 0.0) != (b < 0.0)));
+    let quotient = round(div_(a - left, b)) - f32(nonzero_(left) & ((left < 0.0) != (b < 0.0)));
     return select(a / b, quotient, nonzero_(b));
 }

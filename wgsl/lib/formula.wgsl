@@ -1,6 +1,5 @@
 {# Defines `formula`, which evaluates `body`, the statements and results of a formula of `arity` operands. #}
-alias T = {{ type }};
-{% include "lib/float.wgsl" if type == "f32" else "lib/integer.wgsl" %}
+{% include "lib/elements.wgsl" %}
 {% if type == "f32" %}
 {% include "lib/special.wgsl" %}
 {% endif %}

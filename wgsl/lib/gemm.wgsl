@@ -9,7 +9,7 @@ and `c_row(batch, m)` and `c_column(n)`, whose sum is an address in C, and `bias
 `enter(batch)` runs before any of those, and returns the number of steps.
 With an epilogue there is no C: a formula takes each run of results, whose address is its index.
 #}
-alias T = {{ arrays.a.type }};
+{% set type = arrays.a.type %}
 alias Place = vec3<u32>;  // an address, then any coordinates that the problem needs
 
 {% if "c" not in arrays %}
@@ -22,6 +22,8 @@ fn c_store(index: u32, product: array<T, {{ width }}>) {
 {{ walk(spaces, "space", "index") }}
 {{ evaluate_run(arrays, type, width, sources, targets) }}
 }
+{% else %}
+    {% include "lib/elements.wgsl" %}
 {% endif %}
 
 {% include "lib/gemm_software.wgsl" if limits.software else "lib/gemm_hardware.wgsl" %}

@@ -28,6 +28,15 @@ their results are never stored.
 {% endfor %}
 {% endmacro %}
 
+{# Adds the products of two lists of values to `sum`. Thousands of calls would be slow to compile, hence the operators. #}
+{% macro add_products(type, sum, lefts, rights) %}
+{% if type == "i64" %}
+    {% for a in lefts %}{{ sum }} = add_({{ sum }}, mul_({{ a }}, {{ rights[loop.index0] }})); {% endfor %}
+{% else %}
+    {{ sum }} += {% for a in lefts %}{{ " + " if not loop.first }}{{ a }} * {{ rights[loop.index0] }}{% endfor %};
+{% endif %}
+{% endmacro %}
+
 {#
 Stores `sum{i}_{j}` at row `m + rows[i]` and column `n + columns[j]`. Each split of the sum has its own
 copy of C, and the first adds the bias. `lanes` threads that have the same rows share the loading of it.
@@ -56,7 +65,7 @@ copy of C, and the first adds the bias. `lanes` threads that have the same rows 
     if ((m + {{ row }}u < p.m) & (n + {{ columns[first] }}u < p.n)) {
         c_store(c_row(part.batch, m + {{ row }}u) + column{{ first }}, array(
         {% for j in range(first, first + width) %}
-            sum{{ i }}_{{ j }}{{ " + bias%d" % (i if bias_by_row else j) if "bias" in arrays }},
+            {{ "add_(sum%d_%d, bias%d)" % (i, j, i if bias_by_row else j) if "bias" in arrays else "sum%d_%d" % (i, j) }},
         {% endfor %}
         ));
     }

@@ -3,7 +3,7 @@ For hardware. The workgroup copies a slab of A and of B into workgroup memory in
 and each thread multiplies its part of them in registers. A thread's rows and columns come in groups of
 four, spread over the tile so that neighbouring threads read neighbouring words.
 #}
-{% from "lib/gemm_blocks.wgsl" import block_lines, load_block, store_block %}
+{% from "lib/gemm_blocks.wgsl" import add_products, block_lines, load_block, store_block %}
 {% set sides = [
     (arrays.a, a_along_k, tile.rows * tile.down, "m"),
     (arrays.b, b_along_k, tile.columns * tile.across, "n"),
@@ -56,7 +56,7 @@ fn kernel(group: u32, thread: u32) {
             let b{{ loop.index0 }} = b_slab[step][column + {{ offset }}u];
 {% endfor %}
 {% for i in range(tile.rows) %}
-            {% for j in range(tile.columns) %}sum{{ i }}_{{ j }} += a{{ i }} * b{{ j }}; {% endfor %}
+            {% for j in range(tile.columns) %}{{ add_products(type, "sum%d_%d" % (i, j), ["a%d" % i], ["b%d" % j]) }}{% endfor %}
 
 {% endfor %}
         }

@@ -3,7 +3,7 @@ For software adapters, where loads and barriers are slow and arithmetic is cheap
 subgroup. Its lanes work on the same rows and different columns, so each loads a share of A's rows and
 passes them to the others in registers.
 #}
-{% from "lib/gemm_blocks.wgsl" import block_lines, load_block, store_block %}
+{% from "lib/gemm_blocks.wgsl" import add_products, block_lines, load_block, store_block %}
 {% set share = tile.rows // lanes %}
 fn kernel(group: u32, thread: u32) {
     let part = part_of(group);
@@ -24,7 +24,7 @@ fn kernel(group: u32, thread: u32) {
         let row{{ i }}_{{ step }} = {{ "subgroupBroadcast(%s, %du)" % (own, i // share) if lanes > 1 else own }};
     {% endfor %}
     {% for j in range(tile.columns) %}
-        sum{{ i }}_{{ j }} += {% for step in range(tile.depth) %}{{ " + " if step }}row{{ i }}_{{ step }} * b_{{ j }}_{{ step }}{% endfor %};
+{{ add_products(type, "sum%d_%d" % (i, j), numbered("row%d_" % i, tile.depth), numbered("b_%d_" % j, tile.depth)) }}
     {% endfor %}
 {% endfor %}
     }

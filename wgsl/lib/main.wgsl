@@ -2,7 +2,7 @@
 The frame around every kernel. A template defines `fn kernel(job: u32, thread: u32)`, where `job` numbers
 the invocations of the whole launch and `thread` those of one workgroup. Jobs from `p.jobs` on are spare.
 #}
-{% from "lib/arrays.wgsl" import declare, declare_texture %}
+{% from "lib/arrays.wgsl" import declare, declare_block %}
 {% from "lib/narrow.wgsl" import conversions %}
 {% for name, format in formats.items() %}
 {{ conversions(name, format, limits) }}
@@ -13,9 +13,12 @@ struct Params {
 {% endfor %}
 }
 {% set next = namespace(binding=0) %}
-{% for array in bindings %}
-{{ declare_texture(array, next.binding, row_words) if array.texel else declare(array, next.binding, limits) }}
-{% set next.binding = next.binding + array.pages %}
+{% for block in blocks %}
+{{ declare_block(block, next.binding) }}
+{% set next.binding = next.binding + block.pages %}
+{% endfor %}
+{% for array in arrays.values() %}
+{{ declare(array, limits, row_words) }}
 {% endfor %}
 {% if immediates %}
 var<immediate> p: Params;
@@ -31,13 +34,7 @@ var<immediate> p: Params;
 // Not a constant expression, so it can make the infinities and NaN that WGSL has no literal for.
 fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
 
-// A 64-bit scalar travels as two words.
-{% if limits.int64 %}
-fn join(words: vec2<u32>) -> i64 { return bitcast<i64>(u64(words.x) | (u64(words.y) << 32u)); }
-// On Mesa 22.3, `i64(x) < 0` is false for every i32, so the sign is extended by hand.
-fn widen(x: i32) -> i64 { return bitcast<i64>(u64(bitcast<u32>(x) ^ 0x80000000u)) - 0x80000000li; }
-fn unsigned_float(x: i64) -> f32 { return f32(bitcast<u64>(x)); }
-{% endif %}
+{% include "lib/int64.wgsl" %}
 
 {% include template %}
 

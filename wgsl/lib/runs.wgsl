@@ -21,7 +21,7 @@ reach each argument and result: see `Access` in runs.py.
         {% elif kind == "product" %}
         product[{{ e }}],
         {% elif kind == "position" %}
-        T(i32(p.{{ name }}_offset + {{ address }} + {{ e }}u * {{ step }})),
+        number(i32(p.{{ name }}_offset + {{ address }} + {{ e }}u * {{ step }})),
         {% elif kind == "repeated" %}
         {{ to_type(type, arrays[name]) }}({{ name }}),
         {% else %}

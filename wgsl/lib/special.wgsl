@@ -24,9 +24,7 @@ fn tan_(x: f32) -> f32 { return sin_(x) / cos_(x); }
 fn atan2_(y: f32, x: f32) -> f32 {
     let small = min(magnitude(y), magnitude(x));
     let large = max(magnitude(y), magnitude(x));
-    // A GPU may divide by way of the reciprocal, which underflows for the largest numbers.
-    let shrink = select(0u, 4u << 23u, (large < INF) & (large > 0x7e000000u) & (small > (4u << 23u)));
-    let ratio = bitcast<f32>(small - shrink) / bitcast<f32>(large - shrink);
+    let ratio = div_(bitcast<f32>(small), bitcast<f32>(large));
     let r = select(ratio, f32(large != 0u), small == large);
     let z = r * r;
     let octant = r + r * z * ({{ polynomial("z", [-0.33333332, 0.19999766, -0.142791109, 0.110379942, -0.0867317051,
@@ -70,8 +68,8 @@ fn atanh_(x: f32) -> f32 {
 // Scaling by a power of two keeps the squares in range, and loses nothing.
 fn hypot_(a: f32, b: f32) -> f32 {
     let exponent = clamp(i32(max(magnitude(a), magnitude(b)) >> 23u) - 127, -126, 126);
-    let scaled = vec2(a, b) * power_of_two(-exponent);
-    let result = nan_if(!ordered_(a, b), sqrt(dot(scaled, scaled)) * power_of_two(exponent));
+    let scaled = vec2(settled(a * power_of_two(-exponent)), settled(b * power_of_two(-exponent)));
+    let result = nan_if(!ordered_(a, b), sqrt_(dot(scaled, scaled)) * power_of_two(exponent));
     return bitcast<f32>(select(bitcast<u32>(result), INF, (magnitude(a) == INF) | (magnitude(b) == INF)));
 }
 

@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, Space, ceil_div, make_plan, pages
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
@@ -17,11 +18,11 @@ _NARROW = 32
 
 def can_attend(gpu: Runtime, query: Layout, key: Layout, value: Layout) -> bool:
     limits, layouts = gpu.limits, (query, key, value)
-    return limits.bindings >= 10 and all(
+    return all(
         0 < each.shape[-2] <= limits.loop
         and 0 < each.shape[-1] <= _WIDEST
         and not each.shape[-1] % 4
-        and pages(limits, each)[1] == 1
+        and pages(limits, each) == 1
         for each in layouts
     )
 
@@ -101,5 +102,6 @@ def _plan(limits: Limits, causal: bool, named: tuple[tuple[str, Layout], ...], r
         spaces=[Space.of("batch", tuple(batch), **{name: layouts[name].strides[:-2] for name in firsts.values()})],
         scalars={"scale": "f32"},
         passes=min(queries, keys),
+        steps=queries if by_key else keys,
         work=4 * math.prod(batch) * queries * keys * (key_width + value_width),
     )

@@ -8,7 +8,8 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Lookup
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, Space, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 

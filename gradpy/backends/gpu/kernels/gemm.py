@@ -14,7 +14,8 @@ from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.kernels.runs import Runs, collapsed, describe, unpacked
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import LaunchPlan, Operand, Space, ceil_div, make_plan, pages, run_width
+from gradpy.backends.gpu.runtime.plan import LaunchPlan, Space, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
@@ -116,8 +117,8 @@ def plan(
         *([Operand("bias", bias)] if bias else []),
     ]
     runs = _epilogue(limits, tail, width, operands) if tail and splits == 1 else None
-    if runs:  # an epilogue may read an input of the product
-        operands = runs.operands + [each._replace(shared=True) for each in operands]
+    if runs:
+        operands = runs.operands + operands
         constants, params, spaces = {**constants, **runs.constants}, {**params, **runs.params}, [*spaces, runs.space]
     else:
         operands.insert(0, Operand("c", result, width, writable=True))
@@ -138,6 +139,7 @@ def plan(
         scalars=runs and runs.scalars,
         work=batch * m * n * k,
         passes=8,
+        steps=min(k, chunk) // tile.depth,
     )
     return Product(product, splits, bool(runs))
 
@@ -148,7 +150,7 @@ def _epilogue(limits: Limits, tail: Tail, width: int, inputs: list[Operand]) -> 
     assert layouts[0]
     shape = layouts[0].shape
     runs = describe(limits, formula, "f32", collapsed(formula, layouts, shape, range(len(shape))), width)
-    return runs if sum(pages(limits, each.layout)[1] for each in runs.operands + inputs) < limits.bindings else None
+    return runs if sum(pages(limits, each.layout) for each in runs.operands + inputs) < limits.bindings else None
 
 
 def _software_tile(limits: Limits, lanes: int, m: int, n: int, k: int, b: Side) -> Tile:

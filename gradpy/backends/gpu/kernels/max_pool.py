@@ -5,8 +5,9 @@ from __future__ import annotations
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 from gradpy.core.window import Window
@@ -38,4 +39,8 @@ def _plan(limits: Limits, backward: bool, window: Window, image: Layout, pooled:
         Operand("winner", where, writable=not backward),
     ]
     template = "max_unpool" if backward else "max_pool"
-    return make_plan(limits, template, operands, jobs=jobs, constants={"window": window}, params=params)
+    taps = window.size[0] * window.size[1]
+    work = MEMORY_WORK * (image.numel + pooled.numel * taps)
+    return make_plan(
+        limits, template, operands, jobs=jobs, constants={"window": window}, params=params, work=work, steps=taps
+    )

@@ -6,10 +6,9 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, lanes_for, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.backends.gpu.runtime.shaders import element_type
-from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 
 
@@ -25,8 +24,6 @@ def nll_loss(
     total: Array,
 ) -> None:
     arrays = [out, total, x, target] + ([weight] if weight else [])
-    if not gpu.limits.int64:
-        gpu.check_int64(ignore)
     gpu.launch(_plan(gpu.limits, op, reduction, *(each.layout for each in arrays)), arrays, [ignore])
 
 
@@ -56,6 +53,7 @@ def _plan(
         jobs=target.numel if reduction == "none" else lanes,
         constants={"reduction": reduction, "lanes": lanes},
         params={"count": target.numel, "classes": classes, "pixels": pixels},
-        scalars={"ignore": element_type(limits, dtypes.int64)},
+        scalars={"ignore": "i64"},
         indices_of=op,
+        steps=1 if reduction == "none" else target.numel // lanes,
     )

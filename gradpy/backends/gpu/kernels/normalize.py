@@ -7,16 +7,8 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import (
-    CACHE_SIZE,
-    LaunchPlan,
-    Operand,
-    ceil_div,
-    lanes_for,
-    make_plan,
-    pages,
-    run_width,
-)
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
@@ -27,7 +19,7 @@ def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
     busy = groups >= (16 if limits.software else 64) or x.numel <= (2**16 if limits.software else 2**20)
     turns = ceil_div(inner, width * lanes_for(limits, inner // width))
     iterations = outer * (turns + 2)  # in each of three passes; a row's own and its loop's exit count too
-    fits = 5 * pages(limits, x)[1] + 3 <= limits.bindings
+    fits = 5 * pages(limits, x) + 3 <= limits.bindings
     return busy and fits and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop
 
 
@@ -85,4 +77,5 @@ def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> 
         params={"outer": outer, "groups": groups, "inner": inner, "spread": norm.spread, "period": norm.period},
         scalars={"eps": "f32"},
         passes=2 if backward else 3,
+        steps=3 * outer * ceil_div(inner, width * lanes),
     )

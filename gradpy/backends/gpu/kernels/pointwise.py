@@ -9,7 +9,8 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import COPY
 from gradpy.backends.gpu.kernels.runs import collapsed, describe, unpacked
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, pages
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.regions import pages, span
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
@@ -25,8 +26,6 @@ def pointwise(
     layouts, arrays, scalars = unpacked(outs, args)
     if scalars and dtype is dtypes.uint64:
         scalars = [dtypes.wrap_scalar(each, dtypes.int64) for each in scalars]
-    if dtype._compute is dtypes.int64 and not gpu.limits.int64:
-        gpu.check_int64(*scalars)
     for plan in _plans(gpu.limits, formula, dtype, layouts):
         gpu.launch(plan, arrays, scalars)
 
@@ -50,9 +49,14 @@ def _plans(
 def _split(limits: Limits, arrays: dict[str, Layout]) -> Iterator[dict[str, Layout]]:
     """Cut the work into parts that fit one binding an array, and cut an awkward tail off a long row."""
     shape = arrays["out0"].shape
-    stored = (each for each in arrays.values() if each.dtype is not dtypes.position)
-    large = next((each for each in stored if pages(limits, each)[1] > 1), None)
-    if large:
+    stored = [each for each in arrays.values() if each.dtype is not dtypes.position]
+    large = max(stored, key=lambda each: (each.end - each.offset) * each.dtype.itemsize)
+    sharers = len(stored) if len(stored) >= limits.bindings else 1  # of one binding, if some must be packed
+    start, end = span(limits, large)
+    if any(pages(limits, each) > 1 for each in stored) or (
+        sharers * (end - start) > limits.binding_bytes and large.end - large.offset > 1
+    ):
+        large = next((each for each in stored if pages(limits, each) > 1), large)
         dim = max(range(len(shape)), key=lambda d: (shape[d] - 1) * large.strides[d])
         cut = 1 << (shape[dim] - 1).bit_length() - 1
     elif len(shape) == 1 and shape[0] > _WORTH_A_LAUNCH and shape[0] % 8:
@@ -65,7 +69,7 @@ def _split(limits: Limits, arrays: dict[str, Layout]) -> Iterator[dict[str, Layo
 
 
 def _plan(limits: Limits, formula: Formula, dtype: dtypes.dtype, arrays: dict[str, Layout]) -> LaunchPlan:
-    runs = describe(limits, formula, element_type(limits, dtype), arrays)
+    runs = describe(limits, formula, element_type(dtype), arrays)
     count = arrays["out0"].numel // runs.width
     repeat = 16 if limits.software and count >= 8192 else 1  # starting a thread is slow in software
     return make_plan(

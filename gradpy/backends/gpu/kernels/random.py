@@ -7,7 +7,8 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Distribution
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 

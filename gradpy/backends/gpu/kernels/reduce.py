@@ -8,16 +8,8 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Reduction
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import (
-    CACHE_SIZE,
-    LaunchPlan,
-    Operand,
-    Space,
-    ceil_div,
-    lanes_for,
-    make_plan,
-    run_width,
-)
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
@@ -77,7 +69,7 @@ def _plan(
     constants = {
         "op": "sum" if op == "mean" else op,
         "divide": op == "mean" and chunks == 1,
-        "type": element_type(limits, out.dtype),
+        "type": element_type(out.dtype),
         "along": along,
         "across": across,
         "lanes": lanes,
@@ -93,5 +85,6 @@ def _plan(
         params={"rows": rows, "length": length, "chunk": chunk},
         spaces=[kept, over],
         scalars={"count": "f32"},
+        steps=min(length, chunk) // (lanes * along),
     )
     return plan, chunks

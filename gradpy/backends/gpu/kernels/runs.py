@@ -11,7 +11,8 @@ import numpy as np
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Operand, Space
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
@@ -102,10 +103,7 @@ def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layo
     targets = tuple(access(f"out{i}") for i in range(len(formula.outputs)))
     return Runs(
         width,
-        [
-            Operand(name, arrays[name], load_width(name), writable=name.startswith("out"), shared=True)
-            for name in widths
-        ],
+        [Operand(name, arrays[name], load_width(name), writable=name.startswith("out")) for name in widths],
         Space("space", shape if walked else shape[:1], walked),
         formula_constants(formula, type) | {"width": width, "sources": sources, "targets": targets},
         {f"{name}_offset": each.offset for name, each in positions.items()},
@@ -120,7 +118,9 @@ def formula_constants(formula: Formula, type: str) -> dict[str, object]:
     rounds_to: set[str] = set()  # the narrow types that values pass through, without any array of that type
 
     def constant(value: float) -> str:
-        if type != "f32":
+        if type == "i64":
+            return f"join(vec2({int(value) % 2**32}u, {int(value) % 2**64 >> 32}u))"
+        if type == "i32":
             return f"T({int(value)})"
         if math.isfinite(value):
             return f"T({float(value)!r})"

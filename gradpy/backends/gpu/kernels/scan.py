@@ -7,7 +7,8 @@ from typing import Literal
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
@@ -42,4 +43,5 @@ def _plan(
         jobs=outer * chunks * inner,
         constants={"op": op, "totals_only": totals_only},
         params={"length": length, "inner": inner, "chunk": chunk, "chunks": chunks},
+        steps=min(length, chunk),
     )

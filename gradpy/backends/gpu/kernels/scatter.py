@@ -9,7 +9,8 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import Lookup
 from gradpy.backends.gpu.kernels.gather import lookup_axes, lookup_space, lookup_width
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
@@ -59,7 +60,8 @@ def _scatter_plan(
         params=lookup_axes(lookup) | {"rows": rows, "length": length, "chunk": chunk, "shares": shares},
         spaces=[apart, ordered],
         scalars={"start": "u32"},
-        work=128 * values.numel // max(len(starts), 1),
+        work=(128 + 8 * shares) * values.numel // max(len(starts), 1),
+        steps=min(length, chunk),
         indices_of=lookup.op,
     )
     return plan, starts

@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
@@ -34,4 +35,5 @@ def _plan(limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None
         constants={"log": log, "lanes": lanes},
         params={"length": length, "inner": inner},
         passes=2 if grad else 3,
+        steps=3 * length // (width * lanes),
     )

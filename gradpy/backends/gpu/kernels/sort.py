@@ -6,7 +6,8 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Operand, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 

@@ -1,4 +1,4 @@
-"""Talks to an open wgpu device. No other module does, except its helpers `stopwatch.py` and `textures.py`.
+"""Talks to an open wgpu device. No other module does, except the helpers that it imports.
 
 Submitting and reading go straight to wgpu's C layer. Its Python wrappers cost several microseconds a call,
 and hand every read to a polling thread.
@@ -6,27 +6,28 @@ and hand every read to a polling thread.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's errors instead of logging them
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
+from gradpy.backends.gpu.runtime import receipts
 from gradpy.backends.gpu.runtime.records import Buffer, Kernel, Launch, Windows
 from gradpy.backends.gpu.runtime.stopwatch import Stopwatch
 from gradpy.backends.gpu.runtime.textures import Textures
 from gradpy.backends.gpu.runtime.timing import TimedLaunch
+from gradpy.backends.gpu.runtime.waiting import Waiter
 
 _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsage.COPY_DST
 _READBACK = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 _STAGING_BYTES = 4 << 20
-_LOST = (
-    "The GPU was lost, with every tensor on it: its driver was reset, or it was removed. "
-    "Start the program again, from its last checkpoint."
-)
+_LOST = "The GPU was lost, with every tensor on it: {}. Start the program again, from its last checkpoint."
+_METAL_PATIENCE = 60  # seconds, for one submit
 
 
 class Driver:
@@ -36,21 +37,13 @@ class Driver:
         features = {"immediates", "subgroup", "shader-int64", "timestamp-query"} & adapter.features
         self._device = adapter.request_device_sync(required_features=sorted(features))
         self._queue = self._device.queue._internal
-        self._staging = self._device.create_buffer(size=_STAGING_BYTES + 256, usage=_READBACK)
+        self._staging = self._device.create_buffer(size=receipts.BYTES + _STAGING_BYTES + 256, usage=_READBACK)
         self.textures = Textures(self._device)
-        self._map_outcome: list[Any] = []
-        self._lost = False
-
-        # Ctrl-C during a wait is raised in this callback, where cffi would swallow it.
-        @ffi.callback(
-            "void(WGPUMapAsyncStatus, WGPUStringView, void *, void *)",
-            onerror=lambda kind, error, traceback: self._map_outcome.append(error),
-        )
-        def on_mapped(status: int, *unused: Any) -> None:
-            self._map_outcome.append(status)
-
-        self._on_mapped = on_mapped  # cffi frees a callback that nobody holds
-        self._map_request = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": on_mapped}
+        self._receipts = receipts.Receipts(self._device, self._staging)
+        # Other APIs report a GPU that has stopped as lost.
+        patience = _METAL_PATIENCE if adapter.info["backend_type"] == "Metal" else math.inf
+        self._waiter = Waiter(self._device, adapter.info["adapter_type"] != "CPU", patience)
+        self._failure = ""
 
         self.pipeline = lru_cache(maxsize=2048)(self._compile)
         self.bind_group = lru_cache(maxsize=8192)(self._bind)
@@ -70,13 +63,19 @@ class Driver:
 
     def _raise_if_lost(self) -> None:
         """Call after a failure. wgpu only logs a loss, and then fails in other words, such as an invalid buffer."""
-        if not self._lost:
+        if not self._failure:
             try:
                 lib.wgpuCommandBufferRelease(self._encode((), ()))  # nothing else can be wrong with no commands
                 return
             except wgpu.GPUError:
-                self._lost = True
-        raise RuntimeError(_LOST) from None
+                self._failure = "its driver was reset, or it was removed"
+        raise RuntimeError(_LOST.format(self._failure)) from None
+
+    def _give_up(self) -> NoReturn:
+        """No later result could be trusted, so the device counts as lost."""
+        self._raise_if_lost()
+        self._failure = "it did not finish its work, which a watchdog may have ended"
+        raise RuntimeError(_LOST.format(self._failure))
 
     def _make_layout(self, kinds: tuple[str, ...]) -> Any:
         entries = []
@@ -121,6 +120,10 @@ class Driver:
         The list is emptied exactly when it has been submitted or refused, so Ctrl-C neither loses nor repeats work.
         """
         try:
+            if self._failure:
+                self._raise_if_lost()
+            if self._receipts.full:
+                self.staged(0)
             commands = self._encode(launches, copies)
         except Exception:
             launches.clear()
@@ -129,8 +132,10 @@ class Driver:
         try:
             ticket: int = lib.wgpuQueueSubmitForIndex(self._queue, 1, [commands])
         finally:
+            self._receipts.submitted += 1
             launches.clear()
         lib.wgpuCommandBufferRelease(commands)
+        self._waiter.watch(ticket)
         return ticket
 
     def _encode(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]]) -> Any:
@@ -141,7 +146,8 @@ class Driver:
                 self.stopwatch.encode(encoder, launches, groups)
             else:
                 self._encode_passes(encoder, launches, groups)
-            at = 0
+            self._receipts.encode(encoder, launches)
+            at = receipts.BYTES
             for buffer, start, size in copies:
                 source = buffer.handle._internal
                 lib.wgpuCommandEncoderCopyBufferToBuffer(encoder, source, start, self._staging._internal, at, size)
@@ -169,24 +175,20 @@ class Driver:
         _end(compute)
 
     def wait(self, ticket: int) -> None:
-        lib.wgpuDevicePoll(self._device._internal, True, ffi.new("WGPUSubmissionIndex *", ticket))
+        if not self._failure and not self._waiter.for_submit(ticket):
+            self._give_up()
 
     def staged(self, size: int) -> bytes:
-        """Wait for the last submit and return the ranges that it staged, joined."""
-        staging, outcome = self._staging._internal, self._map_outcome
-        outcome.clear()
+        """Wait for the last submit and return the ranges that it staged, joined. Raises if any work did not run."""
+        staging, size = self._staging._internal, receipts.BYTES + size
         try:
-            lib.wgpuBufferMapAsync(staging, lib.WGPUMapMode_Read, 0, size, self._map_request)
-            while not outcome:
-                lib.wgpuDevicePoll(self._device._internal, True, ffi.NULL)
-            if isinstance(outcome[-1], BaseException):
-                raise outcome.pop()
-            if outcome[-1] != lib.WGPUMapAsyncStatus_Success:
-                self._raise_if_lost()
-                raise RuntimeError("Could not read from the GPU")
-            return bytes(ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size))
+            if not self._waiter.for_map(staging, size):
+                self._give_up()
+            data = ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size)
+            ran, ranges = self._receipts.confirm(data), data[receipts.BYTES :]
         finally:
             lib.wgpuBufferUnmap(staging)
+        return ranges if ran else self._give_up()
 
 
 def _end(compute: Any) -> None:

@@ -14,7 +14,7 @@ class Limits:
     alignment: int  # of the start of a binding, in bytes
     bindings: int  # storage bindings in one kernel
     groups: int  # workgroups in one dispatch
-    int64: bool  # whether kernels have 64-bit integers
+    int64: bool  # whether it has 64-bit integers; if not, kernels carry them in two words
     software: bool  # whether the adapter is a processor running invocations as SIMD lanes
     subgroup: int  # lanes that can share a load in the software kernels; 1 if they cannot
     immediate_bytes: int = 128
@@ -32,8 +32,8 @@ class Limits:
     # Mesa 22.3 silently ends a shader's loops after 65,535 iterations in all. No loop is longer than this.
     loop: int = 8192
 
-    # Drivers reset a GPU that is busy with one submit for 2 s. Work counts multiply-adds, and an element
-    # that is read or written as `MEMORY_WORK` of them.
+    # Drivers reset a GPU that is busy with one submit for 2 s, and Metal's may after a few hundred ms. Work counts
+    # multiply-adds. A launch has at least `STEP_WORK` for each step that one thread must take after another.
     submit_work: int = 2**34
 
     @property
@@ -47,5 +47,6 @@ class Limits:
         return (8, 8, 8) if not self.software else (32, 4, 4) if self.texture_bytes else (32, 8, 8)
 
 
-MEMORY_WORK = 32
+MEMORY_WORK = 32  # of an element that is read or written
+STEP_WORK = 2**17  # of about a microsecond, in which a thread waits for memory and the rest of the chip may idle
 TEXTURE_BYTES = 2**26

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import Any
 
 
@@ -13,6 +14,7 @@ def load_wgpu() -> Any:
     import wgpu
     from cffi import model
     from wgpu.backends.wgpu_native._ffi import ffi
+    from wgpu.backends.wgpu_native.extras import set_instance_extras
 
     declared, parse = ffi._parser._declarations, ffi._parser.parse_type
 
@@ -21,4 +23,7 @@ def load_wgpu() -> Any:
         return parse(text) if not known else model.PointerType(known[0]) if text.endswith(" *") else known[0]
 
     ffi._parser.parse_type = find
+    # Merely starting the OpenGL back end has crashed programs.
+    with contextlib.suppress(RuntimeError):  # the program has started wgpu itself
+        set_instance_extras(backends=["Vulkan", "Metal", "DX12"])
     return wgpu

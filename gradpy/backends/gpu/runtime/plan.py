@@ -3,38 +3,46 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 from gradpy.backends.gpu.runtime import faults, shaders
-from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
+from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, STEP_WORK, Limits
 from gradpy.backends.gpu.runtime.records import Kernel, Staging, Windows
+from gradpy.backends.gpu.runtime.regions import Move, Operand, Region, arrange, needed
 from gradpy.core.layout import Layout, collapse
 from gradpy.core.shapes import Shape
 
 CACHE_SIZE = 1024  # plans kept by each launcher
 
+# For each operand, the first that has the same buffer; or nothing, if each has its own.
+Owners = tuple[int, ...]
+
 # A scalar's WGSL type, its format in `struct`, and the type of the field that carries it.
 _SCALARS = {"f32": ("f", "f32"), "i32": ("i", "i32"), "u32": ("I", "u32"), "i64": ("q", "vec2<u32>")}
 
 
-class Operand(NamedTuple):
-    """An array that a kernel uses. The kernel counts its addresses from the layout's offset."""
+class BoundPlan(NamedTuple):
+    """A plan for one way in which its operands share buffers."""
 
-    name: str
-    layout: Layout
-    width: int = 1  # neighbouring elements moved by one load or store
-    writable: bool = False
-    shared: bool = False  # only read, but perhaps in a buffer that is written, and wgpu will not bind one both ways
-
-
-class LaunchPlan(NamedTuple):
     kernel: Kernel
     windows: Windows
     scalars: struct.Struct  # packs the values that change from call to call
     dispatches: tuple[tuple[bytes, int, int], ...]  # the other parameters, workgroups and work of each
     checks_indices: bool
     staged: tuple[Staging, ...]
+    moves: tuple[Move, ...]
+
+
+class LaunchPlan(dict[Owners, BoundPlan]):
+    """Looked up by the operands' owners, which only a launch knows."""
+
+    def __init__(self, bind: Callable[[Owners], BoundPlan]) -> None:
+        self._bind = bind
+
+    def __missing__(self, owners: Owners) -> BoundPlan:
+        return self.setdefault(owners, self._bind(owners))
 
 
 class Space(NamedTuple):
@@ -86,15 +94,6 @@ def threads_for(limits: Limits, jobs: int) -> int:
     return 256 if jobs >= 4096 or not limits.software else 16
 
 
-def pages(limits: Limits, layout: Layout) -> tuple[int, int]:
-    """The byte at which an array's bindings start, and how many it needs."""
-    end = layout.end * layout.dtype.itemsize
-    if end <= limits.binding_bytes or not layout.numel:
-        return 0, 1  # from the start of the buffer, so that every view shares a bind group
-    start = layout.offset * layout.dtype.itemsize // limits.alignment * limits.alignment
-    return start, ceil_div(end - start, limits.binding_bytes)
-
-
 def make_plan(
     limits: Limits,
     template: str,
@@ -111,13 +110,14 @@ def make_plan(
     indices_of: str | None = None,
     offsets: bool = True,
     passes: int = 1,
+    steps: int = 1,
 ) -> LaunchPlan:
     """Plan `jobs` invocations of a template, in workgroups of `threads`.
 
     `constants` specialise the kernel. `params` are integers that it reads from `p`, as are the `scalars`,
     whose values come with each launch. `indices_of` names the op to blame for a bad index. If every operand
     starts its buffer, leaving out the `offsets` saves room among the parameters. The kernel loads each
-    element of its inputs about `passes` times.
+    element of its inputs about `passes` times, and a thread's loops have up to `steps` turns.
     """
     name, scalars = name or template, scalars or {}
     threads = threads or threads_for(limits, jobs)
@@ -132,44 +132,95 @@ def make_plan(
         values["op"] = faults.code(indices_of)
     if work is None:
         work = MEMORY_WORK * sum(each.layout.numel for each in operands)
-    bindings, windows, staged = [], [], []
-    for slot, operand in enumerate(operands):
-        label, layout, width, writable, shared = operand
-        type = shaders.element_type(limits, layout.dtype)
-        if offsets and (staging := _staging(limits, slot, operand, work, passes)):
-            start = staging.start
-            bindings.append(shaders.Binding(label, layout.dtype, type, width, False, 1, True, staging.words))
-            windows.append((slot, 0, 0))
-            staged.append(staging)
-        else:
-            start, count = pages(limits, layout)
-            bindings.append(shaders.Binding(label, layout.dtype, type, width, writable or shared, count, offsets))
-            windows += [(slot, start + page * limits.binding_bytes, limits.binding_bytes) for page in range(count)]
-        if offsets:
-            values[f"{label}_offset"] = layout.offset - start // layout.dtype.itemsize
-
-    packer = struct.Struct("<" + "".join(_SCALARS[type][0] for type in scalars.values()))
-    if (packer.size // 4 + len(values)) % 2 == 0:
-        values["padding"] = 0  # a struct with 64-bit fields is a multiple of 8 bytes long
-    fields = [(field, _SCALARS[type][1]) for field, type in scalars.items()]
-    fields += [(field, "u32") for field in ("first_group", *values)]
-    size = packer.size + 4 * (1 + len(values))
-    immediate_bytes = size if size <= limits.immediate_bytes else 0
-    for extra in range((not immediate_bytes) + bool(indices_of)):
-        windows.append((len(operands) + extra, 0, limits.buffer_bytes))
-    if len(windows) > limits.bindings:
-        raise RuntimeError(
-            f"{name}: its tensors need {len(windows)} bindings of {limits.binding_bytes:,} bytes, and this "
-            f"adapter gives a kernel {limits.bindings}. Use a smaller batch."
-        )
-
     ranks = tuple((space.name, (len(space.shape), tuple(space.strides))) for space in spaces)
     specialised = (*constants.items(), ("threads", threads), ("spaces", ranks))
+    source = _Source(name, template, specialised, values, scalars, bool(indices_of))
+    costs = _Costs(ceil_div(jobs, threads), work, 0 if limits.software else steps * STEP_WORK, passes)
+    return LaunchPlan(partial(_bound, limits, source, operands, costs, offsets))
+
+
+class _Source(NamedTuple):
+    name: str
+    template: str
+    constants: tuple[tuple[str, Any], ...]
+    values: dict[str, int]
+    scalars: Mapping[str, str]
+    checks_indices: bool
+
+
+class _Costs(NamedTuple):
+    groups: int
+    work: int
+    least_work: int  # of any dispatch, however few its workgroups
+    passes: int
+
+
+def _bound(
+    limits: Limits, source: _Source, operands: Sequence[Operand], costs: _Costs, offsets: bool, owners: Owners
+) -> BoundPlan:
+    name, template, constants, values, scalars, checks_indices = source
+    packer = struct.Struct("<" + "".join(_SCALARS[type][0] for type in scalars.values()))
+    words = packer.size // 4 + 1 + len(values) + len(operands) * offsets
+    size = 8 * ceil_div(words, 2)  # a struct with 64-bit fields is a multiple of 8 bytes long
+    immediate_bytes = size if size <= limits.immediate_bytes else 0
+    extras = (not immediate_bytes) + checks_indices
+    room = limits.bindings - extras
+
+    stagings = (_staging(limits, slot, each, costs.work, costs.passes) for slot, each in enumerate(operands))
+    staged = {each.slot: each for each in stagings if each and offsets and len(operands) <= room}
+    in_buffers = {slot: each for slot, each in enumerate(operands) if slot not in staged}
+    regions, moves = arrange(limits, in_buffers, _among(in_buffers, owners), room, scratch=len(operands))
+    if moves and not offsets:
+        return _bound(limits, source, operands, costs, True, owners)
+    if needed(limits, regions) > room:
+        raise RuntimeError(
+            f"{name}: its tensors are larger than this adapter lets one kernel reach, which is {limits.bindings} "
+            f"bindings of {limits.binding_bytes:,} bytes. Use a smaller batch."
+        )
+
+    blocks, windows, places = [], [], {}
+    for region in regions:
+        places |= {slot: (len(blocks), origin - region.start) for slot, origin in region.origins.items()}
+        blocks.append(_block(limits, region, [operands[slot] for slot in region.origins]))
+        starts = range(region.start, region.end, limits.binding_bytes)
+        windows += [(region.slot, start, min(limits.binding_bytes, region.end - start)) for start in starts]
+    for slot, staging in staged.items():
+        places[slot] = len(blocks), -staging.start
+        blocks.append(shaders.Block(operands[slot].name, staging.words, texture=True))
+        windows.append((slot, 0, 0))
+    windows += [(len(operands) + bool(moves) + extra, 0, limits.buffer_bytes) for extra in range(extras)]
+
+    arrays, values = [], dict(values)
+    for slot, (label, layout, width, writable) in enumerate(operands):
+        block, origin = places[slot]
+        type = shaders.element_type(layout.dtype)
+        arrays.append(shaders.Binding(label, layout.dtype, type, width, writable, offsets, blocks[block]))
+        if offsets:
+            values[f"{label}_offset"] = layout.offset + origin // layout.dtype.itemsize
+    if words % 2:
+        values["padding"] = 0
+    fields = [(field, _SCALARS[type][1]) for field, type in scalars.items()]
+    fields += [(field, "u32") for field in ("first_group", *values)]
     kernel = shaders.kernel(
-        limits, name, template, specialised, tuple(bindings), tuple(fields), immediate_bytes, bool(indices_of)
+        limits, name, template, constants, tuple(blocks), tuple(arrays), tuple(fields), immediate_bytes, checks_indices
     )
-    dispatches = _dispatches(limits, values, ceil_div(jobs, threads), work)
-    return LaunchPlan(kernel, tuple(windows), packer, dispatches, bool(indices_of), tuple(staged))
+    dispatches = _dispatches(limits, values, costs)
+    return BoundPlan(kernel, tuple(windows), packer, dispatches, checks_indices, tuple(staged.values()), tuple(moves))
+
+
+def _among(slots: Iterable[int], owners: Owners) -> dict[int, int]:
+    """For each of the slots, the first of them with the same buffer."""
+    firsts: dict[int, int] = {}
+    return {slot: firsts.setdefault(owners[slot] if owners else slot, slot) for slot in slots}
+
+
+def _block(limits: Limits, region: Region, members: list[Operand]) -> shaders.Block:
+    """One access moves as many words as every operand in the region can."""
+    sizes = [each.width * each.layout.dtype.itemsize for each in members]
+    atomic = any(each.writable and size < 4 for each, size in zip(members, sizes))
+    words = min(ceil_div(min(sizes), 4), limits.widest)
+    paired = limits.widest == 8 and words > 1
+    return shaders.Block(members[0].name, words, region.pages(limits), region.writable, paired, atomic)
 
 
 def _staging(limits: Limits, slot: int, operand: Operand, work: int, passes: int) -> Staging | None:
@@ -186,13 +237,15 @@ def _staging(limits: Limits, slot: int, operand: Operand, work: int, passes: int
     return Staging(slot, start, size, min(ceil_div(operand.width * layout.dtype.itemsize, 4), 4))
 
 
-def _dispatches(limits: Limits, values: dict[str, int], groups: int, work: int) -> tuple[tuple[bytes, int, int], ...]:
+def _dispatches(limits: Limits, values: dict[str, int], costs: _Costs) -> tuple[tuple[bytes, int, int], ...]:
     """Split workgroups into dispatches that the adapter accepts and finishes quickly."""
+    groups, work, least_work, _ = costs
     if not groups:
         return ()
     step = max(1, min(limits.groups, groups * limits.submit_work // max(work, 1)))
     words = [value % 2**32 for value in values.values()]
     counts = ((first, min(step, groups - first)) for first in range(0, groups, step))
     return tuple(
-        (struct.pack(f"<{1 + len(words)}I", first, *words), count, work * count // groups) for first, count in counts
+        (struct.pack(f"<{1 + len(words)}I", first, *words), count, max(work * count // groups, least_work))
+        for first, count in counts
     )

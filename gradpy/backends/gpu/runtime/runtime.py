@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from operator import attrgetter
 from typing import Any
 
@@ -14,13 +15,15 @@ from gradpy.backends.array import Array, Storage
 from gradpy.backends.gpu.runtime import tuned, workers
 from gradpy.backends.gpu.runtime.allocator import Allocator
 from gradpy.backends.gpu.runtime.limits import TEXTURE_BYTES, Limits
-from gradpy.backends.gpu.runtime.plan import LaunchPlan, Operand, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.records import Buffer, Launch, Staging
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.stream import Stream
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout, contiguous
 
 _BUFFER = attrgetter("storage.data")
+_MOST_BINDINGS = 29  # Metal reports 31, but wgpu takes two of them, and a kernel with 30 loses the device
 
 
 class GpuStorage(Storage):
@@ -37,14 +40,23 @@ def limits_of(adapter: Any) -> Limits:
         buffer_bytes=reported["max-buffer-size"],
         binding_bytes=1 << min(reported["max-storage-buffer-binding-size"].bit_length() - 1, 31),
         alignment=max(reported["min-storage-buffer-offset-alignment"], 64),  # the widest load is 64 bytes
-        bindings=reported["max-storage-buffers-per-shader-stage"],
+        bindings=min(reported["max-storage-buffers-per-shader-stage"], _MOST_BINDINGS),
         groups=min(reported["max-compute-workgroups-per-dimension"], 65535),
         int64="shader-int64" in adapter.features,
         software=software,
         subgroup=1,
+        submit_work=2**32 if adapter.info["backend_type"] == "Metal" else 2**34,
         cores=min(workers.core_count(), 16),
         texture_bytes=TEXTURE_BYTES if software and adapter.info["description"].startswith("Mesa 22.") else 0,
     )
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _copy_plan(limits: Limits, to: int, start: int, size: int) -> LaunchPlan:
+    """For bytes that are aligned as a binding's are."""
+    target, source = (Layout(dtypes.int32, (size // 4,), (1,), each // 4) for each in (to, start))
+    operands = [Operand("out", target, 4, writable=True), Operand("x", source, 4)]
+    return make_plan(limits, "copy_words", operands, name="pack", jobs=size // 16, constants={}, params={})
 
 
 class Runtime:
@@ -68,8 +80,6 @@ class Runtime:
 
     def upload(self, values: np.ndarray) -> Array:
         dtype = dtypes.named(values.dtype.name)
-        if dtype._compute is dtypes.int64 and values.size and not self.limits.int64:
-            self.check_int64(int(values.min()), int(values.max()))
         array = self.empty(contiguous(dtype, values.shape))
         data = np.ascontiguousarray(values, dtype._numpy).reshape(-1).view(np.uint8)
         self.stream.write(array.storage.data, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
@@ -86,19 +96,19 @@ class Runtime:
         data = self.stream.read(array.storage.data, offset * dtype.itemsize - skip, (skip + size + 3) // 4 * 4)
         return data[skip : skip + size].view(dtype._numpy).reshape(shape)
 
-    def check_int64(self, *values: dtypes.Scalar) -> None:
-        """Refuse integers that an adapter without 64-bit arithmetic would silently cut short."""
-        for value in values:
-            if not -(2**31) <= value < 2**31:
-                raise RuntimeError(f"This adapter computes int64 in 32 bits, and {value} does not fit")
-
     def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""
-        kernel, windows, packer, dispatches, checks_indices, staged = plan
+        buffers = list(map(_BUFFER, arrays))
+        owners = tuple(map(buffers.index, buffers)) if len(set(buffers)) < len(buffers) else ()
+        kernel, windows, packer, dispatches, checks_indices, staged, moves = plan[owners]
         if not dispatches:
             return
         pipeline, stream = self.driver.pipeline(kernel), self.stream
-        buffers = list(map(_BUFFER, arrays))
+        if moves:
+            scratch = self.empty(contiguous(dtypes.uint8, (moves[-1].place + moves[-1].size,)))
+            buffers.append(scratch.storage.data)
+            for slot, start, size, place, _ in moves:
+                self.launch(_copy_plan(self.limits, place, start, size), [scratch, arrays[slot]])
         copies = self._staged(buffers, staged) if staged else ()
         fault = (stream.fault,) if checks_indices else ()
         changing = packer.pack(*scalars)
@@ -109,6 +119,9 @@ class Runtime:
                 spilled = self.upload(np.frombuffer(changing + fixed, np.uint8))
                 launch = kernel, pipeline, (*buffers, spilled.storage.data, *fault), windows, b"", groups, copies
             stream.push(tuple.__new__(Launch, launch), work)  # a named tuple's own constructor is slow
+        for slot, start, size, place, written in moves:
+            if written:
+                self.launch(_copy_plan(self.limits, start, place, size), [arrays[slot], scratch])
 
     def _staged(self, buffers: list[Buffer], staged: tuple[Staging, ...]) -> tuple[tuple[Buffer, Staging, Buffer], ...]:
         """Put textures in the place of some buffers, and return the copies that fill them."""

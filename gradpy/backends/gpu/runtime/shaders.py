@@ -15,6 +15,22 @@ if TYPE_CHECKING:
     import jinja2
 
 
+class Block(NamedTuple):
+    """Memory as a kernel declares it: an array of units, each of which one access moves."""
+
+    name: str
+    words: int  # in a unit
+    pages: int = 1
+    writable: bool = False
+    paired: bool = False  # whether a unit is made of 64-bit integers
+    atomic: bool = False
+    texture: bool = False
+
+    @property
+    def kind(self) -> str:
+        return TEXEL_FORMATS[self.words] if self.texture else "storage" if self.writable else "read-only-storage"
+
+
 class Binding(NamedTuple):
     """How a kernel sees one array. `wgsl/lib/arrays.wgsl` turns this into load and store functions."""
 
@@ -23,13 +39,8 @@ class Binding(NamedTuple):
     type: str  # of an element once it is loaded
     width: int
     writable: bool
-    pages: int
     has_offset: bool
-    texel: int = 0  # the words in one, if it is read from a texture
-
-    @property
-    def kind(self) -> str:
-        return TEXEL_FORMATS[self.texel] if self.texel else "storage" if self.writable else "read-only-storage"
+    block: Block
 
 
 class Format(NamedTuple):
@@ -54,12 +65,10 @@ _FORMATS = {
 }
 
 
-def element_type(limits: Limits, dtype: dtypes.dtype) -> str:
+def element_type(dtype: dtypes.dtype) -> str:
     """The WGSL type that holds a value of `dtype` inside a kernel."""
     dtype = dtype._compute
-    if dtype.is_floating_point:
-        return f"f{8 * dtype.itemsize}"
-    return "i64" if dtype.itemsize == 8 and limits.int64 else "i32"
+    return f"{'f' if dtype.is_floating_point else 'i'}{8 * dtype.itemsize}"
 
 
 @cache
@@ -69,9 +78,11 @@ def _templates() -> jinja2.Environment:
     package = Path(__file__).parents[3]
     # A wheel carries wgsl/ inside the package. In a checkout it lies beside it.
     loader = jinja2.FileSystemLoader([package / "wgsl", package.parent / "wgsl"])
-    return jinja2.Environment(
+    templates = jinja2.Environment(
         loader=loader, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True, auto_reload=False
     )
+    templates.globals["numbered"] = lambda name, count: [f"{name}{i}" for i in range(count)]
+    return templates
 
 
 @lru_cache(maxsize=2048)
@@ -80,6 +91,7 @@ def kernel(
     name: str,
     template: str,
     constants: tuple[tuple[str, Any], ...],
+    blocks: tuple[Block, ...],
     bindings: tuple[Binding, ...],
     fields: tuple[tuple[str, str], ...],
     immediate_bytes: int,
@@ -97,7 +109,7 @@ def kernel(
             template=f"{template}.wgsl",
             limits=limits,
             row_words=ROW_BYTES // 4,
-            bindings=bindings,
+            blocks=blocks,
             arrays={binding.name: binding for binding in bindings},
             fields=fields,
             formats={name: _FORMATS[name] for name in sorted(floats)},
@@ -105,7 +117,7 @@ def kernel(
             checks_indices=checks_indices,
         )
     )
-    kinds = [binding.kind for binding in bindings for _ in range(binding.pages)]
+    kinds = [block.kind for block in blocks for _ in range(block.pages)]
     extras = ["read-only-storage"] * (not immediate_bytes) + ["storage"] * checks_indices
     return Kernel(name, _without_aliases(source), (*kinds, *extras), immediate_bytes)
 

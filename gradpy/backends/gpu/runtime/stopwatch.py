@@ -14,10 +14,9 @@ from gradpy.backends.gpu.runtime.records import Launch
 from gradpy.backends.gpu.runtime.textures import Textures
 from gradpy.backends.gpu.runtime.timing import TimedLaunch, Timing
 
-_QUERIES = 4096  # the most in one set; a batch needs two for each launch
+_QUERIES = 4096  # the most in one set
+_BATCH_QUERIES = 512  # two for each launch of the longest batch
 _STAMP_BYTES = 8
-_RESOLVE_ALIGNMENT = 256
-_HELD_BYTES = 64 << 10  # of stamps that wait on the device before they are read
 _NO_STAMP = lib.WGPU_QUERY_SET_INDEX_UNDEFINED
 
 
@@ -31,14 +30,14 @@ class Stopwatch:
         self._tick = lib.wgpuQueueGetTimestampPeriod(device.queue._internal)  # in nanoseconds
         self._queries = device.create_query_set(type="timestamp", count=_QUERIES)
         usage = wgpu.BufferUsage.QUERY_RESOLVE | wgpu.BufferUsage.COPY_SRC
-        self._stamps = device.create_buffer(size=_HELD_BYTES + _QUERIES * _STAMP_BYTES, usage=usage)
+        self._stamps = device.create_buffer(size=_QUERIES * _STAMP_BYTES, usage=usage)
         self._used = 0
         self._waiting: dict[Timing, tuple[int, int]] = {}  # each one's first stamp, and when it was submitted
         self._warm: set[Any] = set()
 
     @property
     def full(self) -> bool:
-        return self._used >= _HELD_BYTES
+        return self._used > _QUERIES - _BATCH_QUERIES
 
     def encode(self, encoder: Any, launches: Sequence[Launch], groups: Sequence[Any]) -> None:
         """Give each launch a pass of its own: Metal takes timestamps only at the ends of one."""
@@ -52,7 +51,8 @@ class Stopwatch:
                 # Mesa compiles a shader to machine code at its first dispatch, even one of no workgroups.
                 _run_alone(encoder, ffi.NULL, launch, group, 0)
                 self._warm.add(launch.pipeline)
-            start, end = 2 * len(timings), 2 * len(timings) + 1
+            start = self._used + 2 * len(timings)
+            end = start + 1
             if launch.copies:  # they are part of its cost, so an empty pass before them starts the clock
                 writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, _NO_STAMP, start])
                 _run_alone(
@@ -64,18 +64,19 @@ class Stopwatch:
             described = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
             _run_alone(encoder, described, launch, group, launch.groups)
             timings.append(launch.timing)
-        count, first, now = 2 * len(timings), self._used // _STAMP_BYTES, time.perf_counter_ns()
-        lib.wgpuCommandEncoderResolveQuerySet(
-            encoder, self._queries._internal, 0, count, self._stamps._internal, self._used
-        )
-        self._waiting.update({timing: (first + 2 * i, now) for i, timing in enumerate(timings)})
-        self._used += count * _STAMP_BYTES + -count * _STAMP_BYTES % _RESOLVE_ALIGNMENT
+        now = time.perf_counter_ns()
+        self._waiting.update({timing: (self._used + 2 * i, now) for i, timing in enumerate(timings)})
+        self._used += 2 * len(timings)
 
     def collect(self) -> None:
-        """Fill in the timings of the launches so far, which must have been submitted."""
+        """Fill in the timings of the launches so far, which must have finished."""
         if not self._waiting:
             return
-        ticks = np.frombuffer(self._device.queue.read_buffer(self._stamps, 0, self._used), np.int64)
+        # On Metal, stamps that are resolved in the submit that takes them are mostly zero.
+        encoder = self._device.create_command_encoder()
+        encoder.resolve_query_set(self._queries, 0, self._used, self._stamps, 0)
+        self._device.queue.submit([encoder.finish()])
+        ticks = np.frombuffer(self._device.queue.read_buffer(self._stamps, 0, self._used * _STAMP_BYTES), np.int64)
         stamps = ((ticks - ticks[0]) * self._tick).astype(np.int64).tolist()
         # The device's clock has its own zero. Take the earliest at which no kernel starts before its submit.
         shift = max(submitted - stamps[at] for at, submitted in self._waiting.values())

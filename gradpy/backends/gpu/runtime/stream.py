@@ -41,6 +41,8 @@ class Stream:
 
     def push(self, launch: Launch, work: int) -> None:
         with self._lock:
+            if self._pending and self._work + work > self._submit_work:
+                self._submit()
             if observer := Stream.observer:
                 launch = self._timed(launch, observer)
             self._pending.append(launch)
@@ -73,12 +75,9 @@ class Stream:
         return data
 
     def synchronize(self) -> None:
-        """Wait for all queued work, and raise if it met a bad index."""
+        """Wait for all queued work, and raise if it met a bad index or did not run."""
         with self._lock:
-            if self._may_have_fault:
-                self._fetch([])
-            else:
-                self.wait()
+            self._fetch([])
 
     def wait(self) -> None:
         with self._lock:

@@ -1,0 +1,77 @@
+"""Waits for the GPU.
+
+Hardware is polled. On Metal, wgpu's blocking wait sleeps a millisecond at a time, and never returns from work that
+failed. A software adapter gets the blocking wait, as polling would take a core from its kernels.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+from wgpu.backends.wgpu_native._ffi import ffi, lib
+
+_SPIN = 1e-3  # seconds of a wait in which a sleep would cost more than it saves
+_LONGEST_SLEEP = 2e-3
+
+
+class Waiter:
+    def __init__(self, device: Any, polls: bool, patience: float) -> None:
+        """A polled wait gives up after `patience` seconds."""
+        self._device, self._queue = device._internal, device.queue._internal
+        self._polls, self._patience = polls, patience
+        self._finished = 0  # the newest ticket whose work has ended
+        self._mapped: list[int] = []
+        self._interrupts: list[BaseException] = []
+
+        def on_mapped(status: int, *unused: Any) -> None:
+            self._mapped.append(status)
+
+        def on_finished(status: int, message: Any, ticket: Any, unused: Any) -> None:
+            self._finished = int(ffi.cast("uintptr_t", ticket))
+
+        self._map_request = self._request("BufferMap", on_mapped)
+        self._finish_request = self._request("QueueWorkDone", on_finished)
+
+    def _request(self, kind: str, function: Callable[..., None]) -> dict[str, Any]:
+        # Ctrl-C may be raised inside a callback, where cffi would swallow it.
+        callback = ffi.callback(f"WGPU{kind}Callback", function, onerror=lambda _, e, __: self._interrupts.append(e))
+        return {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
+
+    def watch(self, ticket: int) -> None:
+        """Call after each submit."""
+        if self._polls:
+            request = self._finish_request | {"userdata1": ffi.cast("void *", ticket)}
+            lib.wgpuQueueOnSubmittedWorkDone(self._queue, request)
+        self._raise_interrupt()
+
+    def for_submit(self, ticket: int) -> bool:
+        """Returns whether the work ended in time."""
+        if self._polls:
+            return self._until(lambda idle: idle or self._finished >= ticket)
+        lib.wgpuDevicePoll(self._device, True, ffi.new("WGPUSubmissionIndex *", ticket))
+        return True
+
+    def for_map(self, buffer: Any, size: int) -> bool:
+        """Returns whether the start of the buffer can now be read. Either way, the caller unmaps it."""
+        self._mapped.clear()
+        lib.wgpuBufferMapAsync(buffer, lib.WGPUMapMode_Read, 0, size, self._map_request)
+        return self._until(lambda idle: bool(self._mapped)) and self._mapped[-1] == lib.WGPUMapAsyncStatus_Success
+
+    def _until(self, done: Callable[[bool], bool]) -> bool:
+        start = time.perf_counter()
+        while True:
+            idle = lib.wgpuDevicePoll(self._device, not self._polls, ffi.NULL)
+            self._raise_interrupt()
+            if done(idle):
+                return True
+            waited = time.perf_counter() - start
+            if waited > self._patience:
+                return False
+            if waited > _SPIN:
+                time.sleep(min(waited / 32, _LONGEST_SLEEP))
+
+    def _raise_interrupt(self) -> None:
+        if self._interrupts:
+            raise self._interrupts.pop()
