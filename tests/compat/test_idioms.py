@@ -2,14 +2,12 @@
 
 import copy
 import pickle
-import warnings
 
 import numpy as np
 import pytest
 import torch
 
 import gradpy
-from gradpy import amp
 
 EXPRESSIONS = [
     "t.FloatTensor([[1, 2]])",
@@ -87,41 +85,13 @@ def test_cuda_spellings_mean_the_gpu():
         gradpy.cuda.set_device(99)
 
 
-def test_half_precision_is_refused_by_name():
-    x = gradpy.ones(1)
-    for attempt in x.half, x.bfloat16, lambda: x.to(gradpy.half), lambda: gradpy.ones(1, dtype=gradpy.bfloat16):
-        with pytest.raises(NotImplementedError, match=r"no b?float16 tensors"):
-            attempt()
-
-
-def test_mixed_precision_runs_in_float32_and_says_so_once():
-    amp.autocast_mode.say_float32.cache_clear()
-    weight = gradpy.ones(2, requires_grad=True)
-    optimizer = gradpy.optim.SGD([weight], lr=1)
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always")
-        gradpy.cuda.amp.GradScaler(enabled=False), gradpy.cuda.amp.autocast(False)
-        assert not caught
-        scaler = gradpy.amp.GradScaler("cuda")
-        with gradpy.autocast(weight.device.type, dtype=gradpy.bfloat16), gradpy.cuda.amp.autocast():
-            loss = (weight * 3).sum()
-        scaler.scale(loss).backward()
-        scaler.unscale_(optimizer)
-        scaler.step(optimizer)
-        scaler.update()
-    assert ["float32" in str(each.message) for each in caught] == [True]
-    assert loss.dtype is gradpy.float32 and weight.tolist() == [-2, -2]
-
-
-def test_settings_are_accepted_unless_they_would_change_results(monkeypatch):
+def test_settings_are_accepted(monkeypatch):
     monkeypatch.setattr(gradpy.backends.cudnn, "benchmark", True)
     gradpy.set_num_threads(3)
     gradpy.set_float32_matmul_precision("high")
     gradpy.set_default_tensor_type(gradpy.FloatTensor)
     assert (gradpy.get_num_threads(), gradpy.get_float32_matmul_precision()) == (3, "high")
     assert gradpy.ones(1, pin_memory=True).pin_memory().item() == 1
-    with pytest.raises(NotImplementedError, match="float64"):
-        gradpy.set_default_dtype(gradpy.float64)
 
 
 def test_fork_rng_restores_the_state():

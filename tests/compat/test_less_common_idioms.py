@@ -70,11 +70,8 @@ def test_questions_about_the_gpu(gpu):
     assert x.nbytes <= cuda.max_memory_reserved() and x.nbytes <= properties.total_memory
 
 
-@pytest.mark.parametrize(
-    "name, wider",
-    [("int8", "int32"), ("int16", "int32"), ("uint16", "int32"), ("uint32", "int64"), ("float16", "float32")],
-)
-def test_narrow_numpy_types_are_widened(name, wider):
+@pytest.mark.parametrize("name", ["int8", "int16", "uint16", "uint32", "float16"])
+def test_narrow_numpy_types_are_kept(name):
     limits = (np.finfo if name == "float16" else np.iinfo)(name)
     values = np.array([limits.min, limits.max], name)
     collate = gradpy.utils.data.default_collate
@@ -86,7 +83,7 @@ def test_narrow_numpy_types_are_widened(name, wider):
         lambda x: collate([x])[0],
         lambda x: collate([*x]),
     ):
-        assert (make(values).dtype, make(values).tolist()) == (getattr(gradpy, wider), values.tolist())
+        assert (make(values).dtype, make(values).tolist()) == (getattr(gradpy, name), values.tolist())
 
 
 def test_names_of_recurrent_weights():

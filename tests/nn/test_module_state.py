@@ -4,6 +4,7 @@ import copy
 
 import pytest
 
+import gradpy
 from gradpy import nn
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
@@ -101,9 +102,9 @@ def test_type_converts_integers_too(agree):
 
 
 @pytest.mark.parametrize("name", ["half", "bfloat16"])
-def test_16_bit_floats_are_refused(name):
-    with pytest.raises(Exception, match="float16"):
-        getattr(nn.Linear(2, 2), name)()
+def test_a_module_converts_its_floats_to_16_bits(name):
+    layer, dtype = getattr(nn.BatchNorm1d(2), name)(), getattr(gradpy, name)
+    assert [each.dtype for each in layer.state_dict().values()] == [dtype] * 4 + [gradpy.int64]
 
 
 def test_share_memory_works_on_cpu_and_says_that_a_gpu_gives_copies():
