@@ -10,7 +10,7 @@ from typing import NamedTuple
 from gradpy.core import dtypes
 from gradpy.core.shapes import Shape, replaced
 
-CACHED_LAYOUTS = 2048  # a training step asks for the same few again and again
+CACHED_LAYOUTS = 1024  # a training step asks for the same few again and again
 
 
 class Layout(NamedTuple):

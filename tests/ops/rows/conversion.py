@@ -12,7 +12,11 @@ SCALAR = floats()
 EMPTY = floats(0, 3)
 
 row("clone contiguous", call(X), edges=[call(SCALAR), call(EMPTY), *each_dtype()])
-row("float long int byte char short", call(M * 4 + 9), edges=[*each_dtype(), call(exactly([2**40 + 3, -1, 256], np.int64))])
+row(
+    "float long int byte char short",
+    call(M * 4 + 9),
+    edges=[*each_dtype(), call(exactly([2**40 + 3, -1, 256], np.int64))],
+)
 row("bool", call(SPECIAL), edges=[*each_dtype(), call(exactly([2**32, 256, 0], np.int64))])
 row("double", call(M), edges=each_dtype(), function=lambda lib, x: x.double().to(x))
 row("to", call(M, np.int32), call(M, np.float32), call(M, np.float32, copy=True), call(ints(3), constant(M)))
