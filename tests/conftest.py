@@ -8,8 +8,10 @@ from pathlib import Path
 
 import hypothesis
 import pytest
+import smallest_gpu
 
 import gradpy
+from gradpy.backends.gpu.runtime import shaders
 from gradpy.backends.registry import gpu_backend
 
 os.environ["GRADPY_TUNING"] = str(Path(__file__).with_name("absent.json"))  # the tests are of the defaults
@@ -59,6 +61,14 @@ def limited(gpu):
             gpu.limits = real
 
     return lower
+
+
+@pytest.fixture
+def smallest(limited, monkeypatch):
+    """Plans for 8 bindings, no 64-bit integers and the hardware kernels, and makes division and roots inexact."""
+    monkeypatch.setattr(shaders, "kernel", smallest_gpu.inexact_kernel)
+    with limited(**smallest_gpu.LIMITS):
+        yield
 
 
 @pytest.fixture(scope="session")

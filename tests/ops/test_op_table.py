@@ -51,6 +51,11 @@ def test_values_and_gradients(row, device):
         for_each(row, samples, lambda sample: assert_parity(row, sample, layout))  # noqa: B023
 
 
+@rows()
+def test_on_the_smallest_gpu(row, smallest):
+    for_each(row, row.samples + row.edges, lambda sample: assert_parity(row, sample))
+
+
 @rows(lambda row: row.values)
 def test_second_derivatives_and_shared_memory(row):
     """Both are decided above the backends, so one device is enough."""

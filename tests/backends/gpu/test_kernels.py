@@ -13,7 +13,7 @@ ADAPTERS = {
     "this adapter": {},
     "hardware": {"software": False, "texture_bytes": 0},
     "software without subgroups": {"software": True, "subgroup": 1},
-    "hardware without int64": {"software": False, "int64": False, "texture_bytes": 0},
+    "hardware with 3 bindings and no int64": {"software": False, "int64": False, "texture_bytes": 0, "bindings": 3},
     "textures for everything": {"software": True, "texture_bytes": 2**20, "texture_work": 0, "cores": 0},
     "small bindings": {"binding_bytes": 4096, "texture_bytes": 0},
     "short dispatches and loops": {"groups": 2, "loop": 16, "submit_work": 2**14},
@@ -213,22 +213,13 @@ def test_lowered_limits_really_split_the_work(gpu, limited):
             assert gpu.stream.launches - before >= 4
 
 
-def test_too_many_bindings_are_refused(limited):
+def test_tensors_larger_than_all_the_bindings_are_refused(limited):
     x = gradpy.ones(100, 100)
     with (
         limited(binding_bytes=4096, bindings=8, texture_bytes=0),
         pytest.raises(RuntimeError, match=r"matmul.*bindings"),
     ):
         x @ x
-
-
-def test_int64_that_does_not_fit_32_bits_is_refused(limited):
-    with limited(software=False, int64=False):
-        with pytest.raises(RuntimeError, match="32 bits"):
-            gradpy.tensor([2**31])
-        with pytest.raises(RuntimeError, match="32 bits"):
-            gradpy.tensor([1]) + 2**40
-        assert (gradpy.tensor([-5]) * 3).tolist() == [-15]
 
 
 @pytest.mark.parametrize("changes", [*ADAPTERS.values(), {"bindings": 8}], ids=[*ADAPTERS, "few bindings"])

@@ -47,17 +47,19 @@ def test_repeated_step_creates_nothing(gpu):
     assert step() == step()
 
 
-def test_sizes_and_scalars_compile_nothing(gpu):
+@pytest.mark.parametrize("software", [True, False])
+def test_sizes_and_scalars_compile_nothing(gpu, limited, software):
     weight = gradpy.ones(10, 16)
 
     def work(batch, scale):
         return (F.linear(gradpy.ones(batch, 16), weight) * scale).log_softmax(1).sum(1).tolist()
 
-    work(8, 1.5)
-    compiled = gpu.driver.pipeline.cache_info().misses
-    for batch in 16, 24, 40:
-        work(batch, batch / 3)
-    assert gpu.driver.pipeline.cache_info().misses == compiled
+    with limited(software=software):
+        work(8, 1.5)
+        compiled = gpu.driver.pipeline.cache_info().misses
+        for batch in 16, 24, 40:
+            work(batch, batch / 3)
+        assert gpu.driver.pipeline.cache_info().misses == compiled
 
 
 def test_memory_is_counted_pooled_and_released():

@@ -174,7 +174,7 @@ def _software_tile(limits: Limits, lanes: int, m: int, n: int, k: int, b: Side) 
 
 def _hardware_tile(limits: Limits, batch: int, m: int, n: int) -> Tile:
     """None of these needs more than the 256 threads and 16 KiB that the smallest GPUs allow."""
-    if m <= 32:
+    if m <= 32 < n:
         return Tile(4, 4, 16, 8, 16)
     if min(m, n) >= 128 and batch * m * n >= 128 * 128 * 256:
         return Tile(*(limits.tile or limits.default_tile), 16, 16)

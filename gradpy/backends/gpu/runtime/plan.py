@@ -178,7 +178,9 @@ def _bound(
             f"bindings of {limits.binding_bytes:,} bytes. Use a smaller batch."
         )
 
-    blocks, windows, places = [], [], {}
+    blocks: list[shaders.Block] = []
+    places: dict[int, tuple[int, int]] = {}  # by slot: the block, and the byte of it from which the layout counts
+    windows = []
     for region in regions:
         places |= {slot: (len(blocks), origin - region.start) for slot, origin in region.origins.items()}
         blocks.append(_block(limits, region, [operands[slot] for slot in region.origins]))
