@@ -48,7 +48,27 @@ fn a_fetch(line: Place, step: Place) -> array<T, {{ arrays.a.width }}> { return 
 fn enter(group: u32) -> u32 { return p.k; }
 {% endif %}
 
-{% if phased %}
+{% if plain %}
+{# Each pixel meets only itself, so every address is a channel's plus a pixel's. #}
+fn channel(group: u32, channels: u32, index: u32) -> u32 { return (group * channels + index) * x_area(); }
+fn b_fetch(line: Place, step: Place) -> array<T, {{ arrays.b.width }}> { return b_load(line.x + step.x); }
+
+    {% if which == "weight_grad" %}
+fn a_line(group: u32, m: u32) -> Place { return Place(channel(group, p.outs, m), 0u, 0u); }
+fn a_step(k: u32) -> Place { return Place(pixel_address(k, x_area(), p.outs), 0u, 0u); }
+fn b_line(group: u32, n: u32) -> Place { return Place(channel(group, p.ins, n), 0u, 0u); }
+fn b_step(k: u32) -> Place { return Place(pixel_address(k, x_area(), p.ins), 0u, 0u); }
+fn c_row(group: u32, m: u32) -> u32 { return (group * p.m + m) * p.n; }
+fn c_column(n: u32) -> u32 { return n; }
+    {% else %}
+fn a_line(group: u32, m: u32) -> Place { return Place(group * p.m * p.k + m{{ " * p.k" if which == "forward" }}, 0u, 0u); }
+fn a_step(k: u32) -> Place { return Place(k{{ " * p.m" if which == "input_grad" }}, 0u, 0u); }
+fn b_line(group: u32, n: u32) -> Place { return Place(channel(group, p.k, 0u) + pixel_address(n, x_area(), p.k), 0u, 0u); }
+fn b_step(k: u32) -> Place { return Place(k * x_area(), 0u, 0u); }
+fn c_row(group: u32, m: u32) -> u32 { return channel(group, p.m, m); }
+fn c_column(n: u32) -> u32 { return pixel_address(n, x_area(), p.m); }
+    {% endif %}
+{% elif phased %}
 {# With a stride, a pixel of x meets only some of the taps. The pixels that meet the same ones are a batch of their own. #}
 const PHASES = {{ window.stride[0] * window.stride[1] }}u;
 const SIZE = vec2({{ window.size[0] }}u, {{ window.size[1] }}u);
@@ -147,7 +167,7 @@ fn c_row(group: u32, m: u32) -> u32 { return (group * p.m + m) * p.n; }
 fn c_column(n: u32) -> u32 { return n; }
     {% endif %}
 {% endif %}
-{% if which == "input_grad" %}
+{% if which == "input_grad" and not plain %}
 
 fn b_fetch(line: Place, step: Place) -> array<T, 1> {
     let spread = line.yz + step.yz;

@@ -1,6 +1,6 @@
-{# Batched matmul over any strides, as a problem for lib/gemm.wgsl. #}
+{# Batched matmul over any strides, as a problem for lib/gemm.wgsl. If the operands are `swapped`, C is stored transposed. #}
 {% from "lib/walk.wgsl" import walk %}
-{% set bias_by_row = false %}
+{% set bias_by_row = swapped %}
 {% include "lib/divide.wgsl" %}
 
 {% include "lib/gemm.wgsl" %}
@@ -20,8 +20,8 @@ fn {{ name }}_fetch(line: Place, step: Place) -> array<T, {{ arrays[name].width 
 
 {% endfor %}
 fn enter(batch: u32) -> u32 { return p.k; }
-fn c_row(batch: u32, m: u32) -> u32 { return (batch * p.m + m) * p.n; }
-fn c_column(n: u32) -> u32 { return n; }
+fn c_row(batch: u32, m: u32) -> u32 { return batch * p.m * p.n + m{{ " * p.n" if not swapped }}; }
+fn c_column(n: u32) -> u32 { return n{{ " * p.m" if swapped }}; }
 {% if "bias" in arrays %}
-fn bias_at(batch: u32, m: u32, n: u32) -> T { return bias_get(min(n, p.n - 1u)); }
+fn bias_at(batch: u32, m: u32, n: u32) -> T { return bias_get({{ "min(m, p.m - 1u)" if swapped else "min(n, p.n - 1u)" }}); }
 {% endif %}

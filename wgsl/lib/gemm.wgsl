@@ -26,7 +26,7 @@ fn c_store(index: u32, product: array<T, {{ width }}>) {
     {% include "lib/elements.wgsl" %}
 {% endif %}
 
-{% include "lib/gemm_software.wgsl" if limits.software else "lib/gemm_hardware.wgsl" %}
+{% include "lib/gemm_%s.wgsl" % tile.kernel %}
 
 
 struct Part {

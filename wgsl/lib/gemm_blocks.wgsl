@@ -1,22 +1,22 @@
-{# The loads and stores that both gemm kernels unroll. #}
+{# The loads and stores that the gemm kernels unroll. #}
 
 {#
-Defines `{name}_line{i}` for a block of `lines` from `first`. Lines past `count` repeat the last ones:
+Defines `{name}_line{i}` for a block of `lines` from `first`, `gap` apart. Lines past `count` repeat the last ones:
 their results are never stored.
 #}
-{% macro block_lines(name, array, along_k, lines, first, count) %}
+{% macro block_lines(name, array, along_k, lines, first, count, gap=1) %}
 {% set width = 1 if along_k else array.width %}
 {% for i in range(0, lines, width) %}
-    let {{ name }}_line{{ i }} = {{ array.name }}_line(part.batch, min({{ first }} + {{ i }}u, ({{ count }} - 1u) / {{ width }}u * {{ width }}u));
+    let {{ name }}_line{{ i }} = {{ array.name }}_line(part.batch, min({{ first }} + {{ i * gap }}u, ({{ count }} - 1u) / {{ width }}u * {{ width }}u));
 {% endfor %}
 {% endmacro %}
 
-{# Loads those lines at `steps` steps from `first` as `{name}_{line}_{step}`. Steps past the end are zero. #}
-{% macro load_block(name, array, along_k, lines, steps, first) %}
+{# Loads those lines at `steps` steps from `first` as `{name}_{line}_{step}`. If `masked`, steps past the end are zero. #}
+{% macro load_block(name, array, along_k, lines, steps, first, masked=true) %}
 {% set wide, deep = (1, array.width) if along_k else (array.width, 1) %}
 {% for j in range(0, steps, deep) %}
     {% for step in range(j, j + deep) %}
-        let {{ name }}_more{{ step }} = {{ first }} + {{ step }}u < part.k_end;
+        let {{ name }}_more{{ step }} = {{ "%s + %du < part.k_end" % (first, step) if masked else "true" }};
     {% endfor %}
         let {{ name }}_step{{ j }} = {{ array.name }}_step(select(0u, {{ first }} + {{ j }}u, {{ name }}_more{{ j }}));
     {% for i in range(0, lines, wide) %}

@@ -8,7 +8,7 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import ConvPass, Epilogue
 from gradpy.backends.gpu.kernels import gemm
-from gradpy.backends.gpu.kernels.gemm import Side
+from gradpy.backends.gpu.kernels.tiles import Side, Size
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, ceil_div, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
@@ -62,19 +62,23 @@ def _plan(
     results = Side(y, run_width(limits, y, rows * columns))
     even = window.dilation == (1, 1) and height % window.stride[0] == width % window.stride[1] == 0
     phased = which == "input_grad" and window.stride != (1, 1) and even
+    # A 1 x 1 convolution reads its pixels in order, and so with wide loads.
+    plain = (window.size, window.stride, window.padding) == ((1, 1), (1, 1), (0, 0))
+    x_run, y_run = (run_width(limits, each, rows * columns) if plain else 1 for each in (x, y))
     if which == "forward":
         size = (outs, images * rows * columns, ins * taps)
-        sides = weights, Side(x, along_k=False), results
+        sides = weights, Side(x, x_run, along_k=False), results
     elif phased:
         phases = window.stride[0] * window.stride[1]
         size = (ins, images * height * width // phases, outs * math.prod(map(ceil_div, window.size, window.stride)))
         sides, groups = (Side(w), Side(y, along_k=False), Side(x)), groups * phases
     elif which == "input_grad":
         size = (ins, images * height * width, outs * taps)
-        sides = Side(w), Side(y, along_k=False), Side(x, run_width(limits, x, height * width))
+        transposed = Side(w, run_width(limits, w, ins), along_k=False) if plain else Side(w)
+        sides = transposed, Side(y, y_run, along_k=False), Side(x, run_width(limits, x, height * width))
     else:
         size = (outs, ins * taps, images * rows * columns)
-        sides = results, Side(x), weights
+        sides = results, Side(x, x_run), weights
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
-    constants = {"which": which, "window": window, "phased": phased}
-    return gemm.plan(limits, "conv", f"conv_{which}", (groups, *size), *sides, bias, constants, params, tail=tail)
+    constants = {"which": which, "window": window, "phased": phased, "plain": plain}
+    return gemm.plan(limits, "conv", f"conv_{which}", Size(groups, *size), *sides, bias, constants, params, tail=tail)

@@ -9,19 +9,31 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Epilogue
 from gradpy.backends.gpu.kernels import gemm
 from gradpy.backends.gpu.kernels.pointwise import pointwise
+from gradpy.backends.gpu.kernels.tiles import Side, Size, few_rows
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, ceil_div, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 
 _REUSE = 128  # how often a product must load each element for a copy to pay
+_LARGE_MATRIX = 2**16
 
 
 def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
     if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE:
         a, b = _aligned(gpu, a), _aligned(gpu, b)
-    product = _plan(gpu.limits, a.layout, b.layout, bias.layout if bias else None, out.layout, gemm.tail_of(then))
-    gemm.launch(gpu, product, a, b, bias, out, then)
+    *_, m, n = out.layout.shape
+    swapped = n <= few_rows(gpu.limits) < m and m * a.layout.shape[-1] >= _LARGE_MATRIX
+    if swapped:  # few columns are the few rows of the transposed product
+        a, b = (Array(x.storage, _transposed(x.layout)) for x in (b, a))
+    row = bias.layout if bias else None
+    gemm.launch(
+        gpu, _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, gemm.tail_of(then)), a, b, bias, out, then
+    )
+
+
+def _transposed(x: Layout) -> Layout:
+    return x.permute([*range(len(x.shape) - 2), -1, -2])
 
 
 def _aligned(gpu: Runtime, x: Array) -> Array:
@@ -46,29 +58,28 @@ def _padded(x: Layout) -> Layout | None:
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout, tail: gemm.Tail | None
+    limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout, swapped: bool, tail: gemm.Tail | None
 ) -> gemm.Product:
-    *batch, m, n = out.shape
-    k = a.shape[-1]
+    (*batch, m, k), n = a.shape, b.shape[-1]
     space = Space.of("batch", tuple(batch), a=a.strides[:-2], b=b.strides[:-2])
     (a_line, a_step), (b_step, b_line) = a.strides[-2:], b.strides[-2:]
 
-    def side(layout: Layout, line: int, step: int, batch_strides: tuple[int, ...]) -> gemm.Side:
+    def side(layout: Layout, line: int, step: int, batch_strides: tuple[int, ...]) -> Side:
         if step == 1:
-            return gemm.Side(layout, run_width(limits, layout, line, *batch_strides))
+            return Side(layout, run_width(limits, layout, line, *batch_strides))
         width = run_width(limits, layout, step, *batch_strides) if line == 1 else 1
-        return gemm.Side(layout, width, along_k=False)
+        return Side(layout, width, along_k=False)
 
     return gemm.plan(
         limits,
         "matmul",
         "matmul",
-        (math.prod(batch), m, n, k),
+        Size(math.prod(batch), m, n, k),
         side(a, a_line, a_step, space.strides["a"]),
         side(b, b_line, b_step, space.strides["b"]),
-        gemm.Side(out, run_width(limits, out, n)),
+        Side(out, 1 if swapped and m > 1 else run_width(limits, out, n)),
         bias,
-        constants={},
+        constants={"swapped": swapped},
         params={"a_line": a_line, "a_step": a_step, "b_line": b_line, "b_step": b_step},
         spaces=[space],
         tail=tail,

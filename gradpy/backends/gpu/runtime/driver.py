@@ -13,6 +13,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 import wgpu
+from wgpu.backends.wgpu_native._api import GPUShaderModule
 from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's errors instead of logging them
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
@@ -91,11 +92,22 @@ class Driver:
             layout = device.create_pipeline_layout(
                 bind_group_layouts=[self._layout(kernel.bindings)], immediate_size=kernel.immediate_bytes
             )
-            module = device.create_shader_module(label=kernel.name, code=kernel.source)
+            module = self._module(kernel)
             return device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
         except wgpu.GPUError:
             self._raise_if_lost()
             raise
+
+    def _module(self, kernel: Kernel) -> Any:
+        """Only the C layer can leave out the checks, which cost a matrix product a sixth of its instructions."""
+        code = ffi.from_buffer(kernel.source.encode())
+        source = ffi.new("WGPUShaderSourceWGSL *", [[ffi.NULL, lib.WGPUSType_ShaderSourceWGSL], [code, len(code)]])
+        described = ffi.new("WGPUShaderModuleDescriptor *", [ffi.cast("WGPUChainedStruct *", source)])
+        if kernel.trusted:
+            handle = checked.wgpuDeviceCreateShaderModuleTrusted(self._device._internal, described, 0)
+        else:
+            handle = checked.wgpuDeviceCreateShaderModule(self._device._internal, described)
+        return GPUShaderModule(kernel.name, handle, self._device)
 
     def _bind(self, kinds: tuple[str, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
         entries = []

@@ -18,6 +18,8 @@ class Limits:
     software: bool  # whether the adapter is a processor running invocations as SIMD lanes
     subgroup: int  # lanes that can share a load in the software kernels; 1 if they cannot
     immediate_bytes: int = 128
+    workgroup_bytes: int = 2**14
+    trusts: bool = False  # whether a kernel whose addresses all come from shapes runs without bounds checks
 
     # The rows and columns of a large product that one thread computes, and the steps that it takes at a time.
     # Only `gradpy tune` sets it.
@@ -44,7 +46,7 @@ class Limits:
     @property
     def default_tile(self) -> tuple[int, int, int]:
         """Loads from textures are cheap enough for a smaller tile, which compiles in a third of the time."""
-        return (8, 8, 8) if not self.software else (32, 4, 4) if self.texture_bytes else (32, 8, 8)
+        return (8, 8, 16) if not self.software else (32, 4, 4) if self.texture_bytes else (32, 8, 8)
 
 
 MEMORY_WORK = 32  # of an element that is read or written

@@ -111,13 +111,15 @@ def make_plan(
     offsets: bool = True,
     passes: int = 1,
     steps: int = 1,
+    trusted: bool = False,
 ) -> LaunchPlan:
     """Plan `jobs` invocations of a template, in workgroups of `threads`.
 
     `constants` specialise the kernel. `params` are integers that it reads from `p`, as are the `scalars`,
     whose values come with each launch. `indices_of` names the op to blame for a bad index. If every operand
     starts its buffer, leaving out the `offsets` saves room among the parameters. The kernel loads each
-    element of its inputs about `passes` times, and a thread's loops have up to `steps` turns.
+    element of its inputs about `passes` times, and a thread's loops have up to `steps` turns. It may be `trusted`
+    if no address in it depends on a tensor's values.
     """
     name, scalars = name or template, scalars or {}
     threads = threads or threads_for(limits, jobs)
@@ -134,7 +136,7 @@ def make_plan(
         work = MEMORY_WORK * sum(each.layout.numel for each in operands)
     ranks = tuple((space.name, (len(space.shape), tuple(space.strides))) for space in spaces)
     specialised = (*constants.items(), ("threads", threads), ("spaces", ranks))
-    source = _Source(name, template, specialised, values, scalars, bool(indices_of))
+    source = _Source(name, template, specialised, values, scalars, bool(indices_of), trusted and limits.trusts)
     costs = _Costs(ceil_div(jobs, threads), work, 0 if limits.software else steps * STEP_WORK, passes)
     return LaunchPlan(partial(_bound, limits, source, operands, costs, offsets))
 
@@ -146,6 +148,7 @@ class _Source(NamedTuple):
     values: dict[str, int]
     scalars: Mapping[str, str]
     checks_indices: bool
+    trusted: bool
 
 
 class _Costs(NamedTuple):
@@ -158,7 +161,7 @@ class _Costs(NamedTuple):
 def _bound(
     limits: Limits, source: _Source, operands: Sequence[Operand], costs: _Costs, offsets: bool, owners: Owners
 ) -> BoundPlan:
-    name, template, constants, values, scalars, checks_indices = source
+    name, template, constants, values, scalars, checks_indices, trusted = source
     packer = struct.Struct("<" + "".join(_SCALARS[type][0] for type in scalars.values()))
     words = packer.size // 4 + 1 + len(values) + len(operands) * offsets
     size = 8 * ceil_div(words, 2)  # a struct with 64-bit fields is a multiple of 8 bytes long
@@ -204,7 +207,16 @@ def _bound(
     fields = [(field, _SCALARS[type][1]) for field, type in scalars.items()]
     fields += [(field, "u32") for field in ("first_group", *values)]
     kernel = shaders.kernel(
-        limits, name, template, constants, tuple(blocks), tuple(arrays), tuple(fields), immediate_bytes, checks_indices
+        limits,
+        name,
+        template,
+        constants,
+        tuple(blocks),
+        tuple(arrays),
+        tuple(fields),
+        immediate_bytes,
+        checks_indices,
+        trusted,
     )
     dispatches = _dispatches(limits, values, costs)
     return BoundPlan(kernel, tuple(windows), packer, dispatches, checks_indices, tuple(staged.values()), tuple(moves))

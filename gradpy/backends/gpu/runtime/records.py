@@ -26,6 +26,7 @@ class Kernel:
     source: str
     bindings: tuple[str, ...]  # the kind of each: "storage", "read-only-storage" or one of `TEXEL_FORMATS`
     immediate_bytes: int
+    trusted: bool = False  # compiled without bounds checks or a bound on its loops
 
 
 class Staging(NamedTuple):

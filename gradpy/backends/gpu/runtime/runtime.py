@@ -45,6 +45,8 @@ def limits_of(adapter: Any) -> Limits:
         int64="shader-int64" in adapter.features,
         software=software,
         subgroup=1,
+        workgroup_bytes=reported["max-compute-workgroup-storage-size"],
+        trusts=not software,
         submit_work=2**32 if adapter.info["backend_type"] == "Metal" else 2**34,
         cores=min(workers.core_count(), 16),
         texture_bytes=TEXTURE_BYTES if software and adapter.info["description"].startswith("Mesa 22.") else 0,

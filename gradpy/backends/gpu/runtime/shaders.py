@@ -96,6 +96,7 @@ def kernel(
     fields: tuple[tuple[str, str], ...],
     immediate_bytes: int,
     checks_indices: bool,
+    trusted: bool,
 ) -> Kernel:
     """A template's kernel. With no `immediate_bytes`, its parameters come in a buffer instead."""
     floats = {each.dtype.name for each in bindings if each.dtype._narrow_float}.union(
@@ -119,7 +120,7 @@ def kernel(
     )
     kinds = [block.kind for block in blocks for _ in range(block.pages)]
     extras = ["read-only-storage"] * (not immediate_bytes) + ["storage"] * checks_indices
-    return Kernel(name, _without_aliases(source), (*kinds, *extras), immediate_bytes)
+    return Kernel(name, _without_aliases(source), (*kinds, *extras), immediate_bytes, trusted)
 
 
 def _without_aliases(source: str) -> str:

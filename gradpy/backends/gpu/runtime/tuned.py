@@ -13,10 +13,10 @@ import platformdirs
 
 from gradpy.backends.gpu.runtime.limits import TEXTURE_BYTES, Limits
 
-# By whether the adapter is software. On hardware, each fits the 256 threads and 16 KiB that the smallest GPUs allow.
+# By whether the adapter is software.
 TILES = {
     True: [(32, 4, 4), (32, 8, 8), (32, 8, 4), (32, 4, 8), (16, 4, 8), (16, 8, 8)],
-    False: [(8, 8, 8), (4, 4, 16), (8, 4, 16), (4, 8, 16)],
+    False: [(8, 8, 16), (8, 8, 8), (4, 4, 16), (8, 4, 16), (4, 8, 16)],
 }
 
 

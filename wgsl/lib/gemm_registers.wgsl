@@ -1,9 +1,10 @@
 {#
 For software adapters, where loads and barriers are slow and arithmetic is cheap. A workgroup is one
 subgroup. Its lanes work on the same rows and different columns, so each loads a share of A's rows and
-passes them to the others in registers.
+passes them to the others in registers. With one lane, it also serves integers on hardware.
 #}
 {% from "lib/gemm_blocks.wgsl" import add_products, block_lines, load_block, store_block %}
+{% set lanes = tile.lanes %}
 {% set share = tile.rows // lanes %}
 fn kernel(group: u32, thread: u32) {
     let part = part_of(group);
