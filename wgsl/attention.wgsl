@@ -1,115 +1,113 @@
 {#
-Attention and its gradients, without a matrix of scores. A thread keeps `rows` queries in registers and walks the keys,
-or for the gradients of the keys and the values, keeps those and walks the queries.
+Attention and its gradients, without a matrix of scores. A kernel owns some queries and walks the keys, or for the
+gradients of the keys and the values, owns those and walks the queries. The walk may be split into chunks of `p.chunk`,
+each with its own copy of the results.
 
 Each query has a `summary`: its highest score, the reciprocal of its softmax's divisor and, once its own gradient has
 been computed, the dot product of its result and that result's gradient.
 #}
 {% from "lib/walk.wgsl" import walk %}
 {% set by_key = "d_key" in arrays or "d_value" in arrays %}
-{% set walks = dict(shared) %}
 {% set forward = "grad" not in arrays %}
+{% set results = ["out"] if forward else ["d_query", "d_key", "d_value"] | select("in", arrays) | list %}
 {% set own, other = ("p.keys", "p.queries") if by_key else ("p.queries", "p.keys") %}
+{% set walks, widths = dict(shared), dict(widths) %}
 {% include "lib/divide.wgsl" %}
 
 {% include "lib/float.wgsl" %}
 
 
-{% macro size(name) %}{{ value_width if name in ("value", "d_value", "out", "grad") else key_width }}{% endmacro %}
-{% macro address(name, row) %}batch_{{ walks[name] }} + {{ row }} * p.{{ walks[name] }}_row{% endmacro %}
+const LOWEST = -3.4028234e38;
 
-{# Defines `{name}{tag}_{i}`, the vectors of one row of an array. #}
-{% macro load(name, row, tag="") %}
-{% for i in range(0, size(name) | int, 4) %}
-    let {{ name }}{{ tag }}_{{ i }} = vector({{ name }}_load({{ address(name, row) }} + {{ i }}u));
+struct Part {
+    batch: u32,
+    split: u32,
+    first: u32,  // of the rows that it owns
+    start: u32,  // of those that it walks
+    end: u32,
+}
+
+var<private> part: Part;
+{% for name in walks.values() | unique %}
+var<private> {{ name }}_start: u32;
 {% endfor %}
-{% endmacro %}
 
-{% macro inner(a, b, name) %}
-total({% for i in range(0, size(name) | int, 4) %}{{ " + " if i }}{{ a }}_{{ i }} * {{ b }}_{{ i }}{% endfor %})
-{%- endmacro %}
-
-{% macro accumulate(name, r, factor, source, kept="") %}
-{% for i in range(0, size(name) | int, 4) %}
-        {{ name }}{{ r }}_{{ i }} = {{ name }}{{ r }}_{{ i }}{{ kept }} + {{ factor }} * {{ source }}_{{ i }};
+fn enter(team: u32, rows: u32) {
+    let matrix = divide(team, p.teams);
+    let split = divide(matrix, p.batches);
+    let first = (team - matrix * p.teams) * rows;
+    part = Part(matrix - split * p.batches, split, first, split * p.chunk, min((split + 1u) * p.chunk, {{ other }}));
+{% if causal %}
+    {{ "part.start = max(part.start, first)" if by_key else "part.end = min(part.end, first + rows)" }};
+{% endif %}
+{{ walk(spaces, "batch", "part.batch") }}
+{% for name in walks.values() | unique %}
+    {{ name }}_start = batch_{{ name }};
 {% endfor %}
-{% endmacro %}
+}
 
 fn vector(v: array<f32, 4>) -> vec4<f32> { return vec4(v[0], v[1], v[2], v[3]); }
 fn parts(v: vec4<f32>) -> array<f32, 4> { return array(v.x, v.y, v.z, v.w); }
 fn total(v: vec4<f32>) -> f32 { return (v.x + v.y) + (v.z + v.w); }
 
-{% set results = ["out"] if forward else ["d_query", "d_key", "d_value"] | select("in", arrays) | list %}
-fn kernel(job: u32, thread: u32) {
-    if (job >= p.jobs) {
-        return;
+// Rows are moved as vectors of four, from element `at` on. Past a row's end they are zero.
+{% for name, width in widths.items() %}
+    {% set row = "%s_start + row * p.%s_row" % (walks[name], walks[name]) %}
+    {% if name in results %}
+fn put_{{ name }}(row: u32, at: u32, v: vec4<f32>) {
+    let address = part.split * p.batches * {{ own }} * {{ width }}u + {{ row }} + at;
+        {% for e in range(0, 4, arrays[name].width) %}
+    if (at + {{ e }}u < {{ width }}u) {
+        {{ name }}_store(address + {{ e }}u, {{ "parts(v)" if arrays[name].width == 4 else "array(v[%d])" % e }});
     }
-    let batch = divide(job, p.teams);
-    let first = (job - batch * p.teams) * {{ rows }}u;
-{{ walk(spaces, "batch", "batch") }}
-{% for r in range(rows) %}
-    let row{{ r }} = min(first + {{ r }}u, {{ own }} - 1u);
-    {% for name in (["key"] + ["value"] * ("d_key" in arrays) if by_key else ["query"] if forward else ["query", "grad", "out"]) %}
-{{ load(name, "row%d" % r, r) }}
-    {% endfor %}
-    {% if forward %}
-    var summary{{ r }} = vec4(-3.4028234e38, 0.0, 0.0, 0.0);
-    {% elif not by_key %}
-    var summary{{ r }} = vector(summary_load((batch * p.queries + row{{ r }}) * 4u));
-    summary{{ r }}.z = {{ inner("grad%d" % r, "out%d" % r, "out") }};
-    {% endif %}
-    {% for name in results %}
-        {% for i in range(0, size(name) | int, 4) %}var {{ name }}{{ r }}_{{ i }} = vec4(0.0); {% endfor %}
-
-    {% endfor %}
-{% endfor %}
-    let end = {{ "min(p.keys, first + %du)" % rows if causal and not by_key else other }};
-    for (var at = {{ "first" if causal and by_key else "0u" }}; at < end; at++) {
-{% for name in (["query", "grad"] if by_key else ["key", "value"]) %}
-{{ load(name, "at") }}
-{% endfor %}
-{% if by_key %}
-        let summary = vector(summary_load((batch * p.queries + at) * 4u));
-{% endif %}
-{% for r in range(rows) %}
-    {% set q, k = ("", r) if by_key else (r, "") %}
-    {% set i, j = ("at", "row%d" % r) if by_key else ("row%d" % r, "at") %}
-        {
-        let bias = {{ "bias_get(%s + %s * p.bias_column)" % (address("bias", i), j) if "bias" in arrays else "0.0" }};
-        let shown = (bitcast<u32>(bias) != (INF | SIGN)){{ " & (%s <= %s)" % (j, i) if causal }};
-        let score = {{ inner("query%s" % q, "key%s" % k, "key") }} * p.scale + bias;
-    {% if forward %}
-        // A new highest score shrinks all that came before it. Any other is itself shrunk.
-        let rises = shown & !isnan_(score) & (score > summary{{ r }}.x);
-        let shrink = exp_(-abs_(score - summary{{ r }}.x));
-        let kept = select(1.0, shrink, rises);
-        let weight = select(0.0, select(shrink, 1.0, rises), shown);
-        summary{{ r }} = vec4(select(summary{{ r }}.x, score, rises), summary{{ r }}.y * kept + weight, 0.0, 0.0);
-{{ accumulate("out", r, "weight", "value", " * kept") }}
-    {% else %}
-        let weight = select(0.0, exp_(score - summary{{ q }}.x) * summary{{ q }}.y, shown);
-        {% if results != ["d_value"] %}
-        let slope = weight * ({{ inner("grad%s" % q, "value%s" % k, "value") }} - summary{{ q }}.z) * p.scale;
-        {% endif %}
-        {% for name in results %}
-{{ accumulate(name, r, *{"d_query": ("slope", "key"), "d_key": ("slope", "query"), "d_value": ("weight", "grad")}[name]) }}
         {% endfor %}
-    {% endif %}
-        }
-{% endfor %}
-    }
-{% for r in range(rows) %}
-    {% if forward %}
-    summary{{ r }}.y = select(0.0, div_(1.0, summary{{ r }}.y), nonzero_(summary{{ r }}.y));  // a blind query gives zeros
-    summary{{ r }}.y = nan_if(bitcast<u32>(summary{{ r }}.x) == INF, summary{{ r }}.y);  // as softmax does
-    {% endif %}
-    {% if not by_key %}
-    {{ "summary" if forward else "full_summary" }}_store((batch * p.queries + row{{ r }}) * 4u, parts(summary{{ r }}));
-    {% endif %}
-    {% for name in results %}
-        {% for i in range(0, size(name) | int, 4) %}
-    {{ name }}_store({{ address(name, "row%d" % r) }} + {{ i }}u, parts({{ name }}{{ r }}_{{ i }}{{ " * summary%d.y" % r if forward }}));
-        {% endfor %}
-    {% endfor %}
-{% endfor %}
 }
+    {% else %}
+fn {{ name }}_vector(row: u32, at: u32) -> vec4<f32> {
+        {% if arrays[name].width == 4 %}
+    return select(vec4(0.0), vector({{ name }}_load({{ row }} + min(at, {{ width - 4 }}u))), {{ "at < %du" % width if width % 16 else "true" }});
+        {% else %}
+    let places = {{ row }} + min(at + vec4(0u, 1u, 2u, 3u), vec4({{ width - 1 }}u));
+    let values = vec4({% for e in range(4) %}{{ name }}_get(places[{{ e }}]), {% endfor %});
+    return select(vec4(0.0), values, at + vec4(0u, 1u, 2u, 3u) < vec4({{ width }}u));
+        {% endif %}
+}
+    {% endif %}
+{% endfor %}
+
+fn summary_place(query: u32) -> u32 { return (part.batch * p.queries + query) * 4u; }
+
+// From the product of a query and a key. It is minus infinity where the query may not look.
+fn score_of(product: f32, query: u32, key: u32, wanted: bool) -> f32 {
+{% if "mask" in arrays %}
+    let mask = mask_get(mask_start + query * p.mask_row + key * p.mask_column);
+{% endif %}
+{% set added = "mask" in arrays and arrays.mask.type == "f32" %}
+    let shown = wanted{{ " & (key <= query)" if causal }}{{ " & (bitcast<u32>(mask) != (INF | SIGN))" if added else " & (mask != 0)" if "mask" in arrays }};
+    return bitcast<f32>(select(INF | SIGN, bitcast<u32>(product * p.scale{{ " + mask" if added }}), shown));
+}
+
+// What dropout multiplies a weight by. `primitives/attention.py` has the same hash.
+fn kept(query: u32, key: u32) -> f32 {
+{% if "seeds" in arrays %}
+    var x = bitcast<u32>(seeds_get(part.batch * p.queries + query)) + key * 0x61c88647u;
+    x = (x ^ (x >> 16u)) * 0x7feb352du;
+    x = (x ^ (x >> 15u)) * 0x046ca68bu;
+    return select(0.0, p.gain, x >> 8u >= p.threshold);
+{% else %}
+    return 1.0;
+{% endif %}
+}
+
+// Stores a query's summary, and returns what to multiply its sums by. A query that may look nowhere gives zeros.
+{% if forward %}
+fn finish(query: u32, peak: f32, divisor: f32, leads: bool) -> f32 {
+    let inverse = nan_if(bitcast<u32>(peak) == INF, select(0.0, div_(1.0, divisor), nonzero_(divisor)));
+    if (leads) {
+        summary_store(part.split * p.batches * p.queries * 4u + summary_place(query), array(peak, inverse, 0.0, 0.0));
+    }
+    return inverse;
+}
+{% endif %}
+
+{% include "lib/attention_rows.wgsl" if limits.software else "lib/attention_tiles.wgsl" %}

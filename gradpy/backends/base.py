@@ -78,6 +78,21 @@ class Norm(NamedTuple):
     eps: float
 
 
+class Attention(NamedTuple):
+    causal: bool
+    scale: float
+    dropout: float = 0.0  # of the weights
+
+    @property
+    def threshold(self) -> int:
+        """A weight is dropped if its 24 random bits are below this."""
+        return round(self.dropout * 2**24)
+
+    @property
+    def gain(self) -> float:
+        return 1 / (1 - self.dropout) if self.dropout < 1 else 0.0
+
+
 class Backend(Protocol):
     device: devices.device
     fused: Fused | None
@@ -212,26 +227,27 @@ class Fused(Protocol):
 
     def attend(
         self,
+        settings: Attention,
         query: Array,
         key: Array,
         value: Array,
-        bias: Array | None,
-        causal: bool,
-        scale: float,
+        mask: Array | None,
+        seeds: Array | None,
         out: Array,
         summary: Array,
     ) -> None:
-        """`softmax(query @ key.mT * scale + bias) @ value`. The batch dimensions already match, and each row is
-        contiguous and starts at a multiple of 4. `summary` gets 4 numbers a query, for the gradient."""
+        """`softmax(query @ key.mT * scale + mask) @ value`, where a boolean mask hides its false places. The batch
+        dimensions already match, and each row is contiguous. Dropout takes an int32 seed for each query. `summary`
+        gets 4 numbers a query, for the gradient."""
 
     def attend_grad(
         self,
+        settings: Attention,
         query: Array,
         key: Array,
         value: Array,
-        bias: Array | None,
-        causal: bool,
-        scale: float,
+        mask: Array | None,
+        seeds: Array | None,
         result: Array,
         summary: Array,
         grad: Array,

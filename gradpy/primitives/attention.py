@@ -1,19 +1,20 @@
-"""Attention: `softmax(query @ key.mT * scale + bias) @ value`, by a kernel that never stores the scores."""
+"""Attention: `softmax(query @ key.mT * scale + mask) @ value`, by a kernel that never stores the scores."""
 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import tracked
 from gradpy.backends.array import Array
-from gradpy.backends.base import Backend
+from gradpy.backends.base import Attention, Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula import scalar as s
-from gradpy.formula.formula import Formula
+from gradpy.formula.expr import Expr
+from gradpy.formula.formula import Formula, formula
 from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import copied, dense
@@ -23,29 +24,16 @@ from gradpy.primitives.pointwise import apply, apply_as
 from gradpy.primitives.record import Jointly
 
 
-class AttentionSettings(NamedTuple):
-    causal: bool
-    scale: float
-    dropout: Callable[[Tensor], Tensor] | None = None  # of the weights
+def attend(
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seeds: Tensor | None, settings: Attention
+) -> Tensor:
+    """The batch dimensions match. For dropout, `seeds` has an int32 for each query."""
+    return bind(ATTENTION, "attention", backend_of(query), query, key, value, mask, seeds, settings)[0]
 
 
-def attend(query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings) -> Tensor:
-    return bind(ATTENTION, "attention", backend_of(query), query, key, value, bias, settings)[0]
-
-
-def _fits(
-    backend: Backend, query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
-) -> bool:
-    q, k, v = query._array.layout, key._array.layout, value._array.layout
-    return bool(
-        backend.fused
-        and q.numel
-        and not settings.dropout
-        and q.shape[:-2] == k.shape[:-2] == v.shape[:-2]
-        and all(each is None or backend_of(each) is backend for each in (key, value, bias))
-        and (bias is None or (shapes.expands_to(bias.shape, (*q.shape[:-1], k.shape[-2])) and not tracked(bias)))
-        and backend.fused.can_attend(q, k, v)
-    )
+def _fits(backend: Backend, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, *rest: object) -> bool:
+    layouts = query._array.layout, key._array.layout, value._array.layout
+    return bool(backend.fused and not tracked(mask) and backend.fused.can_attend(*layouts))
 
 
 def _shape(query: Tensor, key: Tensor, value: Tensor, *rest: object) -> list[Layout]:
@@ -67,24 +55,50 @@ def _forward(backend: Any, outs: list[Array], *args: Any) -> None:
 
 
 def _inputs(
-    query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seeds: Tensor | None, settings: Attention
 ) -> tuple[Any, ...]:
     scores = (*query._array.layout.shape[:-1], key._array.layout.shape[-2])
-    spread = None if bias is None else Array(bias._array.storage, bias._array.layout.expand(scores))
-    return _in_rows(query), _in_rows(key), _in_rows(value), spread, settings.causal, settings.scale
+    spread = None if mask is None else Array(mask._array.storage, mask._array.layout.expand(scores))
+    return settings, _in_rows(query), _in_rows(key), _in_rows(value), spread, None if seeds is None else dense(seeds)
 
 
 def _in_rows(x: Tensor) -> Array:
-    dtype, shape, (*outer, inner), offset = x._array.layout
-    if inner == 1 and not any(each % 4 for each in (*outer, offset)):
-        return x._array
-    return copied("clone", x._detached(), contiguous(dtype, shape))._array
+    dtype, shape, strides, _ = x._array.layout
+    return x._array if strides[-1] == 1 else copied("clone", x._detached(), contiguous(dtype, shape))._array
 
 
 def _composed(
-    query: Tensor, key: Tensor, value: Tensor, bias: Tensor | None, settings: AttentionSettings
+    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seeds: Tensor | None, settings: Attention
 ) -> tuple[Tensor]:
-    return (_times(_masked_weights(query, key, bias, settings), value, value.dtype),)
+    weights = _dropped(_masked_weights(query, key, mask, settings), seeds, settings)
+    return (_times(weights, value, value.dtype),)
+
+
+@formula()
+def _is_kept(seed: Expr, key: Expr, threshold: Expr) -> Expr:
+    """`wgsl/attention.wgsl` has the same hash, so that either form can differentiate the other."""
+
+    def top(x: Expr, dropped: int) -> Expr:
+        return s.bitwise_and(s.shift_right(x, dropped), 2 ** (32 - dropped) - 1)
+
+    x = seed + key * 0x61C88647
+    x = s.bitwise_xor(x, top(x, 16)) * 0x7FEB352D
+    x = s.bitwise_xor(x, top(x, 15)) * 0x046CA68B
+    return top(x, 8) >= threshold
+
+
+_DROPPED = Formula("dropout", lambda x, kept, gain: x * kept * gain, 3)
+
+
+def _dropped(weights: Tensor, seeds: Tensor | None, settings: Attention) -> Tensor:
+    if seeds is None:
+        return weights
+    backend, shape = backend_of(weights), weights._array.layout.shape
+    keys = positions(backend, shape[-1:], (1,))
+    kept = apply_as(
+        _is_kept, dtypes.int32, backend, contiguous(dtypes.bool_, shape), seeds[..., None], keys, settings.threshold
+    )
+    return apply(_DROPPED, weights, kept, settings.gain)
 
 
 def _times(a: Tensor, b: Tensor, dtype: dtypes.dtype) -> Tensor:
@@ -96,20 +110,25 @@ def _times(a: Tensor, b: Tensor, dtype: dtypes.dtype) -> Tensor:
 
 
 _CAUSAL = Formula("causal_mask", lambda row, column, hidden: s.where(column > row, hidden, 0), 3)
+_SHOWN = Formula("attention_mask", lambda shown, hidden: s.where(shown, 0, hidden), 2)
 _UNLESS_BLIND = Formula("attention_mask", lambda a, peak: s.where(s.isinf(peak) & (peak < 0), 0, a), 2)
 
 
-def _masked_weights(query: Tensor, key: Tensor, mask: Tensor | None, settings: AttentionSettings) -> Tensor:
-    causal, scale, dropout = settings
+def _masked_weights(query: Tensor, key: Tensor, mask: Tensor | None, settings: Attention) -> Tensor:
+    causal, scale, _ = settings
     bias = _causal_bias(query, key) if causal else None
     peak = None
     if mask is not None and key.shape[-2]:
+        if mask.dtype is dtypes.bool_:
+            dtype = query.dtype._compute
+            mask = apply_as(
+                _SHOWN, dtype, backend_of(mask), contiguous(dtype, mask._array.layout.shape), mask, -math.inf
+            )
         bias = mask if bias is None else mask + bias
         # A row of -inf would make NaN, so such a query looks everywhere, and its weights are then dropped.
         peak = bias.detach().amax(-1, True)
         bias = apply(_UNLESS_BLIND, bias, peak)
     weights = attention_weights(query, key, bias, scale)
-    weights = dropout(weights) if dropout else weights
     return weights if peak is None else apply(_UNLESS_BLIND, weights, peak)
 
 
@@ -117,12 +136,16 @@ def attention_weights(query: Tensor, key: Tensor, bias: Tensor | None, scale: fl
     """How much each query takes from each key."""
     scores = _times(query, key.mT, dtypes.float32) * scale if key.dtype._narrow_float else (query * scale) @ key.mT
     if bias is not None:
-        if not shapes.expands_to(bias.shape, scores.shape):
-            raise RuntimeError(
-                f"attention: attn_mask of shape {list(bias.shape)} does not fit scores of shape {list(scores.shape)}"
-            )
+        check_mask(bias, scores.shape)
         scores = scores + bias
     return scores.softmax(-1)
+
+
+def check_mask(mask: Tensor, scores: Sequence[int]) -> None:
+    if not shapes.expands_to(mask.shape, tuple(scores)):
+        raise RuntimeError(
+            f"attention: attn_mask of shape {list(mask.shape)} does not fit scores of shape {list(scores)}"
+        )
 
 
 def _causal_bias(query: Tensor, key: Tensor) -> Tensor:
@@ -153,9 +176,10 @@ def _grad_forward(backend: Any, outs: list[Array], grad: Tensor, result: Tensor,
 
 
 def _grad_composed(grad: Tensor, result: Tensor, summary: Tensor, *args: Any) -> tuple[Tensor, ...]:
-    query, key, value, bias, settings = args
-    shares, pulls = _masked_weights(query, key, bias, settings), _times(grad, value.mT, dtypes.float32)
-    slopes = shares * (pulls - (shares * pulls).sum(-1, True)) * settings.scale
+    query, key, value, mask, seeds, settings = args
+    weights = _masked_weights(query, key, mask, settings)
+    shares, pulls = (_dropped(each, seeds, settings) for each in (weights, _times(grad, value.mT, dtypes.float32)))
+    slopes = weights * (pulls - (weights * pulls).sum(-1, True)) * settings.scale
     return tuple(_times(a, b, b.dtype) for a, b in ((slopes, key), (slopes.mT, query), (shares.mT, grad)))
 
 

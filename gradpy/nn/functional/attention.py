@@ -1,28 +1,23 @@
-"""Scaled dot-product attention. Every kind of mask becomes one bias that is added to the scores."""
+"""Scaled dot-product attention."""
 
 from __future__ import annotations
 
-import functools
 import math
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
-from gradpy.core import dtypes
-from gradpy.core.layout import contiguous
-from gradpy.formula import scalar as s
-from gradpy.formula.formula import Formula
-from gradpy.nn.functional.dropout import dropout
+from gradpy.backends.base import Attention
+from gradpy.core import dtypes, shapes
 from gradpy.ops.checks import require_float
+from gradpy.ops.generator import draw
 from gradpy.primitives import placement
-from gradpy.primitives.attention import AttentionSettings, attend
+from gradpy.primitives.attention import attend, check_mask
 from gradpy.primitives.bind import backend_of
-from gradpy.primitives.pointwise import apply_as
 
 __all__ = ["scaled_dot_product_attention"]
 
 
 _NAME = "scaled_dot_product_attention"
-_SHOWN = Formula("attention_mask", lambda shown, hidden: s.where(shown, 0, hidden), 2)
 
 
 @overridable
@@ -44,22 +39,25 @@ def scaled_dot_product_attention(
     """
     _check(query, key, value, attn_mask, dropout_p)
     query, key, value = placement.together(_NAME, query, key, value)
-    if enable_gqa:
-        key, value = _for_each_head(key, query), _for_each_head(value, query)
-    if scale is None:
-        scale = 1 / math.sqrt(query.shape[-1] or 1)
-    if attn_mask is not None and attn_mask.dtype is dtypes.bool_:
-        attn_mask = placement.move(attn_mask, backend_of(query))
-        attn_mask = apply_as(
-            _SHOWN,
-            query.dtype,
-            backend_of(attn_mask),
-            contiguous(query.dtype, attn_mask._array.layout.shape),
-            attn_mask,
-            -math.inf,
-        )
-    dropped = functools.partial(dropout, p=dropout_p) if dropout_p else None
-    return attend(query, key, value, attn_mask, AttentionSettings(bool(is_causal), float(scale), dropped))
+    if enable_gqa and key.size(-3) != value.size(-3):
+        key, value = (each.repeat_interleave(_group_size(query, each), -3) for each in (key, value))
+    group = _group_size(query, key) if enable_gqa else 1
+    shared = [(*each.shape[:-3], query.shape[-3]) if group > 1 else each.shape[:-2] for each in (key, value)]
+    batch, backend = shapes.broadcast(_NAME, query.shape[:-2], *shared), backend_of(query)
+    scores = (*batch, query.shape[-2], key.shape[-2])
+    if attn_mask is not None:
+        check_mask(attn_mask, scores)
+        attn_mask = placement.move(attn_mask, backend)
+    if group > 1:  # the heads of a group become a dimension, along which its key and value are not copied
+        batch = (*batch[:-1], batch[-1] // group, group)
+        query, key, value = query.unflatten(-3, batch[-2:]), key.unsqueeze(-3), value.unsqueeze(-3)
+        if attn_mask is not None and attn_mask.ndim > 2:
+            attn_mask = attn_mask.unflatten(-3, batch[-2:] if attn_mask.shape[-3] > 1 else (1, 1))
+    query, key, value = (x if x.shape[:-2] == batch else x.expand(*batch, -1, -1) for x in (query, key, value))
+    seeds = draw("bits", backend, dtypes.int64, (*batch, scores[-2]), None).int() if dropout_p else None
+    scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
+    result = attend(query, key, value, attn_mask, seeds, Attention(bool(is_causal), float(scale), float(dropout_p)))
+    return result.flatten(-4, -3) if group > 1 else result
 
 
 def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> None:
@@ -80,10 +78,8 @@ def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropo
         raise RuntimeError(f"{_NAME}: dropout_p has to be between 0 and 1, but got {dropout_p}")
 
 
-def _for_each_head(shared: Tensor, query: Tensor) -> Tensor:
+def _group_size(query: Tensor, shared: Tensor) -> int:
     heads, groups = query.size(-3), shared.size(-3)
-    if heads == groups:
-        return shared
-    if heads % groups:
+    if heads != groups and (not groups or heads % groups):
         raise RuntimeError(f"{_NAME}: the {groups} heads of key and value must divide the {heads} heads of query")
-    return shared.repeat_interleave(heads // groups, -3)
+    return heads // groups if groups else 1

@@ -6,102 +6,148 @@ import math
 from functools import lru_cache
 
 from gradpy.backends.array import Array
+from gradpy.backends.base import Attention
+from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core.layout import Layout
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
 
-_WIDEST = 64  # a thread keeps three or four rows in registers
-_NARROW = 32
+_WIDEST = 128  # of the results in one kernel, whose sums must fit in registers
+_LEAST_CHUNK = 128
+_NO_ROWS = ("mask", "seeds", "summary", "full_summary")
 
 
 def can_attend(gpu: Runtime, query: Layout, key: Layout, value: Layout) -> bool:
-    limits, layouts = gpu.limits, (query, key, value)
-    return all(
-        0 < each.shape[-2] <= limits.loop
-        and 0 < each.shape[-1] <= _WIDEST
-        and not each.shape[-1] % 4
-        and pages(limits, each) == 1
-        for each in layouts
-    )
+    layouts = query, key, value
+    fits = 3 * sum(pages(gpu.limits, each) for each in layouts) <= max(gpu.limits.bindings - 4, 9)
+    return fits and all(each.numel and each.shape[-1] <= _WIDEST for each in layouts)
 
 
 def attend(
     gpu: Runtime,
+    settings: Attention,
     query: Array,
     key: Array,
     value: Array,
-    bias: Array | None,
-    causal: bool,
-    scale: float,
+    mask: Array | None,
+    seeds: Array | None,
     out: Array,
     summary: Array,
 ) -> None:
-    inputs = {"query": query, "key": key, "value": value, "bias": bias}
-    _launch(gpu, causal, scale, inputs, {"out": out, "summary": summary})
+    inputs = {"query": query, "key": key, "value": value, "mask": mask, "seeds": seeds}
+    partial, summaries = _launch(gpu, settings, inputs, {"out": out, "summary": summary})
+    if partial is not out:
+        plan = _merge_plan(gpu.limits, partial.layout, summaries.layout, out.layout, summary.layout)
+        gpu.launch(plan, [partial, summaries, out, summary])
 
 
 def attend_grad(
     gpu: Runtime,
+    settings: Attention,
     query: Array,
     key: Array,
     value: Array,
-    bias: Array | None,
-    causal: bool,
-    scale: float,
+    mask: Array | None,
+    seeds: Array | None,
     result: Array,
     summary: Array,
     grad: Array,
     outs: list[Array],
 ) -> None:
-    inputs = {"query": query, "key": key, "value": value, "bias": bias, "grad": grad}
+    inputs = {"query": query, "key": key, "value": value, "mask": mask, "seeds": seeds, "grad": grad}
     full = gpu.empty(summary.layout)
-    _launch(
-        gpu, causal, scale, inputs | {"out": result, "summary": summary}, {"d_query": outs[0], "full_summary": full}
-    )
     by_key = {"d_key": outs[1], "d_value": outs[2]}
-    together = gpu.limits.software or key.layout.shape[-1] + value.layout.shape[-1] <= 2 * _NARROW
-    for results in [by_key] if together else [{name: each} for name, each in by_key.items()]:
-        _launch(gpu, causal, scale, inputs | {"summary": full}, results)
+    together = key.layout.shape[-1] + value.layout.shape[-1] <= _WIDEST
+    passes = [({"out": result, "summary": summary}, {"d_query": outs[0], "full_summary": full})]
+    passes += [({"summary": full}, each) for each in ([by_key] if together else [dict([x]) for x in by_key.items()])]
+    for more, results in passes:
+        for partial, out in zip(_launch(gpu, settings, inputs | more, results), results.values()):
+            if partial is not out:
+                flat = Array(out.storage, contiguous(out.layout.dtype, (out.layout.numel,)))
+                reduce(gpu, "sum", partial, (0,), flat)
 
 
 def _launch(
-    gpu: Runtime, causal: bool, scale: float, inputs: dict[str, Array | None], results: dict[str, Array]
-) -> None:
+    gpu: Runtime, settings: Attention, inputs: dict[str, Array | None], results: dict[str, Array]
+) -> list[Array]:
+    """Returns the results, or if the walk was split, arrays that have a copy of one for each chunk."""
     arrays = {name: each for name, each in inputs.items() if each} | results
-    plan = _plan(gpu.limits, causal, tuple([(name, each.layout) for name, each in arrays.items()]), len(results))
-    gpu.launch(plan, list(arrays.values()), [scale])
+    named = tuple([(name, each.layout) for name, each in arrays.items()])
+    plan, partial = _plan(gpu.limits, settings.causal, named, len(results))
+    arrays |= {name: gpu.empty(layout) for name, layout in partial.items()}
+    dropout = [settings.gain, settings.threshold] if "seeds" in arrays else []
+    gpu.launch(plan, list(arrays.values()), [settings.scale, *dropout])
+    return [arrays[name] for name in results]
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, causal: bool, named: tuple[tuple[str, Layout], ...], results: int) -> LaunchPlan:
+def _plan(
+    limits: Limits, causal: bool, named: tuple[tuple[str, Layout], ...], results: int
+) -> tuple[LaunchPlan, dict[str, Layout]]:
     layouts, written = dict(named), [name for name, _ in named[-results:]]
     *batch, queries, key_width = layouts["query"].shape
     keys, value_width = layouts["value"].shape[-2:]
-    by_key = written[0] in ("d_key", "d_value")
+    owned, walked = (keys, queries) if written[0] in ("d_key", "d_value") else (queries, keys)
+    batches = math.prod(batch)
+
+    if limits.software:
+        rows = 2 if max(key_width, value_width) <= 32 and owned > 1 else 1  # which halves the loads
+        shape, team, busy = {"rows": rows}, 1, 64
+    else:
+        down, across = (2, 32) if owned <= 16 else (16, 8)
+        shape, rows, team, busy = {"down": down, "across": across, "by_group": True}, 4 * down, down * across, 16384
+    teams = ceil_div(owned, rows)
+    wanted = max(busy // (batches * teams * team), 1)
+    chunk = min(ceil_div(walked, wanted * _LEAST_CHUNK) * _LEAST_CHUNK, limits.loop)
+    splits = ceil_div(walked, chunk)
+    copied = [name for name in written if splits > 1 and name != "full_summary"]
+    partial = {name: contiguous(dtypes.float32, (splits, layouts[name].numel)) for name in copied}
 
     # Arrays with the same strides share an address, which saves room among the parameters.
     firsts: dict[object, str] = {}
-    walks = {name: firsts.setdefault((x.strides, name == "bias"), name) for name, x in named if "summary" not in name}
+    walks = {
+        name: firsts.setdefault((x.strides, name == "mask"), name) for name, x in named if name not in _NO_ROWS[1:]
+    }
     params = {f"{name}_row": layouts[name].strides[-2] for name in firsts.values()}
-    if "bias" in layouts:
-        params["bias_column"] = layouts["bias"].strides[-1]
-    rows = 2 if limits.software and max(key_width, value_width) <= _NARROW else 1  # which halves the loads
-    teams = ceil_div(keys if by_key else queries, rows)
-    constants = {"key_width": key_width, "value_width": value_width, "causal": causal, "rows": rows}
-    return make_plan(
+    if "mask" in layouts:
+        params["mask_column"] = layouts["mask"].strides[-1]
+    widths = tuple((name, each.shape[-1]) for name, each in named if name not in _NO_ROWS)
+    plan = make_plan(
         limits,
         "attention",
-        [Operand(name, each, 1 if name == "bias" else 4, writable=name in written) for name, each in named],
+        [Operand(name, partial.get(name, x), _width(limits, name, x), name in written) for name, x in named],
         name="attention" + "_backward" * ("grad" in layouts),
-        jobs=math.prod(batch) * teams,
-        threads=16 if limits.software else 64,
-        constants=constants | {"shared": tuple(walks.items())},
-        params=params | {"queries": queries, "keys": keys, "teams": teams},
+        jobs=splits * batches * teams * team,
+        threads=16 if limits.software else team,
+        constants=shape | {"causal": causal, "shared": tuple(walks.items()), "widths": widths},
+        params=params | {"queries": queries, "keys": keys, "teams": teams, "batches": batches, "chunk": chunk},
         spaces=[Space.of("batch", tuple(batch), **{name: layouts[name].strides[:-2] for name in firsts.values()})],
-        scalars={"scale": "f32"},
+        scalars={"scale": "f32"} | ({"gain": "f32", "threshold": "u32"} if "seeds" in layouts else {}),
         passes=min(queries, keys),
-        steps=queries if by_key else keys,
-        work=4 * math.prod(batch) * queries * keys * (key_width + value_width),
+        steps=min(walked, chunk) // 2,
+        work=4 * batches * queries * keys * (key_width + value_width),
+        trusted=True,
+    )
+    return plan, partial
+
+
+def _width(limits: Limits, name: str, x: Layout) -> int:
+    return 4 if name not in _NO_ROWS[:2] and run_width(limits, x, x.shape[-1], *x.strides[:-1]) >= 4 else 1
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _merge_plan(limits: Limits, partial: Layout, summaries: Layout, out: Layout, summary: Layout) -> LaunchPlan:
+    inputs = [Operand("partial", partial), Operand("summaries", summaries, 4)]
+    return make_plan(
+        limits,
+        "attention_merge",
+        [*inputs, Operand("out", out, writable=True), Operand("summary", summary, 4, writable=True)],
+        jobs=out.numel,
+        constants={},
+        params={"width": out.shape[-1], "queries": summary.numel // 4, "splits": partial.shape[0]},
+        spaces=[Space.of("space", out.shape, out=out.strides)],
+        steps=2 * partial.shape[0],
     )
