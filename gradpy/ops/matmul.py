@@ -54,10 +54,14 @@ def matmul(input: Tensor, other: Tensor) -> Tensor:
     return multiplied("matmul", input, other)
 
 
-def _strictly(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> Tensor:
+def _check_ranks(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> None:
     if (a.ndim, b.ndim) != ranks or a.shape[:-2] != b.shape[:-2]:
         error = RankError if a.ndim < ranks[0] or b.ndim < ranks[1] else RuntimeError
         raise error(f"{_mismatch(name, a, b)}: expected {ranks[0]}-D and {ranks[1]}-D tensors, without broadcasting")
+
+
+def _strictly(name: str, a: Tensor, b: Tensor, ranks: tuple[int, int]) -> Tensor:
+    _check_ranks(name, a, b, ranks)
     return multiplied(name, a, b)
 
 
@@ -112,6 +116,17 @@ def _added(name: str, input: Tensor, product: Tensor, beta: float, alpha: float)
     return apply(_MIXED, product, input, alpha, beta) if beta else apply(_UNMIXED, product, input, alpha)
 
 
+def _plus_product(name: str, input: Tensor, a: Tensor, b: Tensor, rank: int, beta: float, alpha: float) -> Tensor:
+    if alpha == 1 or not (a.dtype is b.dtype is input.dtype is dtypes.float16):
+        return _added(name, input, _strictly(name, a, b, (rank, rank)), beta, alpha)
+    # Attention passes its scale as `alpha` because the product alone would overflow float16.
+    _check_ranks(name, a, b, (rank, rank))
+    if a.shape[-1] != b.shape[-2]:
+        raise _mismatch(name, a, b)
+    a, b = placement.together(name, a, b)
+    return _added(name, input, matrix_product(a, b, dtype=dtypes.float32), beta, alpha).to(dtypes.float16)
+
+
 def _in_either_order(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
     """`addmm_` also takes the older order, `addmm_(beta, alpha, mat1, mat2)`."""
 
@@ -129,7 +144,7 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: 
     if beta == alpha == 1 and mat1.ndim == mat2.ndim == 2 and (mat1.shape[1], *input.shape) == mat2.shape:
         mat1, mat2, input = placement.together("addmm", mat1, mat2, input)
         return matrix_product(mat1, mat2, bias=input)  # the kernel adds a row itself
-    return _added("addmm", input, _strictly("addmm", mat1, mat2, (2, 2)), beta, alpha)
+    return _plus_product("addmm", input, mat1, mat2, 2, beta, alpha)
 
 
 @op(inplace=by_copying_back)
@@ -149,7 +164,7 @@ def addr(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: f
 @op(inplace=by_copying_back)
 def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """Return `beta * input + alpha * (batch1 @ batch2)` for two batches of matrices."""
-    return _added("baddbmm", input, _strictly("baddbmm", batch1, batch2, (3, 3)), beta, alpha)
+    return _plus_product("baddbmm", input, batch1, batch2, 3, beta, alpha)
 
 
 @op(inplace=by_copying_back)

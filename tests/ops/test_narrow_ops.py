@@ -82,3 +82,15 @@ def test_narrow_integers_are_as_in_pytorch(row, where):
 
     with gradpy.device(where):
         for_each(row, [each for each in row.samples + row.edges if "int32[" in repr(each)], check)
+
+
+@pytest.mark.parametrize(("name", "batch"), [("addmm", ()), ("baddbmm", (2,))])
+def test_alpha_scales_a_float16_product_before_it_is_rounded(name, batch):
+    def run(t):
+        bias, x = (t.full((*batch, 2, 2), value, dtype=t.float16, requires_grad=True) for value in (8.0, 256.0))
+        result = getattr(t, name)(bias, x, x, alpha=1 / 64)
+        result.sum().backward()
+        assert result.dtype is x.grad.dtype is t.float16
+        return result.tolist(), x.grad.tolist(), bias.grad.tolist()
+
+    assert run(gradpy) == run(torch)
