@@ -53,15 +53,18 @@ class autocast(ContextDecorator):
         self.device, self._kind, self._cache_enabled = device_type, _kind(device_type), cache_enabled
         self.fast_dtype = dtype or get_autocast_dtype(device_type)
         self._enabled = enabled and self.fast_dtype in (dtypes.float16, dtypes.bfloat16)
-        if enabled and not self._enabled and dtype is not dtypes.float32:
-            warn(f"autocast takes float16 or bfloat16, not {dtype}, so it stays off")
+        if enabled and not self._enabled and self.fast_dtype is not dtypes.float32:
+            warn(f"autocast takes float16 or bfloat16, not {self.fast_dtype}, so it stays off")
 
     def __enter__(self) -> Self:
         outer = dispatch.thread.autocast or _OFF
         lower = {"gpu": outer.gpu, "cpu": outer.cpu, self._kind: self.fast_dtype if self._enabled else None}
         cached = is_autocast_cache_enabled() if self._cache_enabled is None else self._cache_enabled
         cache = ({} if outer.cache is None else outer.cache) if cached else None
-        state = Casting(lower["gpu"], lower["cpu"], cache)
+        paused = {kind: dtype for kind, dtype in outer.paused if kind != self._kind}
+        if outer is not _OFF and not self._enabled and self.fast_dtype is not _USUAL[self._kind]:
+            paused[self._kind] = self.fast_dtype
+        state = Casting(lower["gpu"], lower["cpu"], cache, frozenset(paused.items()))
         _open.states += (dispatch.set_autocast(None if state == _OFF else state),)
         return self
 
@@ -89,7 +92,8 @@ def is_autocast_cpu_enabled() -> bool:
 
 def get_autocast_dtype(device_type: str) -> dtypes.dtype:
     """Return the lower precision that autocast uses on that kind of device, or would by default."""
-    return _lower(device_type) or _USUAL[_kind(device_type)]
+    resumed = _USUAL | dict((dispatch.thread.autocast or _OFF).paused)
+    return _lower(device_type) or resumed[_kind(device_type)]
 
 
 def get_autocast_gpu_dtype() -> dtypes.dtype:

@@ -22,6 +22,8 @@ class Casting:
     cpu: dtypes.dtype | None
     # The cast weights. The blocks inside the outermost share them, and a compiled function does not depend on them.
     cache: dict[Any, Any] | None = dataclasses.field(compare=False)
+    # The kinds of device on which an inner block has switched it off, with the dtype to resume in.
+    paused: frozenset[tuple[str, dtypes.dtype]] = frozenset()
 
     def without_cache(self) -> Casting:
         return dataclasses.replace(self, cache=None)

@@ -57,7 +57,7 @@ def test_blocks_nest_decorate_and_belong_to_their_thread():
         thread.join()
     note()
     on, off = (bfloat16, True, bfloat16), (float32, False, float16)
-    assert seen == [on, (float16, True, float16), off, on, off, off]
+    assert seen == [on, (float16, True, float16), (float32, False, bfloat16), on, off, off]
 
 
 def test_a_weight_is_cast_once_but_never_stale(gpu):
@@ -121,3 +121,15 @@ def test_a_compiled_function_has_a_plan_for_each_state_and_the_same_bits():
         with autocast("cuda", dtype):
             assert function(x).equal(compiled(x))
     assert [bool(plan.replays) for plan in compiled._plans] == [True] * 3
+
+
+def test_a_block_inside_a_disabled_one_resumes_in_the_outer_dtype():
+    def run(t):
+        x = t.ones(1, 1, device="cpu")
+        with t.autocast("cpu", t.float16), t.autocast("cpu", enabled=False):
+            seen = [(x @ x).dtype, t.get_autocast_dtype("cpu")]
+            with t.autocast("cpu"):
+                seen.append((x @ x).dtype)
+        return [str(each).partition(".")[2] for each in (*seen, t.get_autocast_dtype("cpu"))]
+
+    assert run(gradpy) == run(torch)
