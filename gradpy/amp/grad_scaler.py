@@ -118,10 +118,13 @@ class GradScaler:
             raise RuntimeError("step() has already been called since the last update().")
         if kwargs.get("closure"):
             kwargs["closure"] = self._unscaling(optimizer, kwargs["closure"])
+        elif args and callable(args[0]):
+            args = self._unscaling(optimizer, args[0]), *args[1:]
         if id(optimizer) not in self._found:
             self.unscale_(optimizer)
         found, self._stepped[id(optimizer)] = self._found[id(optimizer)], True
-        if not getattr(optimizer, "_skips_on_device", False):
+        # The class is asked first, as a wrapper with a `step` of its own may forward every other attribute.
+        if not (hasattr(type(optimizer), "_skips_on_device") and optimizer._skips_on_device):
             return None if found.item() else optimizer.step(*args, **kwargs)
         with optimizer._unless(found):
             return optimizer.step(*args, **kwargs)

@@ -75,8 +75,8 @@ class FusedOptimizer(Optimizer):
 
     @property
     def _skips_on_device(self) -> bool:
-        """A subclass's own `step` may do anything, so it is not called at all for a step that is skipped."""
-        return inspect.unwrap(type(self).step) is inspect.unwrap(FusedOptimizer.step)
+        """A `step` that has been replaced may do anything, so it is not called at all for a step that is skipped."""
+        return "step" not in vars(self) and inspect.unwrap(type(self).step) is inspect.unwrap(FusedOptimizer.step)
 
     @contextlib.contextmanager
     def _unless(self, skip: Tensor) -> Iterator[None]:

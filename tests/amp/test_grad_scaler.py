@@ -108,3 +108,28 @@ def test_calls_out_of_order_raise():
     with pytest.raises(ValueError, match="FP16"):
         scaler.step(optimizer)
     assert (p.item(), scaler.get_scale()) == (0, 4)
+
+
+@pytest.mark.parametrize("wrapped", [True, False])
+def test_a_step_put_around_a_built_in_one_is_not_called_when_skipped(wrapped):
+    param, scaler, calls = gradpy.nn.Parameter(gradpy.ones(1)), gradpy.GradScaler(), []
+    inner = gradpy.optim.SGD([param], lr=1)
+
+    class Wrapper:
+        def __getattr__(self, name):
+            return getattr(inner, name)
+
+    optimizer = Wrapper() if wrapped else inner
+    optimizer.step = lambda: calls.append(param.grad.item())
+    for factor in math.inf, 2:
+        optimizer.zero_grad()
+        scaler.scale(param.sum() * factor).backward()
+        scaler.step(optimizer)
+        scaler.update()
+    assert calls == [2]
+
+
+def test_a_closure_given_by_position_has_its_gradients_unscaled():
+    param, scaler = gradpy.nn.Parameter(gradpy.ones(1)), gradpy.GradScaler()
+    scaler.step(gradpy.optim.SGD([param], lr=0.25), lambda: scaler.scale(param.sum()).backward())
+    assert param.item() == 0.75
