@@ -10,6 +10,7 @@ import ml_dtypes
 import numpy as np
 
 from gradpy.core import spelling
+from gradpy.core.errors import warn
 
 Scalar = bool | int | float
 
@@ -229,3 +230,13 @@ def check_fits(value: Scalar, to: dtype) -> None:
         fits = True
     if not fits:
         raise RuntimeError(f"value {value} cannot be converted to type {to.name} without overflow")
+
+
+def fill_value(value: Scalar, to: dtype) -> Scalar:
+    """`value`, checked. Masks are often filled with -1e9, so a narrow float takes its own limit in place of that."""
+    if not (to._narrow_float and _overflow(to) <= abs(value) < FLOAT32_OVERFLOW):
+        check_fits(value, to)
+        return value
+    limit = math.copysign(finfo(to).max, value)
+    warn(f"{value:g} does not fit in {to.name}, so {limit:g} is used. PyTorch raises here.")
+    return limit

@@ -62,9 +62,7 @@ def assign(name: str, target: Tensor, source: Operand) -> Tensor:
         if backend_of(source) is not backend_of(target):
             source = placement.convert(source, backend_of(target), target.dtype)
         return copy_into(name, target, placement.beside(target, source))
-    value = number(name, source)
-    dtypes.check_fits(value, target.dtype)
-    return copy_into(name, target, value)
+    return copy_into(name, target, dtypes.fill_value(number(name, source), target.dtype))
 
 
 def parse_to(

@@ -77,8 +77,7 @@ def finish(tensor: Tensor, options: Options) -> Tensor:
 
 
 def _filled(place: tuple[Backend, Layout], value: dtypes.Scalar, options: Options) -> Tensor:
-    dtypes.check_fits(value, place[1].dtype)
-    return finish(filled(*place, value), options)
+    return finish(filled(*place, dtypes.fill_value(value, place[1].dtype)), options)
 
 
 @op(FUNCTION)

@@ -193,8 +193,7 @@ def masking(input: Tensor, mask: Tensor, value: Operand) -> Call:
         if value.ndim:
             raise RuntimeError(f"masked_fill only supports a 0-dimensional value, but got shape {list(value.shape)}")
         return _MASKED_FILL, input, mask, value.to(input.dtype)
-    value = number("masked_fill", value)
-    dtypes.check_fits(value, input.dtype)
+    value = dtypes.fill_value(number("masked_fill", value), input.dtype)
     return _MASKED_FILL, input, mask, as_element(value, input.dtype)
 
 

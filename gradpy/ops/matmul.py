@@ -14,6 +14,7 @@ from gradpy.core.errors import RankError
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import eye
 from gradpy.ops.declare import by_copying_back, op
+from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 from gradpy.primitives.matmul import matrix_product
 from gradpy.primitives.pointwise import apply, as_element, number
@@ -148,6 +149,7 @@ def addmm(input: Tensor, mat1: Tensor, mat2: Tensor, *, beta: float = 1, alpha: 
 
 
 @op(inplace=by_copying_back)
+@in_float32
 def addmv(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """Return `beta * input + alpha * (mat @ vec)` for a matrix and a vector."""
     return _added("addmv", input, _strictly("addmv", mat, vec, (2, 1)), beta, alpha)
@@ -168,6 +170,7 @@ def baddbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, a
 
 
 @op(inplace=by_copying_back)
+@in_float32
 def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """Like `baddbmm`, but the products are summed into one matrix."""
     products = _strictly("addbmm", batch1, batch2, (3, 3))

@@ -194,3 +194,15 @@ def test_products_read_16_bit_operands_in_place():
         before = gradpy.cuda.memory_allocated()
         product()
         assert gradpy.cuda.max_memory_allocated() - before < 1.2 * x.nbytes
+
+
+def test_a_fill_past_float16_keeps_released_programs_running(device):
+    x = gradpy.ones(2, dtype=gradpy.float16)
+    for fill in (
+        lambda: x.masked_fill(x > 0, -1e9),
+        lambda: x.clone().fill_(-1e9),
+        lambda: gradpy.full_like(x, -1e9),
+        lambda: F.pad(x, (1, 0), value=-1e9),
+    ):
+        with pytest.warns(UserWarning, match="-65504 is used"):
+            assert fill()[0].item() == -65504
