@@ -14,7 +14,8 @@ import kernels
 import memory
 import models
 import numpy as np
-import peak
+
+from gradpy.check import peak
 
 ROUNDS, ROUND_SECONDS, PATIENCE = 5, 0.2, 150
 TOLERANCE = 2e-3  # of the largest value
@@ -61,11 +62,12 @@ class Worker:
         x = self.lib.ones(16, device=self.device)
         return self._queued(lambda: x + x, 1000).to("cpu").numpy()
 
-    def limit(self, name: str) -> float:
-        self.work, amount = getattr(peak, name)()
-        self.wait, self.count = lambda _: None, 1
-        self.work()
-        return amount
+    def limit(self, name: str, hardware: bool) -> float:
+        workload = getattr(peak, name)(32768 if hardware else {"fma": 128, "copy": 4096}[name])
+        self.work, self.count = workload.queue, 40 if hardware and name == "copy" else 1
+        self.wait = lambda _: self.lib.accelerator.synchronize()
+        self.wait(self.work())
+        return workload.flops or workload.nbytes
 
     def _queued(self, work: Callable[[], Any], count: int) -> Any:
         self.work, self.count = work, count

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import kernels
 import models
-import peak
 import torch
 from contestants import Contestant, Failure, race
 from report import Report
@@ -22,7 +21,7 @@ MEMORY_BOUND = ("add", "relu", "exp", "sum", "softmax")
 
 class Benchmark:
     def __init__(self, peers: list[str]) -> None:
-        self.hardware, self.cuda = peak.is_hardware(), torch.cuda.is_available()
+        self.hardware, self.cuda = "software" not in gradpy.accelerator.get_device_name(), torch.cuda.is_available()
         self.eager, self.compiled, self.pytorch, self.limits = map(
             Contestant, ("gradpy", "compiled", "PyTorch", "limit")
         )
@@ -43,8 +42,8 @@ class Benchmark:
         amount, limit, unit = (kernel.flops, "fma", "GFLOP/s") if kernel.flops else (kernel.nbytes, "copy", "GB/s")
         if not amount:
             return self.report.times(name, self.race(requests))
-        times = self.race(requests | {self.limits: ("limit", limit)})
-        best, rate = self.limits.ask("limit", limit) / times["limit"], amount / times["gradpy"]
+        times = self.race(requests | {self.limits: ("limit", limit, self.hardware)})
+        best, rate = self.limits.ask("limit", limit, self.hardware) / times["limit"], amount / times["gradpy"]
         share = self._rates[name] = 100 * rate / best
         self.report.times(name, times, f"{rate / 1e9:.1f} {unit}, {share:.0f}% of {limit}'s {best / 1e9:.1f}")
         if self.hardware:

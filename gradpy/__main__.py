@@ -1,4 +1,4 @@
-"""The command line: `gradpy devices`, `gradpy run` and `gradpy tune`."""
+"""The command line: `gradpy check`, `gradpy devices`, `gradpy run` and `gradpy tune`."""
 
 from __future__ import annotations
 
@@ -36,6 +36,9 @@ def _end_of_own_arguments(argv: list[str]) -> int:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="gradpy")
     commands = parser.add_subparsers(dest="command", required=True)
+    check = commands.add_parser("check", help="test and time the kernels on the adapter in use, and print a report")
+    check.add_argument("--only", action="append", metavar="TEXT", help="run the cases with this in their names")
+    check.add_argument("--seconds", type=int, default=120, help="the time allowed (default: %(default)s)")
     commands.add_parser("devices", help="list the adapters, their limits, and which is in use")
     commands.add_parser("tune", help="time the kernels' settings on the adapter in use, and store the best")
     run = commands.add_parser("run", help="run a PyTorch script on gradpy", allow_abbrev=False)
@@ -46,11 +49,15 @@ def main() -> None:
     )
     run.add_argument("script")
     run.add_argument("arguments", nargs="*", help="passed to the script")
-    end = _end_of_own_arguments(sys.argv)
+    end = _end_of_own_arguments(sys.argv) if sys.argv[1:2] == ["run"] else len(sys.argv)
     args = parser.parse_args(sys.argv[1:end])  # the rest belongs to the script, even `--help` and `--`
     if args.command == "run":
         run_script(args.script, sys.argv[end:], args.default_device)
         return
+    if args.command == "check":
+        from gradpy.check import command  # the other commands need not wait for tqdm and the tables
+
+        sys.exit(command.check(args.only, args.seconds))
     try:
         tune() if args.command == "tune" else list_devices()
     except (OSError, RuntimeError) as error:
