@@ -14,7 +14,7 @@ from gradpy.check.report import report
 from gradpy.check.supervisor import Supervisor
 from gradpy.check.tasks import TASKS
 
-_MARGIN = 5  # seconds to start Python, end the last worker and print
+_USABLE = 0.9  # of the time; the rest is to start Python, end the last worker and print
 
 
 def check(only: list[str] | None, seconds: float) -> int:
@@ -26,7 +26,7 @@ def check(only: list[str] | None, seconds: float) -> int:
     outcomes = dict.fromkeys(keys, Outcome(Status.NOT_RUN))
     status = 0
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        supervisor = Supervisor(start + seconds - _MARGIN, patience(seconds), Path(folder, "worker.log"))
+        supervisor = Supervisor(start + _USABLE * seconds, patience(seconds), Path(folder, "worker.log"))
         try:
             _run(supervisor, outcomes)
         except KeyboardInterrupt:
@@ -34,7 +34,7 @@ def check(only: list[str] | None, seconds: float) -> int:
         finally:
             supervisor.stop()
     print(report(supervisor.facts, outcomes, time.monotonic() - start), flush=True)
-    return status or int(not supervisor.facts or any(each.status.failed for each in outcomes.values()))
+    return status or int(any(each.status.failed for each in outcomes.values()))
 
 
 def patience(seconds: float) -> float:
@@ -43,7 +43,7 @@ def patience(seconds: float) -> float:
 
 
 def _run(supervisor: Supervisor, outcomes: dict[str, Outcome]) -> None:
-    if trouble := supervisor.start():
+    if (trouble := supervisor.start()) and trouble.status.failed:
         outcomes.clear()
         outcomes["start"] = trouble
         return

@@ -12,12 +12,13 @@ from gradpy.check.outcome import Outcome, Status
 from gradpy.check.worker import Facts, serve
 
 OUT_OF_TIME = Outcome(Status.NOT_RUN, "out of time")
+_STARTING = 40  # seconds to import gradpy and open the adapter
 _DYING = 2  # seconds that a worker gets to end; one that is stuck in the kernel may never do so
 _LAST_WORDS = 300  # characters
 
 
 class Supervisor:
-    """No answer may take more than `patience` seconds, or come after `deadline` on the monotonic clock."""
+    """No task may take more than `patience` seconds, or go on after `deadline` on the monotonic clock."""
 
     def __init__(self, deadline: float, patience: float, log: Path) -> None:
         self.facts: Facts = {}
@@ -33,7 +34,7 @@ class Supervisor:
         worker.start()
         self._worker = worker
         theirs.close()  # or the worker's death would not close the pipe
-        answer = self._ask(None)
+        answer = self._ask(None, _STARTING)
         if isinstance(answer, Outcome):
             self.stop()
             return answer._replace(detail=f"opening the adapter: {answer.detail}")
@@ -45,7 +46,7 @@ class Supervisor:
             return OUT_OF_TIME
         if not self._worker and (trouble := self.start()):
             return Outcome(Status.NOT_RUN, trouble.detail)  # the fault is with the task that ended the last worker
-        outcome: Outcome = self._ask(key)
+        outcome: Outcome = self._ask(key, self._patience)
         if outcome.status not in (Status.PASSED, Status.WRONG, Status.SKIPPED):
             self.stop()  # also after an exception, which may mean a lost device
         return outcome
@@ -57,16 +58,16 @@ class Supervisor:
             self._pipe.close()
             self._worker = None
 
-    def _ask(self, key: str | None) -> Any:
+    def _ask(self, key: str | None, patience: float) -> Any:
         left, logged = self._deadline - time.monotonic(), self._log.stat().st_size
         try:
             if key:
                 self._pipe.send(key)
-            if self._pipe.poll(max(0, min(left, self._patience))):
+            if self._pipe.poll(max(0, min(left, patience))):
                 return self._pipe.recv()
         except (EOFError, OSError):
             assert self._worker
             self._worker.join(_DYING)
             said = self._log.read_bytes()[logged:].decode(errors="replace")
             return Outcome(Status.CRASHED, f"exit code {self._worker.exitcode}. {said[:_LAST_WORDS]}")
-        return OUT_OF_TIME if left < self._patience else Outcome(Status.HUNG, f"no answer in {self._patience:.0f} s")
+        return OUT_OF_TIME if left < patience else Outcome(Status.HUNG, f"no answer in {patience:.0f} s")

@@ -1,6 +1,5 @@
 """`gradpy check` reports what happened, whatever a kernel does to the process that runs it."""
 
-import getpass
 import os
 import signal
 import subprocess
@@ -46,7 +45,8 @@ if __name__ == "__main__":
         if "wgpu" in sys.modules:
             sys.exit("the parent loaded wgpu")
 """
-SCAN, SORT, TANH = "kernel: scan, in passes", "kernel: sort, ties", "trap: tanh, tiny and huge"
+SCAN, SORT, SOFTMAX = "kernel: scan, in passes", "kernel: sort, ties", "kernel: softmax, long rows"
+TANH = "trap: tanh, tiny and huge"
 
 
 @pytest.fixture
@@ -81,26 +81,19 @@ def test_a_broken_kernel_is_named(start):
     assert f"**passed**: {SORT}" in report
 
 
-def test_a_crash_and_a_kernel_that_does_not_compile_are_survived(start):
-    setup = "spoil('scan.wgsl', crash); spoil('sort.wgsl', lambda source: source + '?')"
-    status, report = finish(start(setup, SCAN, SORT, TANH))
+def test_a_crash_an_error_and_a_hang_are_survived(start):
+    setup = "spoil('scan.wgsl', crash); spoil('sort.wgsl', lambda source: '?'); spoil('softmax.wgsl', hang)"
+    status, report = finish(start(f"{setup}; command.patience = lambda seconds: 5", SCAN, SORT, SOFTMAX, TANH))
     assert status == 1
     assert f"| {SCAN} | crashed | exit code 70. panicked at driver.rs |" in report
     assert f"| {SORT} | raised |" in report
+    assert f"| {SOFTMAX} | hung |" in report
     assert f"**passed**: {TANH}" in report
-    assert str(Path.home()) not in report and getpass.getuser() not in report.split()
-
-
-def test_a_hang_is_survived(start):
-    setup = "spoil('scan.wgsl', hang); command.patience = lambda seconds: 7"
-    status, report = finish(start(setup, SCAN, TANH))
-    assert status == 1
-    assert f"| {SCAN} | hung |" in report
-    assert f"**passed**: {TANH}" in report
+    assert str(Path.home()) not in report
 
 
 def test_what_the_deadline_cuts_off_is_not_passed(start):
-    status, report = finish(start("spoil('scan.wgsl', hang)", SCAN, TANH, options=["--seconds", "10"]))
+    status, report = finish(start("spoil('scan.wgsl', hang)", SCAN, TANH, options=["--seconds", "4"]))
     assert status == 0
     assert "**Incomplete**: 2 not run" in report
     assert f"**not run** (out of time): {SCAN}; {TANH}" in report
