@@ -10,6 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from gradpy.core.streams import write_all
 from gradpy.serialization import container, elements, mistakes, torch_files, tree
 from gradpy.serialization.atomic import write_atomically
 from gradpy.serialization.location import MapLocation, Place, place
@@ -33,7 +34,7 @@ def save(
     if path:
         write_atomically(path, data)
     else:
-        f.write(data)  # type: ignore[union-attr]
+        write_all(f, data)  # type: ignore[arg-type]
 
 
 def load(

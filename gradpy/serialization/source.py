@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
 
+from gradpy.core.streams import read_all
+
 
 class Unreadable(Exception):
     """Why a file cannot be loaded."""
@@ -27,7 +29,7 @@ class Source(io.BufferedIOBase):
     """The rest of a binary file. No read sets aside more memory than there are bytes left, whatever it asks for."""
 
     def __init__(self, file: IO[bytes]) -> None:
-        self._file = file if hasattr(file, "seekable") and file.seekable() else io.BytesIO(file.read())
+        self._file = file if hasattr(file, "seekable") and file.seekable() else io.BytesIO(read_all(file))
         self._start = self._file.tell()
         self._file.seek(0, io.SEEK_END)
         self.size = self._file.tell() - self._start
@@ -48,9 +50,7 @@ class Source(io.BufferedIOBase):
     def read(self, size: int | None = -1) -> bytes:
         left = self.size - self._position
         wanted = left if size is None or size < 0 else min(size, left)
-        data = self._file.read(wanted)
-        while len(data) < wanted and (more := self._file.read(wanted - len(data))):  # unbuffered files stop short
-            data += more
+        data = read_all(self._file, wanted)
         self._position += len(data)
         return data
 

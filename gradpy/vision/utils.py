@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import io
+import os
+from pathlib import Path
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core.dtypes import uint8
+from gradpy.core.dtypes import uint8, uint16
+from gradpy.core.streams import write_all
 from gradpy.nn.functional import pad
 from gradpy.ops.joining import stack
-from gradpy.vision.transforms.pixels import floating, to_pil_image
+from gradpy.vision.transforms.pixels import convert_image_dtype, floating, to_pil_image
 
 __all__ = ["make_grid", "save_image"]
 
@@ -58,6 +62,23 @@ def _stretched(images: Tensor, value_range: tuple[float, float] | None, each: bo
 
 
 def save_image(tensor: Tensor | list[Tensor], fp: Any, format: str | None = None, **kwargs: Any) -> None:
-    """Write an image with values from 0 to 1 to a path or a file. A batch goes through `make_grid(**kwargs)`."""
-    pixels = (floating(make_grid(tensor, **kwargs)) * 255.0 + 0.5).clamp(0, 255).to(uint8)
-    to_pil_image(pixels).save(fp, format=format)
+    """Write an image with values from 0 to 1 to a path or a file. A batch goes through `make_grid(**kwargs)`.
+
+    A uint8 or uint16 image may use its dtype's whole range instead.
+    """
+    grid = make_grid(tensor, **kwargs)
+    if not grid.is_floating_point() and (top := floating(grid).max().item()) > 1:  # it is no mask
+        if grid.dtype not in (uint8, uint16):
+            raise RuntimeError(f"save_image got {grid.dtype} values up to {top:g}, not 0 to 1: pass normalize=True")
+        grid = convert_image_dtype(grid)
+    pixels = (floating(grid) * 255.0 + 0.5).clamp(0, 255).to(uint8)
+    is_path = isinstance(fp, (str, bytes, os.PathLike))
+    name = fp if is_path else getattr(fp, "name", None)
+    encoded = io.BytesIO()  # Pillow does not notice a short write, even to a path
+    if isinstance(name, (str, bytes, os.PathLike)):
+        encoded.name = os.fsdecode(name)  # its suffix chooses the format
+    to_pil_image(pixels).save(encoded, format=format)
+    if is_path:
+        Path(encoded.name).write_bytes(encoded.getvalue())
+    else:
+        write_all(fp, encoded.getvalue())

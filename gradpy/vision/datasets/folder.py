@@ -7,12 +7,14 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from gradpy.vision.datasets.vision import Root, Transform, VisionDataset
-from gradpy.vision.images import pillow
+from gradpy.vision.depth import in_8_bits
+from gradpy.vision.images import decoded, is_named, is_pil, pillow, reading
 
 IMG_EXTENSIONS = (".jpg", ".jpeg", ".png", ".ppm", ".bmp", ".pgm", ".tif", ".tiff", ".webp")
 
 # Jupyter, macOS's zip and file servers leave these about. As classes they would shift every label.
 _LITTER = (".ipynb_checkpoints", "__MACOSX", "@eaDir", ".git", ".AppleDouble")
+_PLAIN_ERRORS = (OSError, EOFError, SyntaxError, ValueError, RuntimeError)  # decoders raise these, with only a message
 
 
 def has_file_allowed_extension(filename: str, extensions: str | Sequence[str]) -> bool:
@@ -27,14 +29,9 @@ def is_image_file(filename: str) -> bool:
 
 
 def default_loader(path: Root) -> Any:
-    """Read a picture as an RGB PIL image."""
-    try:
-        with pillow().open(path) as image:
-            return image.convert("RGB")
-    except OSError as error:
-        if os.fspath(path) in str(error):
-            raise
-        raise OSError(f"cannot read the image {path}: {error}") from error
+    """Read a picture as an RGB PIL image. One of more than 8 bits is scaled down."""
+    with reading(path), pillow().open(path) as image:
+        return in_8_bits(decoded(image)).convert("RGB")
 
 
 pil_loader = default_loader
@@ -104,7 +101,18 @@ class DatasetFolder(VisionDataset):
 
     def __getitem__(self, index: int) -> tuple[Any, Any]:
         path, target = self.samples[index]
-        return self._transformed(self.loader(path), target)
+        return self._transformed(self._load(path), target)
+
+    def _load(self, path: str) -> Any:
+        try:
+            sample = self.loader(path)
+        except Exception as error:  # a user's loader keeps its types of exception
+            if not is_named(path, error):
+                if type(error) in _PLAIN_ERRORS and len(error.args) == 1:
+                    raise type(error)(f"cannot read {path}: {error}") from error
+                error.add_note(f"The file was {path}")
+            raise
+        return decoded(sample) if is_pil(sample) else sample
 
 
 class ImageFolder(DatasetFolder):

@@ -10,6 +10,7 @@ from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
 from gradpy.ops.from_data import from_numpy
 from gradpy.ops.joining import cat
+from gradpy.vision.depth import in_8_bits, is_16_bit, is_deep
 from gradpy.vision.images import pillow
 from gradpy.vision.transforms.geometry import Sizes, pair
 from gradpy.vision.transforms.pixels import (
@@ -36,7 +37,8 @@ def rgb_to_grayscale(img: Image, num_output_channels: int = 1) -> Image:
     if num_output_channels not in (1, 3):
         raise ValueError(f"num_output_channels should be 1 or 3, got {num_output_channels}")
     if not is_tensor_image(img):
-        return img.convert("L") if num_output_channels == 1 else img.convert("L").convert("RGB")
+        picture = in_8_bits(img).convert("L")
+        return picture if num_output_channels == 1 else picture.convert("RGB")
     if _is_grey(img):
         grey = img.clone()
     else:
@@ -53,6 +55,8 @@ def _adjust(quality: str, img: Image, factor: float) -> Image:
     if factor < 0:
         raise ValueError(f"the factor should be non-negative, got {factor}")
     if not is_tensor_image(img):
+        if is_16_bit(img):  # which Pillow cannot blend
+            return to_pil_image(_adjust(quality, pil_to_tensor(img), factor))
         return getattr(pillow("ImageEnhance"), quality)(img).enhance(factor)
     if _is_grey(img) and quality == "Color":
         return img
@@ -84,7 +88,7 @@ def adjust_hue(img: Image, hue_factor: float) -> Image:
         raise ValueError(f"hue_factor should be in [-0.5, 0.5], got {hue_factor}")
     if is_tensor_image(img):
         return img if _is_grey(img) else convert_image_dtype(_turned(img, hue_factor), img.dtype)
-    if img.mode in ("L", "1", "I", "F"):
+    if img.mode in ("L", "1") or is_deep(img):
         return img
     hue, *others = img.convert("HSV").split()
     hue = hue.point([(each + int(hue_factor * 255)) % 256 for each in range(256)])
@@ -105,13 +109,15 @@ def _turned(img: Tensor, turn: float) -> Tensor:
 
 def invert(img: Image) -> Image:
     """Return the negative."""
-    return (brightest(img.dtype) - img).to(img.dtype) if is_tensor_image(img) else pillow("ImageOps").invert(img)
+    if is_tensor_image(img):
+        return (brightest(img.dtype) - img).to(img.dtype)
+    return to_pil_image(invert(pil_to_tensor(img))) if is_16_bit(img) else pillow("ImageOps").invert(img)
 
 
 def gaussian_blur(img: Image, kernel_size: Sizes, sigma: float | Sequence[float] | None = None) -> Image:
     """Blur with a Gaussian, reflecting at the edges. `kernel_size` and `sigma` are one number, or for x and y."""
     if not is_tensor_image(img):
-        return to_pil_image(gaussian_blur(pil_to_tensor(img), kernel_size, sigma), img.mode)
+        return to_pil_image(gaussian_blur(pil_to_tensor(img), kernel_size, sigma), None if is_16_bit(img) else img.mode)
     sizes = pair(kernel_size)
     sigmas = np.broadcast_to([0.15 * each + 0.35 for each in sizes] if sigma is None else sigma, 2)
     if any(each < 0 or each % 2 == 0 for each in sizes) or min(sigmas) <= 0:

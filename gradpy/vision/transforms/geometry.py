@@ -82,7 +82,7 @@ def resize(
     new = _resized(old, size, max_size)
     if new == old:
         return img
-    if not isinstance(img, Tensor):
+    if not is_tensor_image(img):
         return img.resize(new[::-1], pillow_filter(interpolation))
     if mode in ("box", "hamming", "lanczos"):
         raise ValueError(f"{mode} interpolation is only for PIL images: resize before ToTensor")
@@ -173,13 +173,13 @@ def pad(img: Image, padding: Sizes, fill: Fill = 0, padding_mode: str = "constan
     channels, height, width = get_dimensions(img)
     if padding_mode != "constant":
         rows, columns = _sources(height, top, bottom, padding_mode), _sources(width, left, right, padding_mode)
-        if isinstance(img, Tensor):
+        if is_tensor_image(img):
             return img[..., from_numpy(rows)[:, None], from_numpy(columns)]
         values = np.asarray(img)[rows[:, None], columns]
         result = img.resize((len(columns), len(rows)), 0)  # keeps the mode and the palette
         result.frombytes(pillow().fromarray(values).tobytes())
         return result
-    if not isinstance(img, Tensor):
+    if not is_tensor_image(img):
         return pillow("ImageOps").expand(img, (left, top, right, bottom), pillow_colour(fill, img))
     colour = fill_values(fill, channels)
     if len(set(colour)) > 1:

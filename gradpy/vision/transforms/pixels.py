@@ -10,7 +10,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.ops.from_data import from_numpy
-from gradpy.vision.images import is_pil, pillow
+from gradpy.vision.images import decoded, is_pil, pillow
 
 Image = Any  # a PIL image, or a tensor of shape (..., channels, height, width)
 
@@ -18,7 +18,14 @@ _MODES = {1: ("L",), 2: ("LA",), 3: ("RGB", "YCbCr", "HSV"), 4: ("RGBA", "CMYK",
 
 
 def is_tensor_image(img: Image) -> bool:
-    """True for a tensor and False for a PIL image. Anything else is refused."""
+    """True for a tensor, and False for a PIL image, which is made ready for use. Anything else is refused."""
+    if _is_tensor(img):
+        return True
+    decoded(img)
+    return False
+
+
+def _is_tensor(img: Image) -> bool:
     if isinstance(img, Tensor):
         if img.ndim < 2:
             raise TypeError(f"an image tensor has shape (..., height, width), but got {list(img.shape)}")
@@ -30,7 +37,7 @@ def is_tensor_image(img: Image) -> bool:
 
 def get_dimensions(img: Image) -> list[int]:
     """Return [channels, height, width]."""
-    if is_tensor_image(img):
+    if _is_tensor(img):
         return [1, *img.shape][-3:]
     return [len(img.getbands()), img.height, img.width]
 
@@ -49,7 +56,7 @@ def channels_first(pic: Any) -> np.ndarray:
     """A copy of a PIL image, or of an array of shape (height, width[, channels]), with the channels first."""
     if not isinstance(pic, np.ndarray) and not is_pil(pic):
         raise TypeError(f"pic should be a PIL image or an ndarray, got {type(pic).__name__}")
-    values = np.asarray(pic)
+    values = np.asarray(decoded(pic))
     if values.ndim not in (2, 3):
         raise ValueError(f"pic should have 2 or 3 dimensions, got shape {list(values.shape)}")
     native = values.dtype if values.dtype.isnative else values.dtype.newbyteorder()  # a TIFF may be big-endian

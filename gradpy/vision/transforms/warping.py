@@ -10,6 +10,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.ops.from_data import from_numpy
+from gradpy.vision.depth import is_16_bit
 from gradpy.vision.images import pillow
 from gradpy.vision.transforms.geometry import (
     Fill,
@@ -35,6 +36,8 @@ def rotate(
 ) -> Image:
     """Turn anticlockwise by `angle` degrees. With `expand`, the result is large enough for the whole image."""
     if not is_tensor_image(img):
+        if is_16_bit(img):
+            return _in_16_bits(rotate(_in_32_bits(img), angle, interpolation, expand, center, fill))
         return img.rotate(angle, pillow_filter(interpolation), expand, center, fillcolor=pillow_colour(fill, img))
     size = np.array(get_image_size(img))
     matrix = _inverse(-angle, (0, 0), 1, (0, 0), (0, 0) if center is None else center - size / 2)
@@ -62,11 +65,22 @@ def affine(
     size = get_image_size(img)
     middle = np.array(size) / 2
     pivot = middle if center is None else np.array(center)
-    if isinstance(img, Tensor):
+    if is_tensor_image(img):
         return _warp(img, _inverse(angle, translate, scale, shears, pivot - middle), size, interpolation, fill)
+    if is_16_bit(img):
+        return _in_16_bits(affine(_in_32_bits(img), angle, translate, scale, shear, interpolation, fill, center))
     matrix = _inverse(angle, translate, scale, shears, pivot).ravel().tolist()
     method, colour = pillow().Transform.AFFINE, pillow_colour(fill, img)
     return img.transform(img.size, method, matrix, pillow_filter(interpolation), fillcolor=colour)
+
+
+def _in_32_bits(img: Image) -> Image:
+    """Pillow's warps would interpolate the two bytes of a 16-bit pixel as if they were two pixels."""
+    return pillow().fromarray(np.asarray(img).astype(np.int32))
+
+
+def _in_16_bits(img: Image) -> Image:
+    return pillow().fromarray(np.asarray(img).clip(0, 65535).astype(np.uint16))
 
 
 def _inverse(angle: float, shift: Point, scale: float, shear: Point, pivot: Point | np.ndarray) -> np.ndarray:
