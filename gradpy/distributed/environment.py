@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-# MPICH and its kin, then Open MPI.
+# MPICH and its kin, then Open MPI. MS-MPI sets only the first two of MPICH's.
 _SOURCES = {
     "RANK": ("PMI_RANK", "OMPI_COMM_WORLD_RANK", "PMIX_RANK"),
     "WORLD_SIZE": ("PMI_SIZE", "OMPI_COMM_WORLD_SIZE"),
@@ -26,6 +26,20 @@ def launched() -> bool:
 def adopt() -> None:
     os.environ.update(_from_launcher())
     os.environ.setdefault(_OWNER, str(os.getpid()))
+
+
+def lacks_local_place() -> bool:
+    return "LOCAL_RANK" not in os.environ
+
+
+def assume_one_machine() -> None:
+    rank = os.environ["LOCAL_RANK"] = os.environ["RANK"]
+    os.environ["LOCAL_WORLD_SIZE"] = str(expected_size() or int(rank) + 1)
+
+
+def describes(rank: int, size: int) -> bool:
+    """Whether MPI's view is the launcher's. Under another MPI's launcher, each process believes itself alone."""
+    return os.environ["RANK"] == str(rank) and expected_size() in (None, size)
 
 
 def is_rank() -> bool:

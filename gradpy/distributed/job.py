@@ -28,6 +28,19 @@ def prepare() -> None:
         environment.adopt()
         if environment.is_rank():
             atexit.register(_finish)
+            if environment.lacks_local_place():
+                _find_local_place()
+
+
+def _find_local_place() -> None:
+    """The local rank chooses the GPU. Where the launcher gives none, only MPI knows which ranks share a machine."""
+    environment.assume_one_machine()
+    try:
+        comm = everyone().comm
+    except RuntimeError:  # without MPI the ranks may still work, each on its own
+        return
+    if environment.describes(comm.rank, comm.size):
+        environment.publish(comm.rank, comm.size, *local_place(comm))
 
 
 @functools.cache
