@@ -60,7 +60,7 @@ def uses(code: CodeType) -> Uses:
                 found.methods.add(name)
             elif opname.endswith("_ATTR") or opname == "IMPORT_FROM":
                 (found.tallied_attributes if tally else found.attributes).add(name)
-            elif opname.endswith(("_GLOBAL", "_NAME", "DEREF")) and opname != "IMPORT_NAME":
+            elif opname.endswith(("_GLOBAL", "_GLOBALS", "_NAME", "DEREF")) and opname != "IMPORT_NAME":
                 names = found.cells if opname.endswith("DEREF") else found.globals
                 names[name] = tally and names.get(name, True)
             elif opname == "IMPORT_NAME":

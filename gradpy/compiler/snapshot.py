@@ -51,6 +51,8 @@ _OPAQUE = (*INTERNAL, "gradpy.profiler")
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
 _GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 _MAKES_GENERATOR = {"default_rng", "RandomState", "Random", "SystemRandom"}
+# From Python 3.14 on, a class holds a function that computes its annotations.
+_NEVER_RUN = ("__class__", "__repr__", "__str__", "__init__", "__annotate__", "__annotate_func__")
 
 Path = tuple[Any, ...]  # how a value was reached: () or (the path of its holder, a name or an index)
 
@@ -290,7 +292,7 @@ class Snapshot:
 
 def _runs_unnamed(name: str, member: object) -> bool:
     """Whether Python itself calls this method. A constructor is followed only where the code names the class."""
-    return name.startswith("__") and callable(member) and name not in ("__class__", "__repr__", "__str__", "__init__")
+    return name.startswith("__") and callable(member) and name not in _NEVER_RUN
 
 
 def _library_attributes(kind: type) -> frozenset[str]:

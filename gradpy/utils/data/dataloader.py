@@ -15,6 +15,7 @@ from gradpy.utils.data.dataset import Dataset as Dataset  # scripts import it fr
 from gradpy.utils.data.dataset import IterableDataset
 from gradpy.utils.data.fetch import Fetcher
 from gradpy.utils.data.pool import Pool, holds_gpu_tensor
+from gradpy.utils.data.process import starter
 from gradpy.utils.data.sampler import BatchSampler, RandomSampler, Sampler, SequentialSampler
 from gradpy.utils.data.worker import Worker
 
@@ -119,7 +120,7 @@ class DataLoader(Generic[T_co]):
     def _start_workers(self, fetcher: Fetcher, seed: int) -> Pool:
         count = self.num_workers
         workers = [Worker(i, count, seed + i, fetcher, self.worker_init_fn) for i in range(count)]
-        context, local = self.multiprocessing_context or multiprocessing, holds_gpu_tensor(workers)
+        context, local = starter(self.multiprocessing_context), holds_gpu_tensor(workers)
         return Pool(workers, context, self.timeout, self.prefetch_factor or _PREFETCH, self.persistent_workers, local)
 
     def __len__(self) -> int:

@@ -9,10 +9,12 @@ from __future__ import annotations
 
 import argparse
 import array
+import ast
 import copy
 import enum
 import functools
 import io
+import itertools
 import os
 import random
 import sys
@@ -166,6 +168,8 @@ class _Fork:
         kind: Any = type(value)
         if issubclass(kind, _SELF_CONTAINED):
             return copy.deepcopy(value)
+        if kind is itertools.count:  # from Python 3.14 on, only its repr tells where it stands
+            return itertools.count(*ast.literal_eval(f"[{repr(value)[6:-1]}]"))
         if base := next((each for each in _CONTAINERS if issubclass(kind, each)), None):
             return self._to_fill(value, base.__new__(kind))
         if issubclass(kind, _RECORDS):

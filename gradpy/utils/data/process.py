@@ -11,8 +11,10 @@ import signal
 import threading
 import time
 import traceback
+import warnings
 from collections.abc import Sequence
 from multiprocessing.connection import wait
+from multiprocessing.context import BaseContext
 from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
@@ -25,6 +27,19 @@ _GRACE = 5.0  # seconds that a stopped worker gets to finish its batch, which ma
 
 class NeedsGpu(Exception):
     """The worker's code tried to use the GPU."""
+
+
+def starter(given: BaseContext | None) -> BaseContext:
+    """The context that starts workers, which is never the fork server's.
+
+    That server runs the script's top level with the GPU in reach, and its forks could not read the tensors made there.
+    """
+    default = multiprocessing.get_all_start_methods()[0]
+    method = (given or multiprocessing).get_start_method(allow_none=True) or default
+    if method == "forkserver":
+        # As Python 3.14's default it is nobody's choice, and scripts that ran before it count on a fork.
+        return multiprocessing.get_context("fork" if given is None and method == default else "spawn")
+    return given or multiprocessing.get_context(method)
 
 
 class _Parcel:
@@ -49,7 +64,9 @@ class ProcessWorker:
         self._pipe, other_end = context.Pipe()
         name = f"{_NAME}-{worker.id}"
         self._process = context.Process(target=_serve, args=(self._parcel, other_end), name=name, daemon=True)
-        with other_end:
+        with other_end, warnings.catch_warnings():
+            # The threads that Python warns of are the GPU driver's, and a worker never calls it.
+            warnings.filterwarnings("ignore", r".*multi-threaded, use of fork\(\)", DeprecationWarning)
             self._process.start()
 
     def ask(self, epoch: int, key: Any) -> None:

@@ -81,7 +81,8 @@ def test_streams_are_shared_as_in_pytorch(place, drop_last):
 
         stream = Stream()
         stream.held = GLOBAL["one"] if place == "attribute" else None
-        loader = lib.DataLoader(stream, 2, num_workers=2, drop_last=drop_last, worker_init_fn=take_share)
+        options = {"drop_last": drop_last, "worker_init_fn": take_share, "multiprocessing_context": "fork"}
+        loader = lib.DataLoader(stream, 2, num_workers=2, **options)
         return [each.tolist() for each in loader]
 
     GLOBAL["one"] = gradpy.tensor(1)
@@ -175,15 +176,34 @@ class Numbers(Dataset):
         return SCALE * i + self.shared.value, len(open_gpus)
 
 if __name__ == "__main__":
-    loader = DataLoader(Numbers(), 2, sampler=range(4), num_workers=2, multiprocessing_context="spawn")
+    loader = DataLoader(Numbers(), 2, sampler=range(4), num_workers=2, multiprocessing_context=CONTEXT)
     print([[each.tolist() for each in batch] for batch in loader])
 """
 
 
-def test_spawned_workers_run_a_pytorch_script_without_the_gpu(tmp_path):
-    (script := tmp_path / "train.py").write_text(SPAWNING)
+@pytest.mark.parametrize("context", ["'spawn'", "'forkserver'", "torch.multiprocessing.set_start_method('spawn')"])
+def test_spawned_workers_run_a_pytorch_script_without_the_gpu(tmp_path, context):
+    (script := tmp_path / "train.py").write_text(SPAWNING.replace("CONTEXT", context))
     done = subprocess.run([sys.executable, "-m", "gradpy", "run", script], capture_output=True, text=True, timeout=120)
     assert done.stdout == "[[[10, 12], [0, 0]], [[14, 16], [0, 0]]]\n", done.stderr
+
+
+UNGUARDED = """
+import multiprocessing, os, gradpy
+from gradpy.utils.data import DataLoader
+
+print(gradpy.ones(1).item(), flush=True)  # the driver's threads are running now
+multiprocessing.RLock()  # as tqdm does, which settles Python's start method
+print(len(set(DataLoader(range(4), num_workers=2, collate_fn=lambda _: os.getpid())) - {os.getpid()}))
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="others spawn")
+def test_workers_are_forks_on_every_python(tmp_path):
+    (script := tmp_path / "train.py").write_text(UNGUARDED)
+    command = [sys.executable, "-W", "always:This process:DeprecationWarning", script]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    assert (done.stdout, done.stderr) == ("1.0\n2\n", "")
 
 
 WAITING = """
