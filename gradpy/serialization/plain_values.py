@@ -62,7 +62,7 @@ def allowed(encoding: str) -> dict[str, Any]:
     return (
         {f"builtins.{name}": kind for name, kind in FACTORIES.items()}
         | {"builtins.long": int, "builtins.unicode": str, "numpy.ndarray": np.ndarray}
-        | {f"numpy.{name}": getattr(np, name) for name in dtypes.ALL if hasattr(np, name)}
+        | {f"numpy.{name}": getattr(np, name) for name in dtypes.ALL if name in vars(np)}
         | {f"ml_dtypes.{name}": kind for name, kind in elements.FOREIGN.items()}
         | {name: Allowed(name, constructor) for name, constructor in constructors.items()}
     )
