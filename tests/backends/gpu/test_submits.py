@@ -123,6 +123,6 @@ def test_hardware_is_polled_and_a_wait_that_never_ends_raises(runtime, monkeypat
     monkeypatch.setattr(waiting, "lib", stuck)
     runtime.driver._waiter._patience = 0.05
     with pytest.raises(RuntimeError, match="did not finish its work"):
-        runtime.driver.wait(10**9)
+        runtime.driver.wait(runtime.driver.submit([]))
     assert blocking and not any(blocking)
     real.wgpuDevicePoll(runtime.driver._device._internal, True, waiting.ffi.NULL)

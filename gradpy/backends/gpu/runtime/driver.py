@@ -7,12 +7,14 @@ and hand every read to a polling thread.
 from __future__ import annotations
 
 import math
+import sys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
 import wgpu
+from wgpu.backends.wgpu_native._api import GPUBindGroup
 from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's errors instead of logging them
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
@@ -42,7 +44,7 @@ class Driver:
         self._receipts = receipts.Receipts(self._device, self._staging)
         # Other APIs report a GPU that has stopped as lost.
         patience = _METAL_PATIENCE if adapter.info["backend_type"] == "Metal" else math.inf
-        self._waiter = Waiter(self._device, adapter.info["adapter_type"] != "CPU", patience)
+        self._waiter = Waiter(self._device, adapter.info["adapter_type"] != "CPU" and sys.platform != "win32", patience)
         self._failure = ""
 
         self.pipeline = lru_cache(maxsize=2048)(self._compile)
@@ -98,12 +100,19 @@ class Driver:
             raise
 
     def _bind(self, kinds: tuple[str, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
-        entries = []
+        entries = ffi.new("WGPUBindGroupEntry[]", len(windows))
         for binding, (slot, start, most) in enumerate(windows):
-            buffer = buffers[slot]
-            resource = {"buffer": buffer.handle, "offset": start, "size": min(most, buffer.size - start)}
-            entries.append({"binding": binding, "resource": resource if most else buffer.handle})  # a texture
-        return self._device.create_bind_group(layout=self._layout(kinds), entries=entries)
+            buffer, entry = buffers[slot], entries[binding]
+            entry.binding = binding
+            if most:
+                entry.buffer, entry.offset, entry.size = buffer.handle._internal, start, min(most, buffer.size - start)
+            else:
+                entry.textureView = buffer.handle._internal
+        described = {"layout": self._layout(kinds)._internal, "entryCount": len(windows), "entries": entries}
+        group = checked.wgpuDeviceCreateBindGroup(
+            self._device._internal, ffi.new("WGPUBindGroupDescriptor *", described)
+        )
+        return GPUBindGroup("", group, self._device)
 
     def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
         """Queue bytes. They land before every launch that has not been submitted yet."""

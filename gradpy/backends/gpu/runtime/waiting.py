@@ -1,7 +1,8 @@
 """Waits for the GPU.
 
 Hardware is polled. On Metal, wgpu's blocking wait sleeps a millisecond at a time, and never returns from work that
-failed. A software adapter gets the blocking wait, as polling would take a core from its kernels.
+failed. A software adapter gets the blocking wait, as polling would take time from its kernels, and so does Windows,
+which cannot sleep briefly.
 """
 
 from __future__ import annotations
@@ -12,8 +13,8 @@ from typing import Any
 
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-_SPIN = 1e-3  # seconds of a wait in which a sleep would cost more than it saves
-_LONGEST_SLEEP = 2e-3
+_UNWATCHED = 3
+_SHORTEST_SLEEP, _LONGEST_SLEEP = 2e-5, 2e-3  # seconds
 
 
 class Waiter:
@@ -21,7 +22,7 @@ class Waiter:
         """A polled wait gives up after `patience` seconds."""
         self._device, self._queue = device._internal, device.queue._internal
         self._polls, self._patience = polls, patience
-        self._finished = 0  # the newest ticket whose work has ended
+        self._submitted = self._finished = 0  # the newest ticket, and the newest whose work is known to have ended
         self._mapped: list[int] = []
         self._interrupts: list[BaseException] = []
 
@@ -29,7 +30,7 @@ class Waiter:
             self._mapped.append(status)
 
         def on_finished(status: int, message: Any, ticket: Any, unused: Any) -> None:
-            self._finished = int(ffi.cast("uintptr_t", ticket))
+            self._finished = max(self._finished, int(ffi.cast("uintptr_t", ticket)))
 
         self._map_request = self._request("BufferMap", on_mapped)
         self._finish_request = self._request("QueueWorkDone", on_finished)
@@ -40,8 +41,9 @@ class Waiter:
         return {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
 
     def watch(self, ticket: int) -> None:
-        """Call after each submit."""
-        if self._polls:
+        """Call after each submit. While few are queued, waiting for one may as well wait for all, which costs less."""
+        self._submitted = ticket
+        if self._polls and ticket > self._finished + _UNWATCHED:
             request = self._finish_request | {"userdata1": ffi.cast("void *", ticket)}
             lib.wgpuQueueOnSubmittedWorkDone(self._queue, request)
         self._raise_interrupt()
@@ -49,7 +51,7 @@ class Waiter:
     def for_submit(self, ticket: int) -> bool:
         """Returns whether the work ended in time."""
         if self._polls:
-            return self._until(lambda idle: idle or self._finished >= ticket)
+            return self._finished >= ticket or self._until(lambda: self._finished >= min(ticket, self._submitted))
         lib.wgpuDevicePoll(self._device, True, ffi.new("WGPUSubmissionIndex *", ticket))
         return True
 
@@ -57,20 +59,20 @@ class Waiter:
         """Returns whether the start of the buffer can now be read. Either way, the caller unmaps it."""
         self._mapped.clear()
         lib.wgpuBufferMapAsync(buffer, lib.WGPUMapMode_Read, 0, size, self._map_request)
-        return self._until(lambda idle: bool(self._mapped)) and self._mapped[-1] == lib.WGPUMapAsyncStatus_Success
+        return self._until(lambda: bool(self._mapped)) and self._mapped[-1] == lib.WGPUMapAsyncStatus_Success
 
-    def _until(self, done: Callable[[bool], bool]) -> bool:
+    def _until(self, done: Callable[[], bool]) -> bool:
         start = time.perf_counter()
         while True:
-            idle = lib.wgpuDevicePoll(self._device, not self._polls, ffi.NULL)
+            if lib.wgpuDevicePoll(self._device, not self._polls, ffi.NULL):  # nothing is left in the queue
+                self._finished = self._submitted
             self._raise_interrupt()
-            if done(idle):
+            if done():
                 return True
             waited = time.perf_counter() - start
             if waited > self._patience:
                 return False
-            if waited > _SPIN:
-                time.sleep(min(waited / 32, _LONGEST_SLEEP))
+            time.sleep(min(max(waited / 32, _SHORTEST_SLEEP), _LONGEST_SLEEP) * self._polls)
 
     def _raise_interrupt(self) -> None:
         if self._interrupts:
