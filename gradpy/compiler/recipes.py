@@ -199,7 +199,7 @@ class Writer:
                 return functools.partial(Spent, value.op, _ONWARD, value.specs)
             return functools.partial(_node, kind, value.op, (), value.specs)
         if isinstance(value, Tensor):
-            return functools.partial(object.__new__, kind)
+            return functools.partial(_blank_tensor, kind)
         if isinstance(value, defaultdict):
             return functools.partial(kind, value.default_factory)
         if isinstance(value, deque):
@@ -220,6 +220,12 @@ class Writer:
         fields |= {name: getattr(value, name) for name in slots(type(value)) if hasattr(value, name)}
         if isinstance(value, Node):
             del fields["sequence"], fields["op"]
+        elif isinstance(value, Tensor):
+            fields = {
+                name: each
+                for name, each in fields.items()
+                if name not in Tensor.__slots__ or getattr(_BLANK, name, ABSENT) is not each
+            }
         entries: list[tuple[Any, Any, Any]] = [(object.__setattr__, *each) for each in fields.items()]
         if isinstance(value, Tensor) and value._base is not None:  # `history` compares this with `is`
             entries = [each for each in entries if each[1] != "_base_edge"]
@@ -235,6 +241,17 @@ def _node(kind: type[Node], op: str, edges: Any, specs: Any) -> Node:
     node = object.__new__(kind)
     Node.__init__(node, op, edges, specs)
     return node
+
+
+def _blank_tensor(kind: type[Tensor]) -> Tensor:
+    """With the fields that most tensors have, which saves a replay from setting them one by one."""
+    tensor = object.__new__(kind)
+    tensor._edge = tensor._leaf = tensor._grad = tensor._base = tensor._base_edge = tensor._stands_for = None
+    tensor._unlinked = tensor._hides_history = False
+    return tensor
+
+
+_BLANK = _blank_tensor(Tensor)
 
 
 def _append(sequence: Any, key: None, value: object) -> None:

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import compress
+from operator import attrgetter
 from typing import Any
 
 from gradpy.backends.array import Array
@@ -19,6 +21,7 @@ from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.formula.formula import Formula
 
+_LAYOUT = attrgetter("layout")
 _MOST_SETS = 8
 _NARROW = 1024  # elements too few for wide loads to win back the time that they take to compile
 
@@ -26,25 +29,25 @@ Slots = tuple[int | None, ...]  # for each result and argument, which of a call'
 
 
 def pointwise_each(gpu: Runtime, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
-    alike: dict[Any, list[list[Array]]] = defaultdict(list)
+    alike: dict[Any, list[list[Any]]] = defaultdict(list)
     for outs, args in calls:
-        places: dict[Any, int] = {}
-        slots: list[int | None] = []
-        scalars = []
-        for each in (*outs, *args):
-            if isinstance(each, Array):
-                slots.append(places.setdefault(each, len(places)))
-            else:
-                slots.append(None)
-                scalars.append(each)
-        if _is_simple(gpu.limits, tuple([each.layout for each in places])):
-            alike[tuple(slots), tuple(scalars)].append(list(places))
+        operands = (*outs, *args)
+        is_array, is_scalar = _kinds(tuple(map(type, operands)))
+        arrays = list(compress(operands, is_array))
+        distinct = list(dict.fromkeys(arrays))
+        if _is_simple(gpu.limits, tuple(map(_LAYOUT, distinct))):
+            alike[is_array, tuple(map(distinct.index, arrays)), tuple(compress(operands, is_scalar))].append(distinct)
         else:
             pointwise(gpu, formula, outs[0].layout.dtype, outs, args)
-    for (used, numbers), sets in alike.items():
-        layouts = tuple([tuple([each.layout for each in arrays]) for arrays in sets])
-        for chosen, plan in _plans(gpu.limits, formula, used, layouts):
-            gpu.launch(plan, [each for number in chosen for each in sets[number]], list(map(in_range, numbers)))
+    for (is_array, places, numbers), sets in alike.items():
+        layouts, scalars = tuple([tuple(map(_LAYOUT, arrays)) for arrays in sets]), list(map(in_range, numbers))
+        for chosen, plan in _plans(gpu.limits, formula, is_array, places, layouts):
+            gpu.launch(plan, [each for number in chosen for each in sets[number]], scalars)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _kinds(types: tuple[type, ...]) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
+    return tuple(each is Array for each in types), tuple(each is not Array for each in types)
 
 
 @lru_cache(maxsize=CACHE_SIZE)
@@ -65,10 +68,15 @@ def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plans(
-    limits: Limits, formula: Formula, slots: Slots, sets: tuple[tuple[Layout, ...], ...]
+    limits: Limits,
+    formula: Formula,
+    is_array: tuple[bool, ...],
+    places: tuple[int, ...],
+    sets: tuple[tuple[Layout, ...], ...],
 ) -> list[tuple[list[int], LaunchPlan]]:
     """Each launch takes as many sets as its bindings and its parameters have room for."""
-    arrays = len(sets[0])
+    left = iter(places)
+    arrays, slots = len(sets[0]), tuple(next(left) if each else None for each in is_array)
     offsets = any(each.offset for layouts in sets for each in layouts)
     words = limits.immediate_bytes // 4 - slots.count(None) - 3
     step = min(_MOST_SETS, (limits.bindings - 1) // arrays, max(words // (1 + arrays * offsets), 2))
