@@ -111,8 +111,13 @@ fn c_column(n: u32) -> u32 {
     return at.x * (p.batches / PHASES) * p.ins * x_area() + place.x * p.width + place.y;
 }
 {% elif which == "input_grad" %}
+    {% if reordered %}
+fn a_line(group: u32, m: u32) -> Place { return Place((group * p.m + m) * p.k, 0u, 0u); }
+fn a_step(k: u32) -> Place { return Place(k, 0u, 0u); }
+    {% else %}
 fn a_line(group: u32, m: u32) -> Place { return Place((group * p.outs * p.ins + m) * {{ taps }}u, 0u, 0u); }
 fn a_step(k: u32) -> Place { return Place(k / {{ taps }}u * p.ins * {{ taps }}u + k % {{ taps }}u, 0u, 0u); }
+    {% endif %}
 
 fn b_line(group: u32, n: u32) -> Place {
     let at = pixel(n, p.height, p.width);
@@ -143,6 +148,7 @@ fn b_line(group: u32, n: u32) -> Place {
     return {{ "corner" if which == "forward" else "offset" }}(n) + Place(group * p.ins * x_area(), 0u, 0u);
 }
 
+const B_NEXT = Place(STRIDE.y, 0u, STRIDE.y);
 fn b_step(k: u32) -> Place { return {{ "offset" if which == "forward" else "corner" }}(k); }
 
 fn b_fetch(line: Place, step: Place) -> array<T, 1> {

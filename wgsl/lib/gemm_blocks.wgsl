@@ -12,13 +12,17 @@ their results are never stored.
 {% endmacro %}
 
 {# Loads those lines at `steps` steps from `first` as `{name}_{line}_{step}`. If `masked`, steps past the end are zero. #}
-{% macro load_block(name, array, along_k, lines, steps, first, masked=true) %}
+{% macro load_block(name, array, along_k, lines, steps, first, masked=true, stretch=1) %}
 {% set wide, deep = (1, array.width) if along_k else (array.width, 1) %}
 {% for j in range(0, steps, deep) %}
     {% for step in range(j, j + deep) %}
         let {{ name }}_more{{ step }} = {{ "%s + %du < part.k_end" % (first, step) if masked else "true" }};
     {% endfor %}
+    {% if j % stretch %}
+        let {{ name }}_step{{ j }} = {{ name }}_step{{ j - 1 }} + B_NEXT;
+    {% else %}
         let {{ name }}_step{{ j }} = {{ array.name }}_step(select(0u, {{ first }} + {{ j }}u, {{ name }}_more{{ j }}));
+    {% endif %}
     {% for i in range(0, lines, wide) %}
         let {{ name }}_run{{ i }}_{{ j }} = {{ array.name }}_fetch({{ name }}_line{{ i }}, {{ name }}_step{{ j }});
         {% for e in range(array.width) %}

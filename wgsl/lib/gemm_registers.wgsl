@@ -18,7 +18,7 @@ fn kernel(group: u32, thread: u32) {
 {% endfor %}
     for (var k = part.k; k < part.k_end; k += {{ tile.depth }}u) {
 {{ load_block("a", arrays.a, a_along_k, share, tile.depth, "k") }}
-{{ load_block("b", arrays.b, b_along_k, tile.columns, tile.depth, "k") }}
+{{ load_block("b", arrays.b, b_along_k, tile.columns, tile.depth, "k", stretch=b_stretch) }}
 {% for i in range(tile.rows) %}
     {% for step in range(tile.depth) %}
         {% set own = "a_%d_%d" % (i % share, step) %}

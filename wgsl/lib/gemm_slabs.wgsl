@@ -27,7 +27,7 @@ var<workgroup> {{ name }}_slab: array<vec4<f32>, {{ vectors * tile.depth + (tile
 {# Loads this thread's four lines of the slab that starts at `first`. #}
 {% macro load_slab(first, masked) %}
 {% for side in sides %}
-{{ load_block(side.name, side.array, side.along_k, 4, side.steps, "%s + %s_turn * %du" % (first, side.name, side.steps), masked) }}
+{{ load_block(side.name, side.array, side.along_k, 4, side.steps, "%s + %s_turn * %du" % (first, side.name, side.steps), masked, b_stretch if side.name == "b" else 1) }}
     {% for j in range(side.steps) %}
         {{ side.name }}_next{{ j }} = vec4({% for i in range(4) %}{{ side.name }}_{{ i }}_{{ j }}, {% endfor %});
     {% endfor %}

@@ -6,13 +6,14 @@ import math
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.base import ConvPass, Epilogue
-from gradpy.backends.gpu.kernels import gemm
+from gradpy.backends.base import COPY, ConvPass, Epilogue
+from gradpy.backends.gpu.kernels import depthwise, gemm
+from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.tiles import Side, Size
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, ceil_div, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core.layout import Layout
+from gradpy.core.layout import Layout, contiguous
 from gradpy.core.window import Window
 
 
@@ -27,19 +28,32 @@ def conv(
     groups: int,
     then: Epilogue | None = None,
 ) -> None:
-    product = _plan(
-        gpu.limits,
-        which,
-        x.layout,
-        w.layout,
-        y.layout,
-        bias.layout if bias else None,
-        window,
-        groups,
-        gemm.tail_of(then),
-    )
     a, b, c = {"forward": (w, x, y), "input_grad": (w, y, x), "weight_grad": (y, x, w)}[which]
+    if depthwise.suits(x.layout, w.layout, window):
+        c = gpu.empty(c.layout) if then else c
+        depthwise.depthwise(gpu, which, a, b, bias, c, window)
+        if then:
+            gemm.finish(gpu, c, then)
+        return
+    if reordered := which == "input_grad" and _worth_reordering(w.layout, y.layout, window):
+        a = w = _by_input(gpu, w, groups)
+    row, tail = bias.layout if bias else None, gemm.tail_of(then)
+    product = _plan(gpu.limits, which, x.layout, w.layout, y.layout, row, window, groups, reordered, tail)
     gemm.launch(gpu, product, a, b, bias, c, then)
+
+
+def _worth_reordering(w: Layout, y: Layout, window: Window) -> bool:
+    pixels = y.shape[0] * y.shape[2] * y.shape[3]
+    return window.size != (1, 1) and window.stride == (1, 1) and pixels >= 256 and pixels * w.numel >= 2**24
+
+
+def _by_input(gpu: Runtime, w: Array, groups: int) -> Array:
+    """The weights with their two kinds of channel swapped, so that the input's gradient reads them in order."""
+    filters, ins, height, width = w.layout.shape
+    source = w.reshaped((groups, filters // groups, ins, height * width)).layout.permute((0, 2, 1, 3))
+    copy = gpu.empty(contiguous(source.dtype, source.shape))
+    pointwise(gpu, COPY, source.dtype, [copy], [Array(w.storage, source)])
+    return copy
 
 
 @lru_cache(maxsize=CACHE_SIZE)
@@ -52,6 +66,7 @@ def _plan(
     bias: Layout | None,
     window: Window,
     groups: int,
+    reordered: bool,
     tail: gemm.Tail | None,
 ) -> gemm.Product:
     images, channels, height, width = x.shape
@@ -74,11 +89,17 @@ def _plan(
         sides, groups = (Side(w), Side(y, along_k=False), Side(x)), groups * phases
     elif which == "input_grad":
         size = (ins, images * height * width, outs * taps)
-        transposed = Side(w, run_width(limits, w, ins), along_k=False) if plain else Side(w)
+        transposed = (
+            Side(w, run_width(limits, w, ins), along_k=False)
+            if plain
+            else Side(w, run_width(limits, w, outs * taps) if reordered else 1)
+        )
         sides = transposed, Side(y, y_run, along_k=False), Side(x, run_width(limits, x, height * width))
     else:
         size = (outs, ins * taps, images * rows * columns)
         sides = results, Side(x, x_run), weights
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
-    constants = {"which": which, "window": window, "phased": phased, "plain": plain}
+    constants = {"which": which, "window": window, "phased": phased, "plain": plain, "reordered": reordered}
+    # Where neighbouring steps are neighbours in a row of y, the place of one gives those of the next.
+    constants["b_stretch"] = math.gcd(columns, 4) if which == "weight_grad" and not plain else 1
     return gemm.plan(limits, "conv", f"conv_{which}", Size(groups, *size), *sides, bias, constants, params, tail=tail)

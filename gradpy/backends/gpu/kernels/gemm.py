@@ -44,21 +44,25 @@ def launch(
     gpu: Runtime, product: Product, a: Array, b: Array, bias: Array | None, c: Array, then: Epilogue | None = None
 ) -> None:
     inputs = [a, b, bias] if bias else [a, b]
-    if then:
-        args: list[Any] = list(then.args[1:])
-        if product.finishes:
-            _, arrays, scalars = unpacked(then.outs, args)
-            gpu.launch(product.plan, arrays + inputs, scalars)
-        else:
-            c = gpu.empty(c.layout)
-            launch(gpu, product, a, b, bias, c)
-            pointwise(gpu, then.formula, c.layout.dtype, then.outs, [c.reshaped(then.outs[0].layout.shape), *args])
+    if then and product.finishes:
+        _, arrays, scalars = unpacked(then.outs, list(then.args[1:]))  # type: ignore[arg-type]
+        gpu.launch(product.plan, arrays + inputs, scalars)
+    elif then:
+        c = gpu.empty(c.layout)
+        launch(gpu, product, a, b, bias, c)
+        finish(gpu, c, then)
     elif product.splits == 1:
         gpu.launch(product.plan, [c, *inputs])
     else:
         partial = gpu.empty(contiguous(dtypes.accumulator(c.layout.dtype), (product.splits, c.layout.numel)))
         gpu.launch(product.plan, [partial, *inputs])
         reduce(gpu, "sum", partial, (0,), c)
+
+
+def finish(gpu: Runtime, c: Array, then: Epilogue) -> None:
+    """Run an epilogue as a kernel of its own."""
+    args: list[Any] = [c.reshaped(then.outs[0].layout.shape), *then.args[1:]]
+    pointwise(gpu, then.formula, c.layout.dtype, then.outs, args)
 
 
 def plan(
@@ -95,7 +99,7 @@ def plan(
     else:
         operands.insert(0, Operand("c", result, width, writable=True))
         constants = {**constants, "width": width}
-    shared = {"by_group": True, "tile": tile, "a_along_k": a.along_k, "b_along_k": b.along_k}
+    shared = {"by_group": True, "b_stretch": 1, "tile": tile, "a_along_k": a.along_k, "b_along_k": b.along_k}
     sizes = {"m": m, "n": n, "k": k, "chunk": chunk, "tiles_m": tiles_m, "tiles_n": tiles_n, "batches": batch}
     product = make_plan(
         limits,
