@@ -6,7 +6,7 @@ The three convolution passes, as problems for lib/gemm.wgsl. The batch is the gr
     input_grad     weights: ins x (outs, taps)   y: (outs, taps) x pixels of x     x
     weight_grad    y: outs x pixels of y         x: pixels of y x (ins, taps)      weights
 
-B is never built. A place in it is the address of a plane and a position (y, x) in that plane, and a
+B is never built. A place in it is an address and a position (y, x) in its plane, and a
 position in the padding wraps around to a huge number.
 #}
 {% set taps = window.size[0] * window.size[1] %}
@@ -41,6 +41,9 @@ fn tap(index: u32) -> vec3<u32> {
     let within = index % {{ taps }}u;
     return vec3(index / {{ taps }}u, vec2(within / {{ window.size[1] }}u, within % {{ window.size[1] }}u) * DILATION);
 }
+
+{% set sparse = which == "input_grad" and window.stride != (1, 1) and not phased %}{# only some places are pixels of y #}
+fn in_y(plane: u32, at: vec2<u32>) -> Place { return Place(plane{{ " + at.x * p.columns + at.y" if not sparse }}, at); }
 
 fn a_fetch(line: Place, step: Place) -> array<T, {{ arrays.a.width }}> { return a_load(line.x + step.x); }
 
@@ -95,12 +98,12 @@ fn a_step(k: u32) -> Place {
 fn b_line(batch: u32, n: u32) -> Place {
     let at = pixel(n, p.height / STRIDE.x, p.width / STRIDE.y);
     let plane = (at.x * (p.batches / PHASES) + batch / PHASES) * p.outs * y_area();
-    return Place(plane, at.yz + (phase + PADDING) / STRIDE);
+    return in_y(plane, at.yz + (phase + PADDING) / STRIDE);
 }
 
 fn b_step(k: u32) -> Place {
     let at = pixel(k, tap_counts.x, tap_counts.y);
-    return Place(at.x * y_area(), vec2(0u) - at.yz);
+    return in_y(at.x * y_area(), vec2(0u) - at.yz);
 }
 
 fn c_row(batch: u32, m: u32) -> u32 { return (batch / PHASES * p.ins + m) * x_area(); }
@@ -121,12 +124,12 @@ fn a_step(k: u32) -> Place { return Place(k / {{ taps }}u * p.ins * {{ taps }}u 
 
 fn b_line(group: u32, n: u32) -> Place {
     let at = pixel(n, p.height, p.width);
-    return Place((at.x * p.batches + group) * p.outs * y_area(), at.yz + PADDING);
+    return in_y((at.x * p.batches + group) * p.outs * y_area(), at.yz + PADDING);
 }
 
 fn b_step(k: u32) -> Place {
     let at = tap(k);
-    return Place(at.x * y_area(), vec2(0u) - at.yz);
+    return in_y(at.x * y_area(), vec2(0u) - at.yz);
 }
 
 fn c_row(group: u32, m: u32) -> u32 { return (group * p.ins + m) * x_area(); }
@@ -177,9 +180,9 @@ fn c_column(n: u32) -> u32 { return n; }
 
 fn b_fetch(line: Place, step: Place) -> array<T, 1> {
     let spread = line.yz + step.yz;
-    let at = spread{{ " / STRIDE" if not phased }};
-    let inside = {{ "all(at * STRIDE == spread) & " if not phased }}(at.x < p.rows) & (at.y < p.columns);
-    return array(select(T(0), b_get(select(0u, line.x + step.x + at.x * p.columns + at.y, inside)), inside));
+    let at = spread{{ " / STRIDE" if sparse }};
+    let inside = {{ "all(at * STRIDE == spread) & " if sparse }}(at.x < p.rows) & (at.y < p.columns);
+    return array(select(T(0), b_get(select(0u, line.x + step.x{{ " + at.x * p.columns + at.y" if sparse }}, inside)), inside));
 }
 {% endif %}
 {% if "bias" in arrays %}

@@ -23,7 +23,7 @@ from gradpy.check.timings import TIMINGS
 
 load = jinja2.FileSystemLoader.get_source
 jinja2.FileSystemLoader.get_source = lambda self, environment, name: print(name) or load(self, environment, name)
-gpu_backend().launch = lambda *arguments: None
+gpu_backend().launch = lambda plan, *arguments: plan[()]
 for case in KERNELS:
     case.results("gpu")
 for timing in TIMINGS:
@@ -34,7 +34,7 @@ for timing in TIMINGS:
 def test_every_template_has_a_case():
     used = subprocess.check_output([sys.executable, "-c", LIST_TEMPLATES], text=True).split()
     templates = {each.name for each in Path(__file__).parents[2].glob("wgsl/*.wgsl")}
-    templates.discard("subgroup_size.wgsl")  # runs as a software adapter opens
+    templates -= {"subgroup_size.wgsl", "copy_words.wgsl"}  # the runtime launches these where an adapter needs them
     assert templates
     assert not templates - set(used), "add a row to gradpy/check/kernels.py"
 

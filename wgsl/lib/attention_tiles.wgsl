@@ -22,9 +22,10 @@ fn {{ name }}(value: vec4<f32>, thread: u32) -> vec4<f32> {
     slab[thread] = value;
     workgroupBarrier();
     var merged = slab[thread / {{ across }}u * {{ across }}u];
-    {% for x in range(1, across) %}
-    { let found = slab[thread / {{ across }}u * {{ across }}u + {{ x }}u]; merged = {{ merge }}; }
-    {% endfor %}
+    for (var x = 1u; x < {{ across }}u; x++) {
+        let found = slab[thread / {{ across }}u * {{ across }}u + x];
+        merged = {{ merge }};
+    }
     return merged;
 }
 {% endfor %}

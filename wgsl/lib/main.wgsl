@@ -5,7 +5,7 @@ the invocations of the whole launch and `thread` those of one workgroup. Jobs fr
 {% from "lib/arrays.wgsl" import declare, declare_block %}
 {% from "lib/narrow.wgsl" import conversions %}
 {% for name, format in formats.items() %}
-{{ conversions(name, format, limits) }}
+{{ conversions(name, format, limits.software or multiplies is defined) }}
 {% endfor %}
 struct Params {
 {% for field, type in fields %}

@@ -1,9 +1,10 @@
 {#
 The conversions of a narrow float type: `{name}_value` of its bits, and `{name}_bits` of a value, which rounds to the
 nearest and on a tie to even. They work on integers, because WGSL leaves the rounding of `pack2x16float` open, lets it
-flush subnormals, and has nothing for the other types.
+flush subnormals, and has nothing for the other types. A `quick` load uses it all the same: on a
+processor, where it is exact, and for a product's operands, where an old GPU's flushing would cost less than 1e-4 each.
 #}
-{% macro conversions(name, format, limits) %}
+{% macro conversions(name, format, quick) %}
 {% set sign = 2 ** (format.exponent + format.fraction) %}
 {% set top = 31 - format.exponent - format.fraction %}{# how far the sign moves #}
 {% set lost, rebias = 23 - format.fraction, 127 - format.bias %}
@@ -12,8 +13,8 @@ fn {{ name }}_value(bits: u32) -> f32 {
     return bitcast<f32>(select(max(bits << 23u, 0x400000u), 0x7fc00000u, bits == 255u));
 {% elif rebias == 0 %}
     return bitcast<f32>(bits << {{ lost }}u);
-{% elif name == "float16" and limits.software %}
-    return unpack2x16float(bits).x;  // one exact instruction on a processor
+{% elif name == "float16" and quick %}
+    return unpack2x16float(bits).x;  // one instruction
 {% else %}
     let size = bits & {{ sign - 1 }}u;
     let subnormal = bitcast<u32>(f32(size) * {{ 2.0 ** (1 - format.bias - format.fraction) }});

@@ -21,7 +21,7 @@ def file(tmp_path, monkeypatch):
 @pytest.mark.parametrize(("software", "tile"), SETTINGS)
 def test_every_tile(limited, software, tile):
     with limited(software=software, tile=tile):
-        check(lambda a, b: a.detach() @ b.detach(), floats(256, 128, 12), floats(12, 128)[None].repeat(256, 0))
+        check(lambda a, b: a.detach() @ b.detach(), floats(128, 128, 20), floats(20, 128)[None].repeat(128, 0))
 
 
 def test_tune_stores_the_winner_and_keeps_other_adapters(gpu, file, monkeypatch, capsys):

@@ -122,7 +122,7 @@ def _plan(
         name="attention" + "_backward" * ("grad" in layouts),
         jobs=splits * batches * teams * team,
         threads=16 if limits.software else team,
-        constants=shape | {"causal": causal, "shared": tuple(walks.items()), "widths": widths},
+        constants=shape | {"multiplies": True, "causal": causal, "shared": tuple(walks.items()), "widths": widths},
         params=params | {"queries": queries, "keys": keys, "teams": teams, "batches": batches, "chunk": chunk},
         spaces=[Space.of("batch", tuple(batch), **{name: layouts[name].strides[:-2] for name in firsts.values()})],
         scalars={"scale": "f32"} | ({"gain": "f32", "threshold": "u32"} if "seeds" in layouts else {}),

@@ -99,7 +99,14 @@ def plan(
     else:
         operands.insert(0, Operand("c", result, width, writable=True))
         constants = {**constants, "width": width}
-    shared = {"by_group": True, "b_stretch": 1, "tile": tile, "a_along_k": a.along_k, "b_along_k": b.along_k}
+    shared = {
+        "by_group": True,
+        "multiplies": True,
+        "b_stretch": 1,
+        "tile": tile,
+        "a_along_k": a.along_k,
+        "b_along_k": b.along_k,
+    }
     sizes = {"m": m, "n": n, "k": k, "chunk": chunk, "tiles_m": tiles_m, "tiles_n": tiles_n, "batches": batch}
     product = make_plan(
         limits,
