@@ -27,7 +27,7 @@ gpu_backend().launch = lambda plan, *arguments: plan[()]
 for case in KERNELS:
     case.results("gpu")
 for timing in TIMINGS:
-    timing.make(timing.sizes[0])
+    timing.make(timing.sizes[0]).queue()
 """
 
 

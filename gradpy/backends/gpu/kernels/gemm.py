@@ -15,7 +15,7 @@ from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.kernels.runs import Runs, collapsed, describe, unpacked
 from gradpy.backends.gpu.kernels.tiles import Side, Size
-from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
 from gradpy.backends.gpu.runtime.plan import LaunchPlan, Space, ceil_div, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
@@ -119,8 +119,8 @@ def plan(
         params=sizes | dict(params),
         spaces=spaces,
         scalars=runs and runs.scalars,
-        work=batch * m * n * k,
-        passes=8,
+        work=batch * max(m, MEMORY_WORK // 4) * n * k,
+        passes=min(m, 8),
         steps=min(k, chunk) // (tile.depth * tile.deep),
         trusted=k > 0,
     )
