@@ -107,3 +107,7 @@ def expands_to(shape: Shape, target: Shape) -> bool:
 def replaced(values: Shape, dim: int, *new: int) -> Shape:
     """`values` with the entry at `dim` replaced by any number of new ones."""
     return values[:dim] + new + values[dim + 1 :]
+
+
+def ceil_div(a: int, b: int) -> int:
+    return -(-a // b)

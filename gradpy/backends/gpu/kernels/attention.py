@@ -9,11 +9,12 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import Attention
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 
 _WIDEST = 128  # of the results in one kernel, whose sums must fit in registers
 _LEAST_CHUNK = 128

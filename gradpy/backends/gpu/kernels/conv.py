@@ -11,9 +11,10 @@ from gradpy.backends.gpu.kernels import depthwise, gemm
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.tiles import Side, Size
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, ceil_div, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 from gradpy.core.window import Window
 
 

@@ -10,11 +10,12 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import ConvPass
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 from gradpy.core.window import Window
 
 _MOST_TAPS = 81  # whose sums fit in registers

@@ -16,11 +16,12 @@ from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.kernels.runs import Runs, collapsed, describe, unpacked
 from gradpy.backends.gpu.kernels.tiles import Side, Size
 from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
-from gradpy.backends.gpu.runtime.plan import LaunchPlan, Space, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import LaunchPlan, Space, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 from gradpy.formula.formula import Formula
 
 

@@ -11,9 +11,10 @@ from gradpy.backends.gpu.kernels import gemm
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.tiles import Side, Size, few_rows
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, ceil_div, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 
 _REUSE = 128  # how often a product must load each element for a copy to pay
 _LARGE_MATRIX = 2**16

@@ -6,10 +6,11 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 from gradpy.core.window import Window
 
 

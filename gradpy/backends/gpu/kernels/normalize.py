@@ -7,10 +7,11 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 
 def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:

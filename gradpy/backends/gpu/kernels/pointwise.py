@@ -9,12 +9,13 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import COPY
 from gradpy.backends.gpu.kernels.runs import collapsed, describe, unpacked
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.regions import pages, span
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 from gradpy.formula.formula import Formula
 
 _WORTH_A_LAUNCH = 16384  # elements whose wide loads save more time than a second launch costs

@@ -14,11 +14,12 @@ from gradpy.backends.base import PointwiseCall
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.runs import Access, formula_constants, in_range
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 from gradpy.formula.formula import Formula
 
 _LAYOUT = attrgetter("layout")

@@ -7,10 +7,11 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Distribution
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 
 def random(gpu: Runtime, distribution: Distribution, seed: int, draw: int, out: Array) -> None:

@@ -8,13 +8,13 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Reduction
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, lanes_for, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
-from gradpy.core.shapes import Shape
+from gradpy.core.shapes import Shape, ceil_div
 
 _STEPS = 256  # the most loads that one thread adds up in a row; more would lose precision
 _SHORT = 4096  # loads that take a software adapter less time than a second pass would

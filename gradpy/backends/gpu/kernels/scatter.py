@@ -9,10 +9,11 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import Lookup
 from gradpy.backends.gpu.kernels.gather import lookup_axes, lookup_space, lookup_width
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 _WANTED_THREADS = 8192
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Literal, NamedTuple
 
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import ceil_div
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 _TINY = 2**16  # multiply-adds, for which a large tile would take longer to compile than it could ever save
 

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 
 class Operand(NamedTuple):
@@ -33,7 +34,7 @@ class Region(NamedTuple):
     origins: dict[int, int]  # by each operand's slot, the byte of this buffer from which its layout counts
 
     def pages(self, limits: Limits) -> int:
-        return -((self.start - self.end) // limits.binding_bytes)
+        return ceil_div(self.end - self.start, limits.binding_bytes)
 
 
 class Move(NamedTuple):
@@ -49,7 +50,9 @@ class Move(NamedTuple):
 def span(limits: Limits, layout: Layout) -> tuple[int, int]:
     """The aligned range of bytes that holds an array."""
     size, step = layout.dtype.itemsize, limits.alignment
-    return (layout.offset * size // step * step, -(-layout.end * size // step) * step) if layout.numel else (0, step)
+    return (
+        (layout.offset * size // step * step, ceil_div(layout.end * size, step) * step) if layout.numel else (0, step)
+    )
 
 
 def window(limits: Limits, layout: Layout) -> tuple[int, int]:
