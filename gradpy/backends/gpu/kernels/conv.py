@@ -100,7 +100,13 @@ def _plan(
         size = (outs, ins * taps, images * rows * columns)
         sides = results, Side(x, x_run), weights
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
-    constants = {"which": which, "window": window, "phased": phased, "plain": plain, "reordered": reordered}
+    constants: dict[str, object] = {
+        "which": which,
+        "window": window,
+        "phased": phased,
+        "plain": plain,
+        "reordered": reordered,
+    }
     # Where neighbouring steps are neighbours in a row of y, the place of one gives those of the next.
     constants["b_stretch"] = math.gcd(columns, 4) if which == "weight_grad" and not plain else 1
     return gemm.plan(limits, "conv", f"conv_{which}", Size(groups, *size), *sides, bias, constants, params, tail=tail)
