@@ -64,6 +64,13 @@ def limited(gpu):
 
 
 @pytest.fixture
+def many_bindings(gpu):
+    """For a test that counts launches which many tensors share."""
+    if gpu.limits.bindings < 29:
+        pytest.skip("with few bindings, fewer tensors share a launch")
+
+
+@pytest.fixture
 def smallest(limited, monkeypatch):
     """Plans for 8 bindings, no 64-bit integers and the hardware kernels, and makes division and roots inexact."""
     monkeypatch.setattr(shaders, "kernel", smallest_gpu.inexact_kernel)

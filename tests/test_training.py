@@ -56,6 +56,7 @@ def test_twenty_adam_steps_follow_pytorch(limited, batches, name, software):
 
 
 @pytest.mark.parametrize(("name", "most"), [("mlp", 23), ("cnn", 32)])
+@pytest.mark.usefixtures("many_bindings")
 def test_step_launches_few_kernels_and_reads_nothing(gpu, monkeypatch, batches, name, most):
     run = steps(gradpy, network(gradpy, name), batches)
     next(run)

@@ -68,6 +68,7 @@ def test_a_gradient_and_its_update(launches, shape):
     assert launches(step) <= 2
 
 
+@pytest.mark.usefixtures("many_bindings")
 def test_the_whole_step_of_the_mlp(launches):
     step, x, y = training_step("mlp")
     assert launches(gradpy.compile(step), x, y) <= 20
@@ -104,6 +105,7 @@ def test_a_very_long_chain_is_cut_into_kernels_of_bounded_size(same_as_eager):
 
 
 @pytest.mark.parametrize("clip", ["value", "norm"])
+@pytest.mark.usefixtures("many_bindings")
 def test_eager_clipping_and_updates_take_many_parameters_a_launch(launches, clip):
     model = nn.Sequential(*(nn.Linear(40, 40) for _ in range(12)))
     model(gradpy.randn(2, 40)).sum().backward()
@@ -183,6 +185,7 @@ def test_new_shapes_compile_no_new_kernels(gpu):
     assert gpu.driver.pipeline.cache_info().misses == compiled
 
 
+@pytest.mark.usefixtures("many_bindings")
 def test_explain_and_draw():
     step, x, y = training_step("mlp")
     step = gradpy.compile(step)

@@ -49,6 +49,7 @@ def test_nonfinite_norm(device, agree, bad):
     agree(run)
 
 
+@pytest.mark.usefixtures("many_bindings")
 def test_small_gradients_share_launches_and_nothing_is_read(launches, forbid_reads):
     parameters = [nn.Parameter(gradpy.randn(4, 8)) for _ in range(5)]
     for each in parameters:

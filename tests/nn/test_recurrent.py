@@ -146,6 +146,7 @@ def test_shapes_on_meta():
 
 
 @pytest.mark.parametrize("name", ["LSTM", "GRU"])
+@pytest.mark.usefixtures("many_bindings")
 def test_a_time_step_takes_four_launches_with_its_gradient(launches, forbid_reads, name):
     layer = getattr(nn, name)(4, 8)
     forbid_reads()

@@ -30,6 +30,20 @@ fn {{ name }}(value: vec4<f32>, thread: u32) -> vec4<f32> {
 }
 {% endfor %}
 
+{# Runs the caller's statements for each `step`. Writing them out is faster, but takes longer to compile. #}
+{% macro each_step(count) %}
+{% for step in range(count if unrolled else 0) %}
+        {
+        const step = {{ step }}u;
+{{ caller() }}
+        }
+{% else %}
+        for (var step = 0u; step < {{ count }}u; step++) {
+{{ caller() }}
+        }
+{% endfor %}
+{% endmacro %}
+
 {#
 Runs the caller's statements on each of `count` slabs. A copy is how many vectors it has, the load of vector `v` of slab
 `n`, and its place.
@@ -71,17 +85,15 @@ Runs the caller's statements on each of `count` slabs. A copy is how many vector
     (4 * owned, "%s_vector(min(part.first + v / 4u, %s - 1u), n * 16u + v %% 4u * 4u)" % (mine, own), "v %% 4u * %du + v / 4u" % plane),
     (4 * walked, "%s_vector(min(at + v / 4u, end - 1u), n * 16u + v %% 4u * 4u)" % theirs, "v %% 4u * %du + v / 4u + %du" % (plane, owned)),
 ]) %}
-    {% for g in range([(widths[mine] + 3) // 4, 4] | min) %}
-        {
+    {% call each_step([(widths[mine] + 3) // 4, 4] | min) %}
         {% for i in range(4) %}
-        let a{{ i }} = slab[y + {{ g * plane + i * down }}u];
+        let a{{ i }} = slab[y + step * {{ plane }}u + {{ i * down }}u];
         {% endfor %}
         {% for j in range(4) %}
-        let b{{ j }} = slab[x + {{ g * plane + owned + j * across }}u];
+        let b{{ j }} = slab[x + step * {{ plane }}u + {{ owned + j * across }}u];
         {{ name }}{{ j }} = {{ name }}{{ j }}{% for e in "xyzw" %} + vec4(a0.{{ e }}, a1.{{ e }}, a2.{{ e }}, a3.{{ e }}) * b{{ j }}.{{ e }}{% endfor %};
         {% endfor %}
-        }
-    {% endfor %}
+    {% endcall %}
 {% endcall %}
 {% endmacro %}
 
@@ -97,16 +109,14 @@ Runs the caller's statements on each of `count` slabs. A copy is how many vector
 {% call each_slab("min((end - at + %du) / %du, %du)" % (depth - 1, depth, walked // depth), [
     (depth * length, "%s_vector(min(at + n * %du + v / %du, end - 1u), v %% %du * 4u)" % (source, depth, length, length), "v"),
 ]) %}
-    {% for step in range(depth) %}
-        {
-        let w = weights[y * {{ walked }}u + turn * {{ depth }}u + {{ step }}u];
+    {% call each_step(depth) %}
+        let w = weights[y * {{ walked }}u + turn * {{ depth }}u + step];
         {% for c in range(columns(name) | int) %}
-        let b{{ c }} = slab[{{ "x" if (c + 1) * across <= length else "min(x, %du)" % (length - 1 - c * across) }} + {{ step * length + c * across }}u];
+        let b{{ c }} = slab[{{ "x" if (c + 1) * across <= length else "min(x, %du)" % (length - 1 - c * across) }} + step * {{ length }}u + {{ c * across }}u];
         {% for i in range(4) %}{{ name }}{{ i }}_{{ c }} += w[{{ i }}] * b{{ c }}; {% endfor %}
 
         {% endfor %}
-        }
-    {% endfor %}
+    {% endcall %}
 {% endcall %}
 {% endmacro %}
 

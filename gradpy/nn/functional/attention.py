@@ -6,6 +6,7 @@ import math
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
+from gradpy._tensor.tensor import standalone
 from gradpy.backends.base import Attention
 from gradpy.core import dtypes, shapes
 from gradpy.ops.checks import require_float
@@ -57,7 +58,7 @@ def scaled_dot_product_attention(
     seeds = draw("bits", backend, dtypes.int64, (*batch, scores[-2]), None).int() if dropout_p else None
     scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
     result = attend(query, key, value, attn_mask, seeds, Attention(bool(is_causal), float(scale), float(dropout_p)))
-    return result.flatten(-4, -3) if group > 1 else result
+    return standalone(result.flatten(-4, -3)) if group > 1 else result
 
 
 def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropout_p: float) -> None:

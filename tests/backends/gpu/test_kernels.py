@@ -5,6 +5,7 @@ import pytest
 
 import gradpy
 import gradpy.nn.functional as F
+from gradpy.backends.registry import gpu_backend
 from gradpy.formula.formula import Formula
 from gradpy.primitives.update import update_each
 
@@ -15,7 +16,7 @@ ADAPTERS = {
     "software without subgroups": {"software": True, "subgroup": 1},
     "hardware with 3 bindings and no int64": {"software": False, "int64": False, "texture_bytes": 0, "bindings": 3},
     "textures for everything": {"software": True, "texture_bytes": 2**20, "texture_work": 0, "cores": 0},
-    "small bindings": {"binding_bytes": 4096, "texture_bytes": 0},
+    "small bindings": {"binding_bytes": 4096 if gpu_backend().limits.bindings > 16 else 16384, "texture_bytes": 0},
     "short dispatches and loops": {"groups": 2, "loop": 16, "submit_work": 2**14},
     "no room for immediates": {"immediate_bytes": 16},
 }

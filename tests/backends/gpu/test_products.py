@@ -31,7 +31,7 @@ def forced(limited, monkeypatch):
 
 
 @pytest.mark.parametrize(
-    ("team", "depth", "trusts"), [((16, 16), 16, False), ((16, 16), 16, True), ((8, 16), 8, False), ((16, 8), 8, False)]
+    ("team", "depth", "trusts"), [((16, 16), 16, False), ((16, 16), 16, True), ((8, 16), 8, False), ((4, 16), 8, False)]
 )
 def test_large_tiles_with_ragged_edges(forced, team, depth, trusts):
     with forced(Tile("slabs", 8, 8, depth, *team), trusts):
@@ -133,6 +133,11 @@ ATTENTIONS = {
 @pytest.mark.parametrize("name", ATTENTIONS)
 def test_attention(family, name):
     check(*ATTENTIONS[name])
+
+
+def test_attention_with_its_steps_written_out(limited):
+    with limited(**HARDWARE, large_work=0):
+        check(lambda *inputs: attention(is_causal=True)(*inputs).detach(), *heads((70, 24), (75, 24), (75, 36)))
 
 
 def test_dropout_in_attention_is_that_of_the_composed_form(family):

@@ -19,16 +19,17 @@ rng = np.random.default_rng(0)
 
 @pytest.fixture
 def assert_unaffected(limited):
-    """A program gives the same bits as it does with bindings to spare."""
+    """A program gives the same bits as it does with all the adapter's bindings."""
 
     def results(program):
         gradpy.manual_seed(0)
         return [each.tolist() for each in program()]
 
     def check(program):
-        with limited(bindings=29):
+        with limited(bindings=limits_of(adapters.at(0)).bindings):
             want = results(program)
-        assert results(program) == want
+        with limited(bindings=6):
+            assert results(program) == want
 
     return check
 

@@ -93,13 +93,20 @@ def _plan(
     keys, value_width = layouts["value"].shape[-2:]
     owned, walked = (keys, queries) if written[0] in ("d_key", "d_value") else (queries, keys)
     batches = math.prod(batch)
+    work = 4 * batches * queries * keys * (key_width + value_width)
+    large = work >= limits.large_work
 
     if limits.software:
         rows = 2 if max(key_width, value_width) <= 32 and owned > 1 else 1  # which halves the loads
         shape, team, busy = {"rows": rows}, 1, 64
     else:
-        down, across = (2, 32) if owned <= 16 else (16, 8)
-        shape, rows, team, busy = {"down": down, "across": across, "by_group": True}, 4 * down, down * across, 16384
+        down, across = (2, 32) if owned <= 16 and walked >= _LEAST_CHUNK else (16, 8)
+        shape, rows, team, busy = (
+            {"down": down, "across": across, "by_group": True, "unrolled": large},
+            4 * down,
+            down * across,
+            16384,
+        )
     teams = ceil_div(owned, rows)
     wanted = max(busy // (batches * teams * team), 1)
     chunk = min(ceil_div(walked, wanted * _LEAST_CHUNK) * _LEAST_CHUNK, limits.loop)
@@ -129,8 +136,8 @@ def _plan(
         scalars={"scale": "f32"} | ({"gain": "f32", "threshold": "u32"} if "seeds" in layouts else {}),
         passes=min(queries, keys),
         steps=min(walked, chunk) // 2,
-        work=4 * batches * queries * keys * (key_width + value_width),
-        trusted=True,
+        work=work,
+        trusted=large,
     )
     return plan, partial
 

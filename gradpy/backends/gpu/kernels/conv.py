@@ -99,6 +99,7 @@ def _plan(
     else:
         size = (outs, ins * taps, images * rows * columns)
         sides = results, Side(x, x_run), weights
+    sides = sides[0], sides[1]._replace(gathered=not plain), sides[2]
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
     constants: dict[str, object] = {
         "which": which,

@@ -22,6 +22,7 @@ class Side(NamedTuple):
     layout: Layout
     width: int = 1
     along_k: bool = True
+    gathered: bool = False  # whether each element's address takes arithmetic, as in a convolution
 
 
 class Size(NamedTuple):
@@ -81,7 +82,7 @@ def choose(limits: Limits, size: Size, b: Side) -> tuple[Tile, int]:
         return tile, _chunk(limits, k, ceil_div(8, max(tile.total(size), 1)), 1024)
     if not floats:
         tile = Tile("registers", 4, 2, 4, 1, 64)
-    elif m <= few_rows(limits) and n * k >= _TINY:
+    elif m <= few_rows(limits) and n * k >= _TINY and k >= 256 and not b.gathered:
         across, deep = (4, 32) if b.along_k else (16, 16)
         tile = Tile("rows", 1 if m == 1 else 4 if m <= 4 else 8, 4, 4, 1, across, deep)
     else:
@@ -99,14 +100,19 @@ def _chunk(limits: Limits, k: int, splits: int, least: int) -> int:
 def _slab_tiles(limits: Limits, size: Size) -> list[Tile]:
     """None needs more than the 256 threads that the smallest GPUs allow."""
     small = Tile("slabs", 4, 4, 8, 8, 8)
-    if size.batch * size.m * size.n * size.k < 2**24:
+    if size.batch * size.m * size.n * size.k < limits.large_work:
         return [small]
     large = Tile("slabs", *(limits.tile or limits.default_tile), 16, 16)
     if 4 * large.depth * (sum(large.lines) + 8) > limits.workgroup_bytes:
         large = large._replace(depth=8)
     if limits.tile:
         return [large, small]
-    return [large, *(Tile("slabs", 8, 8, 8, *team) for team in ((8, 16), (16, 8), (8, 8))), small]
+    return [
+        large,
+        *(Tile("slabs", 8, 8, 8, *team) for team in ((8, 16), (16, 8), (8, 8), (4, 16))),
+        Tile("slabs", 4, 4, 16, 4, 16),
+        small,
+    ]
 
 
 def _time(size: Size, tile: Tile, chunk: int) -> float:

@@ -31,6 +31,9 @@ class Limits:
     texture_work: int = 2**19
     cores: int = 1  # that run a software adapter's kernels
 
+    # On hardware, less work than this gets a small kernel, as a large one's compiling would never be won back.
+    large_work: int = 2**24
+
     # Mesa 22.3 silently ends a shader's loops after 65,535 iterations in all. No loop is longer than this.
     loop: int = 8192
 
