@@ -9,6 +9,8 @@ import torch
 
 import gradpy
 import gradpy.nn.functional as F
+from gradpy.backends.gpu.runtime import adapters
+from gradpy.backends.gpu.runtime.runtime import limits_of
 from gradpy.formula.expr import Op
 from gradpy.formula.formula import Formula
 from gradpy.primitives.pointwise import apply

@@ -31,7 +31,7 @@ def conv(
 ) -> None:
     a, b, c = {"forward": (w, x, y), "input_grad": (w, y, x), "weight_grad": (y, x, w)}[which]
     if depthwise.suits(x.layout, w.layout, window):
-        c = gpu.empty(c.layout) if then else c
+        c = gemm.room_for(gpu, c.layout, then, [a, b, bias]) if then else c
         depthwise.depthwise(gpu, which, a, b, bias, c, window)
         if then:
             gemm.finish(gpu, c, then)

@@ -49,7 +49,7 @@ def launch(
         _, arrays, scalars = unpacked(then.outs, list(then.args[1:]))  # type: ignore[arg-type]
         gpu.launch(product.plan, arrays + inputs, scalars)
     elif then:
-        c = gpu.empty(c.layout)
+        c = room_for(gpu, c.layout, then, inputs)
         launch(gpu, product, a, b, bias, c)
         finish(gpu, c, then)
     elif product.splits == 1:
@@ -58,6 +58,14 @@ def launch(
         partial = gpu.empty(contiguous(dtypes.accumulator(c.layout.dtype), (product.splits, c.layout.numel)))
         gpu.launch(product.plan, [partial, *inputs])
         reduce(gpu, "sum", partial, (0,), c)
+
+
+def room_for(gpu: Runtime, c: Layout, then: Epilogue, inputs: Sequence[Array | None]) -> Array:
+    """Where a product waits for an epilogue that is a kernel of its own: in that one's result, if it can."""
+    out, *others = then.outs
+    alone = all(x.storage.data is not out.storage.data for x in (*others, *then.args, *inputs) if isinstance(x, Array))
+    fits = out.layout.dtype is c.dtype and out.layout.is_contiguous and not out.layout.offset
+    return Array(out.storage, c) if alone and fits else gpu.empty(c)
 
 
 def finish(gpu: Runtime, c: Array, then: Epilogue) -> None:
