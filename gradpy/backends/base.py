@@ -18,6 +18,7 @@ from gradpy.core.window import Window
 from gradpy.formula.formula import Formula
 
 Reduction = Literal["sum", "mean", "prod", "max", "min"]
+Fold = Literal["sum", "max", "min"]
 Distribution = Literal["uniform", "normal", "bits"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
 
@@ -136,8 +137,10 @@ class Backend(Protocol):
     def gather(self, source: Array, lookup: Lookup, indices: Sequence[Array], out: Array) -> None:
         """Copy the elements of `source` that the lookup visits into `out`."""
 
-    def scatter(self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool) -> None:
-        """Write or add `values` to the elements of `target` that the lookup visits."""
+    def scatter(
+        self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool, op: Fold = "sum"
+    ) -> None:
+        """Write `values` to the elements of `target` that the lookup visits, or accumulate them there by `op`."""
 
     def random(self, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
         """Fill a contiguous array with the numbers that belong to this seed and draw."""
@@ -173,6 +176,16 @@ class Fused(Protocol):
         then: Epilogue | None = None,
     ) -> None:
         """Likewise."""
+
+    def select(self, x: Array, descending: bool, ranks: Array | None, out: Array) -> None:
+        """The positions that `argsort` would put first in each row, as many as `out` has room for, in rising order.
+        With a contiguous int64 array of `ranks`, the one position that it would put at each row's rank."""
+
+    @property
+    def max_bins(self) -> int: ...
+
+    def histogram(self, x: Array, out: Array) -> None:
+        """How often each position of the vector `out` occurs in a contiguous vector of integers, which has elements."""
 
     def softmax(self, log: bool, x: Array, out: Array) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from gradpy.backends.array import Array, Storage
-from gradpy.backends.base import COPY, BadIndexError, ConvPass, Distribution, Fused, Lookup, Reduction
+from gradpy.backends.base import COPY, BadIndexError, ConvPass, Distribution, Fold, Fused, Lookup, Reduction
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
@@ -203,13 +203,16 @@ class CpuBackend:
         _view(out)[...] = _whole(source)[_visited(source, lookup, indices)]
 
     @_quiet
-    def scatter(self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool) -> None:
+    @_quiet
+    def scatter(
+        self, target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, accumulate: bool, op: Fold = "sum"
+    ) -> None:
         addresses, flat = (
             _visited(target, lookup, indices).ravel(),
             dtypes.converted(_view(values), target.layout.dtype).ravel(),
         )
         if accumulate:
-            np.add.at(_whole(target), addresses, flat)
+            {"sum": np.add, "max": np.maximum, "min": np.minimum}[op].at(_whole(target), addresses, flat)
         else:
             _whole(target)[addresses] = flat
 

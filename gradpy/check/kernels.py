@@ -82,9 +82,16 @@ KERNELS = [
     Case("scan, in passes", lambda x: x.cumsum(1), integers(-9, 99, 3, 20_001)),
     Case("sort", lambda x: x.sort(1), (5, 1001)),
     Case("sort, ties", lambda x: x.sort(descending=True, stable=True), integers(0, 50, 5003)),
+    Case("sort, radix", lambda x: x.sort(stable=True), integers(-999, 999, 3, 11_003)),
+    Case("select", lambda x: (x.topk(9), x.median(1)), (3, 9001)),
+    Case("select, few", lambda x: x.topk(3), (1500, 11)),
+    Case("histogram", lambda x: x.histc(50, 0, 50), integers(0, 50, 9001)),
     Case("gather and scatter, rows", F.embedding, integers(0, 50, 7, 41), (50, 24)),
     Case("gather and scatter, elements", lambda x, i: x.gather(1, i), (31, 17), integers(0, 17, 31, 29)),
     Case("gather and scatter, collisions", lambda x, i, v: x.index_add(0, i, v), (7,), integers(0, 7, 9001), (9001,)),
+    Case(
+        "gather and scatter, sorted", lambda x, i, v: x.index_add(0, i, v), (99_999,), integers(0, 999, 9001), (9001,)
+    ),
     Case("gather and scatter, assignment", lambda x, i, v: x.index_put((i,), v), (9, 5), [7, 0, -1], (3, 5)),
     Case("random, uniform", partial(moments, gradpy.rand), tolerance=0.01),
     Case("random, normal", partial(moments, gradpy.randn), tolerance=0.03),

@@ -16,6 +16,8 @@ WRITES = {
     "reduce": ("out", "where"),
     "scan": ("out",),
     "argsort": ("out",),
+    "select": ("out",),
+    "histogram": ("out",),
     "matmul": ("out",),
     "conv": ("y",),
     "gather": ("out",),

@@ -23,9 +23,10 @@ from gradpy.primitives.extreme import WINS
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import Operand, apply, number
 from gradpy.primitives.reduce import reduced_shape
+from gradpy.primitives.select import at_rank, selects
 
-# Takes rows and the indices that sort them, and picks one of those indices for each row.
-Choice = Callable[[Tensor, Tensor], Tensor]
+# Picks one index for each row.
+Choice = Callable[[Tensor], Tensor]
 
 
 def _rows(input: Tensor, dim: int) -> Tensor:
@@ -37,7 +38,7 @@ def _ranked(name: str, choose: Choice, input: Tensor, dim: int, keepdim: bool) -
     rows = _rows(input, dim)
     if not rows.shape[-1]:
         raise IndexError(f"{name}(): cannot reduce over a dimension of size 0 in shape {list(input.shape)}")
-    indices = choose(rows.detach(), rows.argsort()).contiguous()
+    indices = choose(rows.detach()).contiguous()
     shape = reduced_shape(input.shape, (dim,), keepdim)
     return ValuesAndIndices(standalone(rows.gather(-1, indices).reshape(shape)), standalone(indices.reshape(shape)))
 
@@ -46,10 +47,10 @@ def _ranked(name: str, choose: Choice, input: Tensor, dim: int, keepdim: bool) -
 def kthvalue(input: Tensor, k: int, dim: int = -1, keepdim: bool = False) -> ValuesAndIndices:
     """Return the `k`-th smallest element along `dim`, counting from 1, and its index."""
 
-    def choose(rows: Tensor, order: Tensor) -> Tensor:
+    def choose(rows: Tensor) -> Tensor:
         if not 1 <= k <= rows.shape[-1]:
             raise RuntimeError(f"kthvalue(): selected number k out of range: {k} of {rows.shape[-1]} elements")
-        return order[..., k - 1 : k]
+        return at_rank(rows, k - 1)
 
     return _ranked("kthvalue", choose, input, dim, keepdim)
 
@@ -62,12 +63,12 @@ def _count(rows: Tensor) -> Tensor:
 _MIDDLE = Formula("median", lambda count, size: s.where(count < size, count, s.trunc_divide(count - 1, 2)), 2)
 
 
-def _middle(rows: Tensor, order: Tensor) -> Tensor:
-    return order.gather(-1, apply(_MIDDLE, _count(rows), rows.shape[-1]))
+def _middle(rows: Tensor) -> Tensor:
+    return at_rank(rows, apply(_MIDDLE, _count(rows), rows.shape[-1]))
 
 
-def _middle_number(rows: Tensor, order: Tensor) -> Tensor:
-    return order.gather(-1, apply(_MIDDLE, _count(rows), 0))
+def _middle_number(rows: Tensor) -> Tensor:
+    return at_rank(rows, apply(_MIDDLE, _count(rows), 0))
 
 
 def _median(name: str, choose: Choice, input: Tensor, dim: int | None, keepdim: bool) -> Any:
@@ -102,8 +103,8 @@ def nanmedian(input: Tensor, dim: int | None = None, keepdim: bool = False) -> A
     return _median("nanmedian", _middle_number, input, dim, keepdim)
 
 
-def _commonest(rows: Tensor, order: Tensor) -> Tensor:
-    rising = rows.gather(-1, order)
+def _commonest(rows: Tensor) -> Tensor:
+    rising, order = rows.sort()
     searched = rising.nan_to_num(math.inf, math.inf, -math.inf)  # a NaN entry would mislead the search
     repeats = positions(backend_of(rows), (rows.shape[-1],), (1,)) - searchsorted(searched, rising)
     return order.gather(-1, repeats.argmax(-1, True))
@@ -137,12 +138,15 @@ def _quantile(name: str, input: Tensor, q: Operand, dim: int | None, keepdim: bo
     if interpolation not in _NEIGHBOURS:
         raise RuntimeError(f"{name}(): interpolation must be one of {list(_NEIGHBOURS)}, got {interpolation!r}")
     levels = _levels(name, q, input)
-    rows = (input.reshape(-1) if dim is None else _rows(input, wrap_dim(dim, input.ndim))).sort().values
+    rows = input.reshape(-1) if dim is None else _rows(input, wrap_dim(dim, input.ndim))
+    selecting = levels.numel() == 1 and selects(rows)  # one sort serves any number of levels
+    rows = rows.contiguous() if selecting else rows.sort().values
     size = rows.shape[-1]
     ranks = apply(_RANK, levels.reshape(-1), _count(rows), size if name == "quantile" else 1, size - 1)
 
     def at(whole: Tensor) -> Tensor:
-        return rows.gather(-1, whole.long().clamp(0, size - 1))  # a float may round past the end
+        places = whole.long().clamp(0, size - 1)  # a float may round past the end
+        return rows.gather(-1, at_rank(rows.detach(), places) if selecting else places)
 
     if rounding := _NEIGHBOURS[interpolation]:
         found = at(getattr(ranks, rounding)())

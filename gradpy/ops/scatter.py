@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone, tracked
 from gradpy.backends.base import Refusal
@@ -17,7 +19,7 @@ from gradpy.ops.indexing import aligned, flat_places, ranked, slices
 from gradpy.ops.joining import cat
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
-from gradpy.primitives.gather_scatter import Selection, gathered, scatter_into
+from gradpy.primitives.gather_scatter import Selection, extremes_at, gathered, scatter_into
 from gradpy.primitives.pointwise import Operand, apply, apply_contiguous, as_element, number
 
 
@@ -74,27 +76,39 @@ def scatter_add(input: Tensor, dim: int, index: Tensor, src: Tensor) -> Tensor:
     return _scatter_("scatter_add", input, dim, index, src, accumulate=True)
 
 
-_COMBINE = {
-    "prod": Formula("scatter_reduce", lambda both, a, b: s.where(both, a * b, a), 3),
-    "amax": Formula("scatter_reduce", lambda both, a, b: s.where(both, s.maximum(a, b), a), 3),
-    "amin": Formula("scatter_reduce", lambda both, a, b: s.where(both, s.minimum(a, b), a), 3),
-}
+_PRODUCT = Formula("scatter_reduce", lambda both, a, b: s.where(both, a * b, a), 3)
+_REDUCTIONS = ("prod", "mean", "amax", "amin")  # besides "sum"
 
 
-def _combined(combine: Formula, input: Tensor, dim: int, index: Tensor, values: Tensor, include_self: bool) -> Tensor:
-    """A scatter can only add. So this sorts equal indices into runs, folds each run into its last element in
+def _products(input: Tensor, dim: int, index: Tensor, values: Tensor, include_self: bool) -> Tensor:
+    """Made of ops, for their gradient. It sorts equal indices into runs, folds each run into its last element in
     doubling steps, and adds that one alone to zeros."""
     index, order = index.sort(dim, stable=True)
     values, length = values.gather(dim, order), index.shape[dim]
     for step in (2**i for i in range((length - 1).bit_length())):
         same = index.narrow(dim, step, length - step) == index.narrow(dim, 0, length - step)
-        folded = apply(combine, same, values.narrow(dim, step, length - step), values.narrow(dim, 0, length - step))
+        folded = apply(_PRODUCT, same, values.narrow(dim, step, length - step), values.narrow(dim, 0, length - step))
         values = cat([values.narrow(dim, 0, step), folded], dim)
     unfinished = index.new_zeros(index.shape, dtype=dtypes.bool_)
     unfinished.narrow(dim, 0, length - 1).copy_(index.narrow(dim, 0, length - 1) == index.narrow(dim, 1, length - 1))
     totals = input.new_zeros(input.shape).scatter_add_(dim, index, values.masked_fill(unfinished, 0))
     reached = input.new_zeros(input.shape, dtype=dtypes.bool_).scatter_(dim, index, True)
-    return apply(combine, reached, input, totals) if include_self else totals.where(reached, input)
+    return apply(_PRODUCT, reached, input, totals) if include_self else totals.where(reached, input)
+
+
+def _extremes(largest: bool, input: Tensor, dim: int, index: Tensor, values: Tensor, include_self: bool) -> Tensor:
+    if not include_self:
+        input = input.scatter(dim, index, _bounds(input.dtype)[not largest])
+    return extremes_at("max" if largest else "min", input, aligned("scatter_reduce", input, dim, index), index, values)
+
+
+def _bounds(dtype: dtypes.dtype) -> tuple[dtypes.Scalar, dtypes.Scalar]:
+    if dtype.is_floating_point:
+        return -math.inf, math.inf
+    if dtype is dtypes.bool_:
+        return False, True
+    least = -(256**dtype.itemsize // 2) if dtype.is_signed else 0
+    return least, least + 256**dtype.itemsize - 1
 
 
 def _tied_mean(input: Tensor, dim: int, index: Tensor, values: Tensor, best: Tensor, include_self: bool) -> Tensor:
@@ -113,7 +127,7 @@ def scatter_reduce(
     """Like `scatter`, but each element becomes the "sum", "prod", "mean", "amax" or "amin" of the values sent to
     it, with its own among them if `include_self`."""
     reduce = {"max": "amax", "min": "amin"}.get(reduce, reduce)
-    if reduce not in ("sum", "mean", *_COMBINE):
+    if reduce not in ("sum", *_REDUCTIONS):
         raise RuntimeError(f"scatter_reduce(): reduce must be sum, prod, mean, amax or amin, got {reduce!r}")
     input = input.contiguous()
     if not input.ndim:
@@ -131,8 +145,8 @@ def scatter_reduce(
         )
         return total.div(counts, rounding_mode=None if input.is_floating_point() else "floor").to(input.dtype)
     if reduce == "prod":
-        return _combined(_COMBINE[reduce], input, dim, index, values, include_self)
-    result = _combined(_COMBINE[reduce], input.detach(), dim, index, values.detach(), include_self)
+        return _products(input, dim, index, values, include_self)
+    result = _extremes(reduce == "amax", input.detach(), dim, index, values.detach(), include_self)
     if not tracked(input, values):
         return result
     return with_gradient_of(result, _tied_mean(input, dim, index, values, result, include_self))
@@ -189,7 +203,7 @@ def index_reduce(
     input: Tensor, dim: int, index: Tensor, source: Tensor, reduce: str, *, include_self: bool = True
 ) -> Tensor:
     """Like `index_add`, but takes the "prod", "mean", "amax" or "amin", as `scatter_reduce` does."""
-    if reduce not in ("mean", *_COMBINE):
+    if reduce not in _REDUCTIONS:
         raise RuntimeError(f"index_reduce(): reduce must be prod, mean, amax or amin, got {reduce!r}")
     selection, picks = slices("index_reduce", ranked(input), dim, index)
     _check_slices("index_reduce", input, source, selection.shape)

@@ -19,6 +19,7 @@ from gradpy.primitives.bind import backend_of
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import Operand, apply, number, result_type
 from gradpy.primitives.sort import row_order
+from gradpy.primitives.select import first_in_order
 
 
 @op
@@ -44,9 +45,12 @@ def topk(input: Tensor, k: int, dim: int = -1, largest: bool = True, sorted: boo
         raise RuntimeError(f"topk: selected index k out of range: {k} of {size} elements")
     if k == 1 and largest:  # no need to sort. `min` would let NaN win, which here is the largest value.
         return input.max(dim, True)
-    indices = argsort(input, dim, largest)
     if input.ndim:
-        indices = standalone(indices.narrow(dim, 0, k).contiguous())
+        indices = standalone(
+            first_in_order(input.detach().movedim(dim, -1), k, bool(largest)).movedim(-1, dim).contiguous()
+        )
+    else:
+        indices = argsort(input)
     return ValuesAndIndices(input.gather(dim, indices), indices)
 
 

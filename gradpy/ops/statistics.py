@@ -16,6 +16,7 @@ from gradpy.ops.checks import reduced_dims, refuse, require_values
 from gradpy.ops.declare import FUNCTION, op
 from gradpy.ops.joining import cat
 from gradpy.ops.precision import in_float32
+from gradpy.primitives.histogram import counted
 from gradpy.primitives.pointwise import apply
 from gradpy.primitives.variance import variance_of
 
@@ -112,25 +113,6 @@ def corrcoef(input: Tensor) -> Tensor:
     return (covariance / deviation.unsqueeze(1) / deviation).clamp(-1, 1)
 
 
-_ROW = 256  # elements that one thread tallies
-_MOST_TALLIES = 2**22
-
-
-def _tally(bins: Tensor, weights: Tensor, size: int) -> Tensor:
-    """The total weight in each of `size` bins. One more bin, numbered `size`, takes what is to be left out.
-
-    A scatter adds along a row in order, so the elements are dealt into rows that are tallied side by side.
-    """
-    count = len(bins)
-    rows = max(min(count // _ROW, _MOST_TALLIES // (size + 1)), 1)
-    weights, spare = weights.expand(count), -count % rows
-    if spare:
-        bins, weights = cat([bins, bins.new_full((spare,), size)]), cat([weights, weights.new_zeros(spare)])
-    shape = rows, len(bins) // rows
-    tallies = weights.new_zeros(rows, size + 1).scatter_add_(1, bins.reshape(shape), weights.reshape(shape))
-    return tallies[:, :size].sum(0)
-
-
 @op
 def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -> Tensor:
     """Return how often each integer from 0 occurs in a vector, or the sum of its `weights`.
@@ -150,8 +132,12 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     least, most = cat(bins.aminmax(keepdim=True)).tolist()
     if least < 0:
         raise RuntimeError(f"bincount only supports non-negative integers, got {least}")
-    totals = _tally(bins, bins.new_ones(()) if weights is None else _widened(weights, bins), max(most + 1, minlength))
-    return totals if weights is None or weights.dtype is dtypes.float32 else totals.double()
+    size = max(most + 1, minlength)
+    if weights is None:
+        return counted(bins, size)
+    wide = _widened(weights, bins)
+    totals = wide.new_zeros(size).scatter_add_(0, bins, wide)
+    return totals if weights.dtype is dtypes.float32 else totals.double()
 
 
 def _widened(weights: Tensor, bins: Tensor) -> Tensor:
@@ -179,5 +165,5 @@ def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Ten
     if min == max and len(values):
         bounds = values.aminmax()
         refuse(apply(_UNBOUNDED, *bounds), "histc: the range of the elements is not finite")
-    chosen = apply(_histc, values, *bounds, bins).long().clamp_(0, bins)
-    return _tally(chosen, chosen.new_ones(()), bins).to(input.dtype)
+    chosen = apply(_histc, values, *bounds, bins).int().clamp_(0, bins)  # the last bin takes what is left out
+    return counted(chosen, bins + 1)[:bins].to(input.dtype, copy=True)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
-from gradpy.backends.base import Backend, BadIndexError, Lookup
+from gradpy.backends.base import COPY, Backend, BadIndexError, Fold, Lookup
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives import placement
@@ -94,3 +94,19 @@ def _unpicked(grad: Tensor, selection: Selection, *indices: Tensor) -> Tensor:
 
 
 SCATTER = Primitive("scatter", shape=lambda x, *rest: x._array.layout, forward=_scatter, vjp=_scatter_vjp)
+
+
+def extremes_at(op: Fold, x: Tensor, selection: Selection, index: Tensor, values: Tensor) -> Tensor:
+    """A copy of `x` in which each picked element is the extreme of itself and its values. It has no gradient."""
+    return bind(EXTREMES_AT, selection.op, backend_of(x), x, op, selection, index, values)
+
+
+def _extremes_at(
+    backend: Backend, out: Array, x: Tensor, op: Fold, selection: Selection, index: Tensor, values: Tensor
+) -> None:
+    backend.pointwise(COPY, out.layout.dtype, [out], [x._array])
+    indices = [_broadcast(index, selection.shape)]
+    add_at(out, selection.lookup(out.layout), indices, _broadcast(values, selection.shape), op)
+
+
+EXTREMES_AT = Primitive("scatter", shape=lambda x, *rest: contiguous(x.dtype, tuple(x.shape)), forward=_extremes_at)

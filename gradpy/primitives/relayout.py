@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array
-from gradpy.backends.base import COPY, Backend, Lookup
+from gradpy.backends.base import COPY, Backend, Fold, Lookup
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
@@ -48,15 +48,15 @@ def _forward(backend: Backend, out: Array, x: Tensor, source: Layout, target: La
         backend.pointwise(COPY, dtype, [Array(out.storage, written)], [x._array])
 
 
-def add_at(target: Array, lookup: Lookup, indices: Sequence[Array], values: Array) -> None:
+def add_at(target: Array, lookup: Lookup, indices: Sequence[Array], values: Array, op: Fold = "sum") -> None:
     """An accumulating scatter. A narrow float takes a detour through float32, or each addition would round."""
     backend, layout = target.storage.backend, target.layout
     if not layout.dtype._narrow_float:
-        return backend.scatter(target, lookup, indices, values, True)
+        return backend.scatter(target, lookup, indices, values, True, op)
     wide = layout._replace(dtype=layout.dtype._compute, offset=0)
     sums = Array(backend.empty(contiguous(wide.dtype, (wide.end,))).storage, wide)
     backend.pointwise(COPY, layout.dtype, [sums], [target])
-    backend.scatter(sums, lookup, indices, values, True)
+    backend.scatter(sums, lookup, indices, values, True, op)
     backend.pointwise(COPY, wide.dtype, [target], [sums])
 
 

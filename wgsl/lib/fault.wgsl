@@ -5,16 +5,25 @@ struct Fault {
     index: vec2<u32>,
 }
 
+fn report(index: vec2<u32>, size: u32) {
+    if (atomicLoad(&fault.op) == 0u) {
+        atomicStore(&fault.op, p.op);
+        fault.size = size;
+        fault.index = index;
+    }
+}
+
 // Whether an index, given as its two words, lies from `lowest` up to `size`.
-fn in_bounds(index: vec2<u32>, lowest: i32, size: u32) -> bool {
+fn lies_within(index: vec2<u32>, lowest: i32, size: u32) -> bool {
     let low = bitcast<i32>(index.x);
-    let good = (index.y == bitcast<u32>(low >> 31u)) & (low >= lowest) & (low < i32(size));
+    return (index.y == bitcast<u32>(low >> 31u)) & (low >= lowest) & (low < i32(size));
+}
+
+// The same, and reports it if not.
+fn in_bounds(index: vec2<u32>, lowest: i32, size: u32) -> bool {
+    let good = lies_within(index, lowest, size);
     if (!good) {
-        if (atomicLoad(&fault.op) == 0u) {
-            atomicStore(&fault.op, p.op);
-            fault.size = size;
-            fault.index = index;
-        }
+        report(index, size);
     }
     return good;
 }

@@ -12,6 +12,7 @@ from gradpy.backends.gpu.kernels import (
     attention,
     conv,
     gather,
+    histogram,
     matmul,
     max_pool,
     nll_loss,
@@ -22,6 +23,7 @@ from gradpy.backends.gpu.kernels import (
     reduce,
     scan,
     scatter,
+    select,
     softmax,
     sort,
 )
@@ -41,6 +43,9 @@ class GpuBackend(Runtime):
     scatter = scatter.scatter
     random = random.random
 
+    select = select.select
+    max_bins = histogram.MOST_BINS
+    histogram = histogram.histogram
     softmax_grad = softmax.softmax_grad
     softmax = softmax.softmax
     nll_loss = nll_loss.nll_loss
