@@ -18,8 +18,8 @@ from gradpy.ops.reduction import ValuesAndIndices
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import Operand, apply, number, result_type
-from gradpy.primitives.sort import row_order
 from gradpy.primitives.select import first_in_order
+from gradpy.primitives.sort import row_order
 
 
 @op
