@@ -19,6 +19,7 @@ from gradpy.formula.formula import Formula
 
 Reduction = Literal["sum", "mean", "prod", "max", "min"]
 Distribution = Literal["uniform", "normal", "bits"]
+Statistic = Literal["moments", "peak", "slopes"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
 
 PointwiseCall = tuple[Sequence[Array], Sequence[Array | dtypes.Scalar]]  # outputs and arguments
@@ -76,6 +77,20 @@ class Norm(NamedTuple):
     period: int
     centred: bool  # if not, the mean is taken to be zero
     eps: float
+
+
+class Sampling(NamedTuple):
+    """How `grid_sample` reads images of these `sizes`."""
+
+    mode: str
+    padding: str
+    corners: bool
+    sizes: Shape
+
+    @property
+    def taps(self) -> int:
+        """How many pixels a point reads."""
+        return int({"nearest": 1, "bilinear": 2, "bicubic": 4}[self.mode] ** len(self.sizes))
 
 
 class Attention(NamedTuple):
@@ -174,6 +189,9 @@ class Fused(Protocol):
     ) -> None:
         """Likewise."""
 
+    def can_softmax(self, x: Layout) -> bool:
+        """Whether one kernel suits this array."""
+
     def softmax(self, log: bool, x: Array, out: Array) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""
 
@@ -198,6 +216,31 @@ class Fused(Protocol):
 
     def max_unpool(self, grad: Array, where: Array, window: Window, out: Array) -> None:
         """The gradient of `max_pool`."""
+
+    def concat(self, parts: Sequence[Array], dim: int, out: Array) -> None:
+        """Join arrays along a dimension that they have, into a contiguous one."""
+
+    def grid_sample(self, sampling: Sampling, x: Array, grid: Array, out: Array) -> None:
+        """All the arrays are contiguous, here and in the next two."""
+
+    def grid_sample_grad(self, sampling: Sampling, grad: Array, x: Array, grid: Array, out: Array) -> None:
+        """The grid's gradient as (batch, shares of the channels, ...), which is still to be summed over the shares."""
+
+    def grid_taps(self, sampling: Sampling, grid: Array, places: Array, weights: Array) -> None:
+        """The pixels that each point reads, and their weights, as (batch, taps, points)."""
+
+    def can_resample(self, x: Layout, taps: Shape, out: Layout) -> bool:
+        """Whether one kernel suits one axis, or two at once, with this many taps along each."""
+
+    def resample(self, x: Array, rows: Sequence[Array], columns: Sequence[Array], picks: bool, out: Array) -> None:
+        """Weighted sums in contiguous (planes, height, width) arrays. An axis that changes has its places and its
+        weights, each as (taps, results). With `picks`, each result is a copy of one element."""
+
+    def statistics(
+        self, kind: Statistic, x: Array, grad: Array | None, mean: Array | None, dims: Shape, outs: list[Array]
+    ) -> None:
+        """Two reductions over `dims`. "moments" are the mean and the biased variance, "peak" is the largest value
+        and the sum of `exp(x - largest)`, and "slopes" are the sums of `grad * (x - mean)` and of `grad`."""
 
     def can_normalize(self, x: Layout, spread: int) -> bool:
         """Whether one kernel suits this array."""

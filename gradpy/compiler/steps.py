@@ -26,6 +26,12 @@ WRITES = {
     "nll_loss": ("out", "total"),
     "max_pool": ("out", "where"),
     "max_unpool": ("out",),
+    "concat": ("out",),
+    "grid_sample": ("out",),
+    "grid_sample_grad": ("out",),
+    "grid_taps": ("places", "weights"),
+    "resample": ("out",),
+    "statistics": ("outs",),
     "normalize": ("out", "mean", "var"),
     "normalize_grad": ("out", "slopes", "levels"),
     "attend": ("out", "summary"),
@@ -131,6 +137,8 @@ def _name(primitive: str, args: dict[str, Any]) -> str:
             return f"conv_{args['which']}"
         case "normalize" | "normalize_grad":
             primitive = primitive.replace("normalize", args["norm"].op)
+        case "statistics":
+            return str(args["kind"])
         case "attend" | "attend_grad":
             primitive = primitive.replace("attend", "attention")
         case "random":

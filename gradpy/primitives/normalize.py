@@ -21,6 +21,7 @@ from gradpy.primitives.copy import dense
 from gradpy.primitives.pointwise import Operand, apply, apply_to
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.reduce import reduced_shape
+from gradpy.primitives.statistics import has_statistics, statistics
 
 
 class Grouping(NamedTuple):
@@ -49,6 +50,7 @@ def _input_grad(
 _SQUARED_GAP = Formula("variance", lambda x, mean: (gap := x - mean) * gap, 2)
 _STANDARDIZE = Formula("standardize", lambda x, mean, var, eps, w, b: _standard(x, mean, var, eps) * w + b, 6)
 _SCALE_TERMS = Formula("standardize_backward", lambda g, x, mean, var, eps: g * _standard(x, mean, var, eps), 5)
+_SCALED = Formula("standardize_backward", lambda x, var, eps: x * s.rsqrt(var + eps), 3)
 _INPUT_GRAD = Formula("standardize_backward", _input_grad, 10)
 
 
@@ -126,8 +128,11 @@ def _composed(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: S
 
 
 def _moments(x: Tensor, grouping: Grouping) -> tuple[Operand, Tensor]:
-    """The mean and the biased variance. It takes two passes: the mean of squares would cancel."""
+    """The mean and the biased variance. Composed, it takes two passes: the mean of squares would cancel."""
     dims = grouping.constant + grouping.varying
+    if grouping.centred and has_statistics(x):
+        centre, variance = statistics("moments", x, dims)
+        return centre, variance
     mean = x.mean(dims, True, dtype=x.dtype._compute) if grouping.centred else 0.0
     return mean, apply(_SQUARED_GAP, x if grouping.centred else x.to(x.dtype._compute), mean).mean(dims, True)
 
@@ -197,7 +202,11 @@ def _grad_composed(
     (_, grouping, eps), _, for_input = rest
     if tracked(x):  # a second derivative must see how the statistics depend on x
         mean, var = _moments(x, grouping)
-    d_weight, d_bias = (_sum(each, grouping.constant) for each in (apply(_SCALE_TERMS, grad, x, mean, var, eps), grad))
+    if grouping.constant and isinstance(mean, Tensor) and has_statistics(x, grad):
+        slopes, d_bias = statistics("slopes", x, grouping.constant, grad, mean)
+        d_weight = apply(_SCALED, slopes, var, eps)
+    else:
+        d_weight, d_bias = (_sum(each, grouping.constant) for each in (apply(_SCALE_TERMS, grad, x, mean, var, eps), grad))
     if not for_input:
         return None, d_weight, d_bias
     scale = 1.0 if weight is None else weight

@@ -7,22 +7,26 @@ applies its transpose in the same way. Both directions only gather, so every ele
 from __future__ import annotations
 
 from functools import cache, cached_property
+from typing import Any
 
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
+from gradpy.core.layout import Layout, contiguous
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.copy import dense
 from gradpy.primitives.gather_scatter import Selection, gathered
 from gradpy.primitives.memory import constant
 from gradpy.primitives.pointwise import apply, apply_to
 from gradpy.primitives.record import Rule
 
-_FUSED = 4  # the most terms that one kernel adds up; each takes two bindings
+_FUSED = 4  # the most terms that one formula adds up; each takes two bindings
 
 
 class SparseRows:
@@ -74,12 +78,58 @@ def _weighted_sum(count: int) -> Formula:
     return Formula("weighted_sum", total, 2 * count)
 
 
+Axes = tuple[tuple[int, SparseRows], ...]  # any one dimension with its matrix, or the last two
+
+
 def resample(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
     """Multiply a dimension by a sparse matrix."""
-    return bind(RESAMPLE, "resample", backend_of(x), x, dim % x.ndim, matrix)
+    return bind(RESAMPLE, "resample", backend_of(x), x, ((dim % x.ndim, matrix),))
 
 
-def _composed(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
+def resample_last(x: Tensor, *matrices: SparseRows | None) -> Tensor:
+    """Multiply each of the last dimensions by its matrix, if it has one."""
+    return _along(x, tuple((dim, each) for dim, each in enumerate(matrices, x.ndim - len(matrices)) if each))
+
+
+def _along(x: Tensor, axes: Axes) -> Tensor:
+    backend, last = backend_of(x), axes[-2:]
+    if len(last) == 2 and last[0][0] == x.ndim - 2 and _fits(backend, x, last):
+        x, axes = bind(RESAMPLE, "resample", backend, x, last), axes[:-2]
+    # Loads along the last dimension cannot be wide, so that pass comes where the data is smallest.
+    grows = bool(axes) and len(axes[0][1].places) > axes[0][1].length
+    for dim, matrix in reversed(axes) if grows else axes:
+        x = resample(x, dim, matrix)
+    return x
+
+
+def _fits(backend: Backend, x: Tensor, axes: Axes) -> bool:
+    layout, taps = x._array.layout, tuple(matrix.places.shape[1] for _, matrix in axes)
+    return bool(backend.fused and x.dtype.is_floating_point and backend.fused.can_resample(layout, taps, _shape(x, axes)))
+
+
+def _shape(x: Tensor, axes: Axes) -> Layout:
+    shape = x._array.layout.shape
+    for dim, matrix in axes:
+        shape = shapes.replaced(shape, dim, len(matrix.places))
+    return contiguous(x.dtype, shape)
+
+
+def _forward(backend: Any, out: Array, x: Tensor, axes: Axes) -> None:
+    tables = [[each._array for each in matrix.tables(backend, dtypes.float32)] for _, matrix in axes]
+    source, dim = dense(x).around(axes[0][0]), axes[0][0]
+    if len(axes) == 2:
+        rows, columns = tables
+        out = out.around(dim)
+    elif source.layout.shape[2] > 1:
+        rows, columns, out = tables[0], [], out.around(dim)
+    else:
+        rows, columns, planes = [], tables[0], source.layout.shape[0]
+        source, out = (each.reshaped((planes, 1, each.layout.numel // planes)) for each in (source, out))
+    backend.fused.resample(source, rows, columns, all(matrix.only_picks for _, matrix in axes), out)
+
+
+def _composed(x: Tensor, axes: Axes) -> Tensor:
+    ((dim, matrix),) = axes
     size, count = matrix.places.shape
     shape = shapes.replaced(tuple(x.shape), dim, size)
     follows = tuple(None if d == dim else d for d in range(x.ndim))
@@ -99,8 +149,10 @@ def _composed(x: Tensor, dim: int, matrix: SparseRows) -> Tensor:
     return result
 
 
-def _vjp(result: Tensor, x: Tensor, dim: int, matrix: SparseRows) -> list[Rule]:
-    return [(x, lambda grad: resample(grad, dim, matrix.transposed))]
+def _vjp(result: Tensor, x: Tensor, axes: Axes) -> list[Rule]:
+    return [(x, lambda grad: _along(grad, tuple((dim, matrix.transposed) for dim, matrix in axes)))]
 
 
-RESAMPLE = Primitive("resample", vjp=_vjp, fallback=_composed, always_vjp=True)
+RESAMPLE = Primitive(
+    "resample", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, always_vjp=True
+)

@@ -12,7 +12,7 @@ from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.memory import CACHED_TABLES
 from gradpy.primitives.pad import padded
 from gradpy.primitives.record import Rule
-from gradpy.primitives.resample import SparseRows, resample
+from gradpy.primitives.resample import SparseRows, resample_last
 from gradpy.primitives.view import view_by
 
 
@@ -46,7 +46,7 @@ def _vjp(result: Tensor, images: Tensor, window: Window) -> list[Rule]:
 def folded(columns: Tensor, window: Window, sizes: Shape) -> Tensor:
     patches = columns.unflatten(-1, window_counts(window, sizes)).unflatten(-3, (-1, *window.size))
     grid = patches.transpose(-3, -2).flatten(-2).flatten(-3, -2)  # each axis now runs over (tap, window)
-    return resample(resample(grid, -2, _overlaps(window, 0, sizes[0])), -1, _overlaps(window, 1, sizes[1]))
+    return resample_last(grid, _overlaps(window, 0, sizes[0]), _overlaps(window, 1, sizes[1]))
 
 
 @lru_cache(maxsize=CACHED_TABLES)

@@ -10,8 +10,10 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Fused
 from gradpy.backends.gpu.kernels import (
     attention,
+    concat,
     conv,
     gather,
+    grid_sample,
     matmul,
     max_pool,
     nll_loss,
@@ -20,10 +22,12 @@ from gradpy.backends.gpu.kernels import (
     pointwise_each,
     random,
     reduce,
+    resample,
     scan,
     scatter,
     softmax,
     sort,
+    statistics,
 )
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import contiguous
@@ -41,11 +45,19 @@ class GpuBackend(Runtime):
     scatter = scatter.scatter
     random = random.random
 
+    can_softmax = softmax.can_softmax
     softmax_grad = softmax.softmax_grad
     softmax = softmax.softmax
     nll_loss = nll_loss.nll_loss
     max_unpool = max_pool.max_unpool
     max_pool = max_pool.max_pool
+    concat = concat.concat
+    grid_taps = grid_sample.grid_taps
+    grid_sample_grad = grid_sample.grid_sample_grad
+    grid_sample = grid_sample.grid_sample
+    can_resample = resample.can_resample
+    resample = resample.resample
+    statistics = statistics.statistics
     can_normalize = normalize.can_normalize
     normalize_grad = normalize.normalize_grad
     normalize = normalize.normalize

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
+from gradpy.backends.gpu.kernels.statistics import keeps_busy
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, lanes_for, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
@@ -16,8 +17,9 @@ from gradpy.core.layout import Layout
 def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
     limits, (outer, groups, inner) = gpu.limits, x.shape
     width = run_width(limits, x, inner, spread if spread > 1 else 0)
-    busy = groups >= (16 if limits.software else 64) or x.numel <= (2**16 if limits.software else 2**20)
-    turns = ceil_div(inner, width * lanes_for(limits, inner // width))
+    lanes = lanes_for(limits, inner // width)
+    turns = ceil_div(inner, width * lanes)
+    busy = keeps_busy(limits, x.numel, groups * lanes, outer * turns)
     iterations = outer * (turns + 2)  # in each of three passes; a row's own and its loop's exit count too
     fits = 5 * pages(limits, x) + 3 <= limits.bindings
     return busy and fits and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop

@@ -17,7 +17,7 @@ from gradpy.core.window import Window, adaptive_places, window_places
 from gradpy.nn.functional.windows import adaptive_counts, pooled_shape, window_of
 from gradpy.ops.checks import require_float
 from gradpy.primitives.memory import CACHED_TABLES
-from gradpy.primitives.resample import SparseRows, resample
+from gradpy.primitives.resample import SparseRows, resample_last
 
 __all__ = ["adaptive_avg_pool1d", "adaptive_avg_pool2d", "avg_pool1d", "avg_pool2d"]
 
@@ -67,9 +67,8 @@ def _average(images: Tensor, window: Window, counts: Shape, with_padding: bool, 
         return _block_means(images if whole else images[..., : covered[0], : covered[1]], counts)
 
     axes = [(window, axis, images.shape[axis - 2], counts[axis]) for axis in (0, 1)]
-    for dim, axis in enumerate(axes, -2):
-        if dim == -1 or window.size[0] > 1 or counts[0] != images.shape[-2]:
-            images = resample(images, dim, _window_weights(*axis, with_padding, plain))
+    rows, columns = (_window_weights(*axis, with_padding, plain) for axis in axes)
+    images = resample_last(images, rows if window.size[0] > 1 or counts[0] != images.shape[-2] else None, columns)
     if plain:
         return images
     areas = divisor or images.new_tensor(np.outer(*(_widths(*axis, with_padding) for axis in axes)))
@@ -115,10 +114,7 @@ def adaptive_average(input: Tensor, counts: Shape) -> Tensor:
     sizes = input.shape[-len(counts) :]
     if all(size % count == 0 for size, count in zip(sizes, counts)):
         return _block_means(input, counts)
-    for dim, (size, count) in enumerate(zip(sizes, counts), -len(counts)):
-        if size != count:
-            input = resample(input, dim, _adaptive_weights(size, count))
-    return input
+    return resample_last(input, *(None if n == count else _adaptive_weights(n, count) for n, count in zip(sizes, counts)))
 
 
 @lru_cache(maxsize=CACHED_TABLES)

@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone
+from gradpy.backends.base import Sampling
 from gradpy.core.errors import RankError
 from gradpy.ops.checks import require_float
 from gradpy.ops.creation import arange
 from gradpy.ops.joining import stack
 from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
+from gradpy.primitives.grid_sample import sampled
 
 __all__ = ["affine_grid", "grid_sample"]
-
-
-_CUBIC = -0.75  # the slope of the cubic kernel at a distance of one pixel
 
 
 @overridable
@@ -55,53 +53,4 @@ def grid_sample(
         raise RankError(f"grid_sample: cannot read shape {list(input.shape)} at a {mode} grid of {list(grid.shape)}")
     require_float("grid_sample", input)
     input, grid = placement.together("grid_sample", input, grid)
-    coordinates = grid.flatten(1, -2).unsqueeze(1).unbind(-1)[::-1]
-    sizes, pixels = input.shape[2:], input.flatten(2)
-    axes = [_taps(each, size, mode, padding_mode, bool(align_corners)) for each, size in zip(coordinates, sizes)]
-    result = None
-    for (place, weight), *others in itertools.product(*axes):
-        for (index, share), size in zip(others, sizes[1:]):
-            place, weight = place * size + index, weight * share
-        values = pixels.gather(2, place.expand(-1, input.shape[1], -1))
-        result = values * weight if result is None else result.addcmul(values, weight)
-    assert result is not None
-    return standalone(result.unflatten(2, grid.shape[1:-1]))
-
-
-def _taps(x: Tensor, size: int, mode: str, padding: str, corners: bool) -> list[tuple[Tensor, Tensor]]:
-    """The pixels along one axis that each point reads, with their weights."""
-    x = x * ((size - corners) / 2) + (size - 1) / 2
-    if mode != "bicubic":
-        x = _brought_in(x, size, padding, corners)
-    if mode == "nearest":
-        taps = [(x.round(), x.new_ones(()))]
-    else:
-        low = x.detach().floor()
-        t = x - low
-        taps = [(low, 1 - t), (low + 1, t)]
-        if mode == "bicubic":
-            weights = _far(t + 1), _near(t), _near(1 - t), _far(2 - t)
-            taps = [(_brought_in(low + i, size, padding, corners), w) for i, w in enumerate(weights, -1)]
-    found = []
-    for place, weight in taps:
-        # The clamp keeps the read in range. A tap that it moved lay outside, and counts for nothing.
-        index = place.detach().nan_to_num().clamp(0, size - 1)
-        found.append((index.long(), weight * (index == place) + (place * 0 if mode == "nearest" else 0)))
-    return found
-
-
-def _brought_in(x: Tensor, size: int, padding: str, corners: bool) -> Tensor:
-    if padding == "zeros":
-        return x
-    if padding == "reflection" and size > 1:
-        edge, span = (0, size - 1) if corners else (-0.5, size)
-        x = edge + span - ((x - edge) % (2 * span) - span).abs()
-    return x.where((x > 0) & (x < size - 1), x.detach().clamp(0, size - 1))  # no gradient on the border itself
-
-
-def _near(distance: Tensor) -> Tensor:
-    return ((_CUBIC + 2) * distance - (_CUBIC + 3)) * distance.square() + 1
-
-
-def _far(distance: Tensor) -> Tensor:
-    return _CUBIC * (distance - 1) * (distance - 2).square()
+    return sampled(input, grid, Sampling(mode, padding_mode, bool(align_corners), tuple(input.shape[2:])))

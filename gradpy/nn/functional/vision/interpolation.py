@@ -1,4 +1,4 @@
-"""Resizing signals, images and volumes, one dimension after another."""
+"""Resizing signals, images and volumes."""
 
 from __future__ import annotations
 
@@ -17,13 +17,14 @@ from gradpy.core.shapes import Dims, Shape
 from gradpy.nn.functional.pooling.average import adaptive_average
 from gradpy.ops.checks import require_float
 from gradpy.primitives.memory import CACHED_TABLES
-from gradpy.primitives.resample import SparseRows, resample
+from gradpy.primitives.resample import SparseRows, resample, resample_last
 
 __all__ = ["interpolate", "upsample", "upsample_bilinear", "upsample_nearest"]
 
 
 Scales = float | Sequence[float]
 
+_LARGE = 2**16  # elements for which the resampling kernel beats a copy that `compile` could fuse
 _NEAREST = ("nearest", "nearest-exact")
 _SMOOTH = {"linear": 1, "bilinear": 2, "bicubic": 2, "trilinear": 3}  # with the number of dimensions that each resizes
 
@@ -66,20 +67,26 @@ def interpolate(
     # Rounding decides which element is nearest, so positions have the precision that they have in PyTorch.
     real = np.float64 if input.dtype is dtypes.float64 else np.float32
     axes = list(zip(lengths, counts, scales))
-    if mode in _NEAREST and all(
-        count % length == 0 and scale in (None, count // length) for length, count, scale in axes
-    ):
-        return _repeated(input, counts)
-    result = input.float() if pixels and mode in _SMOOTH else input
-    for dim, axis in reversed(list(enumerate(axes, 2))):
-        if mode in _NEAREST:
-            result = resample(result, dim, _nearest_weights(*axis, mode == "nearest-exact"))
-        elif axis[0] != axis[1] or (mode == "bicubic" and not antialias and axis[2] not in (None, 1)):
-            result = resample(
-                result, dim, _smooth_weights(*axis, mode == "bicubic", bool(align_corners), antialias, real)
-            )
-            result = (result + 0.5).clamp(0, 255).floor() if pixels else result
-    return input.clone() if result is input else result.to(input.dtype)
+    if mode in _NEAREST:
+        whole = all(count % length == 0 and scale in (None, count // length) for length, count, scale in axes)
+        if whole and (pixels or not input.is_cuda or input.numel() < _LARGE):
+            return _repeated(input, counts)
+        return resample_last(input, *(_nearest_weights(*axis, mode == "nearest-exact") for axis in axes))
+    matrices = [
+        _smooth_weights(*axis, mode == "bicubic", bool(align_corners), antialias, real)
+        if axis[0] != axis[1] or (mode == "bicubic" and not antialias and axis[2] not in (None, 1))
+        else None
+        for axis in axes
+    ]
+    if not any(matrices):
+        return input.clone()
+    if not pixels:
+        return resample_last(input, *matrices)
+    result = input.float()
+    for dim, matrix in zip((3, 2), reversed(matrices)):  # as in PyTorch, bytes are rounded after each pass
+        if matrix:
+            result = (resample(result, dim, matrix) + 0.5).clamp(0, 255).floor()
+    return result.to(input.dtype)
 
 
 @overridable
