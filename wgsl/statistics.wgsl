@@ -6,11 +6,12 @@ those (`merging`) until one is left. The order is fixed, so the bits repeat.
 | kind | the summary |
 |---|---|
 | moments | the mean, the sum of squared distances from it, and the count: a mean of squares would cancel |
-| peak | the largest value, and the sum of `exp(x - largest)` |
+| powers | the largest value, and the sum of `exp(x - largest)` |
 | slopes | the sums of `grad * (x - mean)` and of `grad` |
 
 Neighbouring threads always read neighbouring runs. Where a run lies along one group, `lanes` threads share a piece.
-Where it lies `across` several groups, as in columns, a thread keeps a summary for each.
+Where it lies `across` several groups, as in columns, a thread keeps a summary for each. `ragged` rows do not start
+where runs do, so what their first and last runs hold of other rows is blanked out.
 #}
 {% from "lib/lanes.wgsl" import across_lanes %}
 {% from "lib/walk.wgsl" import walk %}
@@ -37,7 +38,7 @@ fn merged(a: vec4<f32>, b: vec4<f32>) -> vec4<f32> {
     let share = select(b.z / max(a.z + b.z, 1.0), 1.0, a.z == 0.0);
     let gap = b.x - a.x;
     return vec4(a.x + gap * share, a.y + b.y + settled(gap * a.z) * settled(gap * share), a.z + b.z, 0.0);
-{% elif kind == "peak" %}
+{% elif "powers" in kind %}
     let fade = exp_(-abs_(a.x - b.x));
     return vec4(max_(a.x, b.x), select(a.y + b.y * fade, a.y * fade + b.y, a.x < b.x), 0.0, 0.0);
 {% else %}
@@ -57,16 +58,32 @@ fn kernel(job: u32, thread: u32) {
 {% endif %}
 {{ walk(spaces, "kept", "group") }}
 {% for o in range(owned) %}
-    var summary{{ o }} = vec4({{ "LOWEST" if kind == "peak" else "0.0" }}, 0.0, 0.0, 0.0);
+    var summary{{ o }} = vec4({{ "LOWEST" if "powers" in kind else "0.0" }}, 0.0, 0.0, 0.0);
     let mean{{ o }} = {{ "mean_get(kept_mean + %du * p.mean_step)" % o if "mean" in arrays else "0.0" }};
 {% endfor %}
 
     let begin = piece * p.jump + job % {{ lanes }}u;
-    for (var i = begin; i < min(begin + p.reach, p.runs); i += p.step) {
+    let runs = {{ "(kept_x %% %du + p.length + %du) / %du" % (width, width - 1, width) if ragged else "p.runs" }};
+    for (var i = begin; i < min(begin + p.reach, runs); i += p.step) {
 {{ walk(spaces, "along", "i * %du" % (1 if merging else width // owned)) }}
+{% if ragged %}
+        let skipped = kept_x % {{ width }}u;
+    {% for name, array, blank in (("x", "x", "INF | SIGN" if "powers" in kind else "0u"), ("g", "grad", "0u")) if array in arrays %}
+        let all_{{ name }} = {{ array }}_load(kept_x - skipped + along_x);
+        let {{ name }} = array(
+        {% for e in range(width) %}
+            from_bits(select({{ blank }}, bitcast<u32>(all_{{ name }}[{{ e }}]), along_x + {{ e }}u - skipped < p.length)),
+        {% endfor %}
+        );
+    {% endfor %}
+{% else %}
         let x = x_load(kept_x + along_x);
-{% if "grad" in arrays %}
+    {% if "grad" in arrays %}
         let g = grad_load(kept_grad + along_grad);
+    {% endif %}
+{% endif %}
+{% if "grad" not in arrays %}
+        let g = x;
 {% endif %}
 {% for o in range(owned) %}
     {% set run = [o] if across else range(width) | list %}
@@ -76,7 +93,7 @@ fn kernel(job: u32, thread: u32) {
         let centre{{ o }} = settled({{ paired("plus", "x[E]", run) }} * {{ 1 / run | length }});
         let squares{{ o }} = {{ paired("plus", "(x[E] - centre%d) * (x[E] - centre%d)" % (o, o), run) }};
         let found{{ o }} = vec4(centre{{ o }}, squares{{ o }}, {{ run | length }}.0, 0.0);
-    {% elif kind == "peak" %}
+    {% elif "powers" in kind %}
         let peak{{ o }} = max_({{ paired("max_", "x[E]", run) }}, LOWEST);
         {% if run | length == 1 %}
         let powers{{ o }} = nan_if(bitcast<u32>(x[{{ o }}]) == INF, f32(bitcast<u32>(x[{{ o }}]) != (INF | SIGN)));
@@ -94,13 +111,14 @@ fn kernel(job: u32, thread: u32) {
 
     summary0 = whole_piece(summary0, thread);
     if (job < p.jobs && job % {{ lanes }}u == 0u) {
+{% set last = {"moments": "div_(S.y, S.z)", "powers": "div_(1.0, S.y)", "log_powers": "log_(S.y)", "slopes": "S.y"} %}
 {% for o in range(owned) %}
     {% set s = "summary%d" % o %}
     {% if "summaries" in arrays %}
         summaries_store(((group + {{ o }}u) * p.pieces + piece) * 4u, array({{ s }}.x, {{ s }}.y, {{ s }}.z, 0.0));
     {% else %}
         first_set(group + {{ o }}u, {{ s }}.x);
-        second_set(group + {{ o }}u, {{ "div_(%s.y, %s.z)" % (s, s) if kind == "moments" else s + ".y" }});
+        second_set(group + {{ o }}u, {{ last[kind] | replace("S", s) }});
     {% endif %}
 {% endfor %}
     }

@@ -19,7 +19,7 @@ from gradpy.formula.formula import Formula
 
 Reduction = Literal["sum", "mean", "prod", "max", "min"]
 Distribution = Literal["uniform", "normal", "bits"]
-Statistic = Literal["moments", "peak", "slopes"]
+Statistic = Literal["moments", "powers", "log_powers", "slopes"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
 
 PointwiseCall = tuple[Sequence[Array], Sequence[Array | dtypes.Scalar]]  # outputs and arguments
@@ -189,9 +189,6 @@ class Fused(Protocol):
     ) -> None:
         """Likewise."""
 
-    def can_softmax(self, x: Layout) -> bool:
-        """Whether one kernel suits this array."""
-
     def softmax(self, log: bool, x: Array, out: Array) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""
 
@@ -239,8 +236,9 @@ class Fused(Protocol):
     def statistics(
         self, kind: Statistic, x: Array, grad: Array | None, mean: Array | None, dims: Shape, outs: list[Array]
     ) -> None:
-        """Two reductions over `dims`. "moments" are the mean and the biased variance, "peak" is the largest value
-        and the sum of `exp(x - largest)`, and "slopes" are the sums of `grad * (x - mean)` and of `grad`."""
+        """Two reductions over `dims`. "moments" are the mean and the biased variance. "powers" are the largest
+        value and `1 / sum(exp(x - largest))`, or that sum's logarithm. "slopes" are the sums of `grad * (x - mean)`
+        and of `grad`, for which `x` stands in if there is none."""
 
     def can_normalize(self, x: Layout, spread: int) -> bool:
         """Whether one kernel suits this array."""

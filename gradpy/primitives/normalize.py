@@ -23,6 +23,8 @@ from gradpy.primitives.record import Jointly
 from gradpy.primitives.reduce import reduced_shape
 from gradpy.primitives.statistics import has_statistics, statistics
 
+_WORTH_LAUNCHES = 2**19  # elements of a group norm for which a few more small launches cost less than another pass
+
 
 class Grouping(NamedTuple):
     """The dimensions that one mean and variance cover, by whether the scale and shift change along them."""
@@ -166,7 +168,9 @@ def _gradients(grad: Tensor, wanted: Sequence[bool], *saved: Any) -> Sequence[Te
 def _grad_fits(
     backend: Backend, grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any
 ) -> bool:
-    _, kernel, for_input = rest
+    (_, grouping, _), kernel, for_input = rest
+    if grouping.constant and grouping.varying and x._array.layout.numel > _WORTH_LAUNCHES:
+        return False  # the kernel would store a term of the weight's gradient for each element
     return bool(kernel and for_input and not tracked(grad, x, weight))  # a second derivative needs the composed form
 
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -10,29 +9,17 @@ from gradpy._tensor.tensor import tracked
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout, contiguous
-from gradpy.formula import scalar as s
-from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
-from gradpy.primitives.pointwise import apply_to
 from gradpy.primitives.record import Rule
-from gradpy.primitives.statistics import has_statistics, statistics
-
-# For rows that are too long or too few for one kernel: what is left to do once their totals are known.
-_SHARE = Formula("softmax", lambda x, peak, total: s.exp(x - peak) / total, 3)
-_LOG_SHARE = Formula("log_softmax", lambda x, peak, log_total: (x - peak) - log_total, 3)
-_SHARE_GRAD = Formula("softmax_backward", lambda g, y, total: y * (g - total), 3)
-_LOG_SHARE_GRAD = Formula("log_softmax_backward", lambda g, y, total: g - s.exp(y) * total, 3)
 
 
 def softmax_of(x: Tensor, dim: int, log: bool) -> Tensor:
     return bind(SOFTMAX, "log_softmax" if log else "softmax", backend_of(x), x, dim, log)
 
 
-def _fits(backend: Backend, x: Tensor, dim: int, *rest: object) -> bool:
-    shape = x._array.layout.shape
-    around = math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])
-    return bool(backend.fused and backend.fused.can_softmax(contiguous(x.dtype, around)))
+def _fits(backend: Backend, *rest: object) -> bool:
+    return bool(backend.fused)
 
 
 def _shape(x: Tensor, *rest: object) -> Layout:
@@ -44,10 +31,6 @@ def _forward(backend: Any, out: Array, x: Tensor, dim: int, log: bool) -> None:
 
 
 def _composed(x: Tensor, dim: int, log: bool) -> Tensor:
-    if has_statistics(x):
-        x = x.contiguous()
-        peak, total = statistics("peak", x, (dim,))
-        return apply_to(x.dtype, _LOG_SHARE, x, peak, total.log()) if log else apply_to(x.dtype, _SHARE, x, peak, total)
     if x.dtype._narrow_float:
         return _composed(x.float(), dim, log).to(x.dtype)
     x = x.contiguous()
@@ -70,7 +53,7 @@ def _gradient(grad: Tensor, result: Tensor, dim: int, log: bool) -> Tensor:
 
 
 def _grad_fits(backend: Backend, grad: Tensor, dim: int, log: bool, result: Tensor) -> bool:
-    return _fits(backend, grad, dim) and not tracked(grad, result)  # a second derivative needs the composed form
+    return _fits(backend) and not tracked(grad, result)  # a second derivative needs the composed form
 
 
 def _grad_forward(backend: Any, out: Array, grad: Tensor, dim: int, log: bool, result: Tensor) -> None:
@@ -78,9 +61,6 @@ def _grad_forward(backend: Any, out: Array, grad: Tensor, dim: int, log: bool, r
 
 
 def _grad_composed(grad: Tensor, dim: int, log: bool, result: Tensor) -> Tensor:
-    if has_statistics(result, grad):
-        total = grad.sum(dim, True, dtype=grad.dtype._compute) if log else statistics("slopes", result, (dim,), grad)[0]
-        return apply_to(result.dtype, _LOG_SHARE_GRAD if log else _SHARE_GRAD, grad, result, total)
     if result.dtype._narrow_float:
         grad, result = grad.float(), result.float()
     return grad - result.exp() * grad.sum(dim, True) if log else result * (grad - (grad * result).sum(dim, True))

@@ -1,4 +1,4 @@
-"""Two numbers about each group of elements, in one pass. Norms and softmax use them where groups are long or few."""
+"""Two numbers about each group of elements, in one pass. Norms use them where groups are long or few."""
 
 from __future__ import annotations
 

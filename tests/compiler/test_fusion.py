@@ -41,7 +41,6 @@ def test_every_primitive_is_recorded():
         "empty",
         "download",
         "pointwise_each",
-        "can_softmax",
         "can_resample",
         "can_normalize",
         "can_attend",

@@ -45,7 +45,6 @@ class GpuBackend(Runtime):
     scatter = scatter.scatter
     random = random.random
 
-    can_softmax = softmax.can_softmax
     softmax_grad = softmax.softmax_grad
     softmax = softmax.softmax
     nll_loss = nll_loss.nll_loss

@@ -17,6 +17,7 @@ from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
 
 _LARGE = 2**16  # elements whose wide loads win back the time that they take to compile
+_SOFTWARE_PARTS = 8  # lavapipe runs every branch of a kernel, and takes seconds to compile one with 27
 
 Launches = list[tuple[LaunchPlan, list[int]]]  # each with the numbers of its parts
 Copies = list[tuple[Layout, int]]  # the place of each part that is copied alone, and its number
@@ -35,6 +36,8 @@ def _plans(limits: Limits, parts: tuple[Layout, ...], dim: int, out: Layout) -> 
     starts = list(itertools.accumulate((each.shape[dim] for each in parts), initial=0))
     rows = {number: _as_rows(limits, each, dim, out) for number, each in enumerate(parts) if each.numel}
     room = max(limits.bindings - 1 - pages(limits, out), 1)  # the parameters may need a binding
+    if limits.software:
+        room = min(room, _SOFTWARE_PARTS)
     launches: Launches = []
     copies: Copies = []
     for suits, neighbours in itertools.groupby(rows, lambda number: rows[number] is not None):

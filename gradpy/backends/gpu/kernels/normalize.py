@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import Norm
-from gradpy.backends.gpu.kernels.statistics import keeps_busy
+from gradpy.backends.gpu.kernels.statistics import SMALL, keeps_busy
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, lanes_for, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
@@ -20,6 +20,10 @@ def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
     lanes = lanes_for(limits, inner // width)
     turns = ceil_div(inner, width * lanes)
     busy = keeps_busy(limits, x.numel, groups * lanes, outer * turns)
+    if limits.software and x.numel <= 2**21:  # its passes find a group in the cache, so a subgroup a core will do
+        busy |= groups >= 8 * limits.cores
+    if inner == 1 and x.numel > SMALL:  # the statistics kernel loads columns side by side
+        return False
     iterations = outer * (turns + 2)  # in each of three passes; a row's own and its loop's exit count too
     fits = 5 * pages(limits, x) + 3 <= limits.bindings
     return busy and fits and x.numel > 0 and turns <= limits.loop // 8 and iterations <= 2 * limits.loop

@@ -1,60 +1,84 @@
-"""Launches softmax, log_softmax and their gradients, each as one kernel."""
+"""Launches softmax, log_softmax and their gradients: one kernel each, unless the rows are long or few."""
 
 from __future__ import annotations
 
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.kernels.statistics import keeps_busy
+from gradpy.backends.gpu.kernels.statistics import SMALL, keeps_busy, statistics
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, lanes_for, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core.layout import Layout
-
-
-def can_softmax(gpu: Runtime, x: Layout) -> bool:
-    return _suits(gpu.limits, x)
-
-
-@lru_cache(maxsize=CACHE_SIZE)
-def _suits(limits: Limits, x: Layout) -> bool:
-    outer, length, inner = x.shape
-    width, lanes = _shared(limits, x)
-    turns = length // (width * lanes)
-    return length // lanes <= limits.loop and keeps_busy(limits, x.numel, outer * inner * lanes, turns)
-
-
-def _shared(limits: Limits, *inputs: Layout) -> tuple[int, int]:
-    """The width of a load, and how many threads share a row."""
-    _, length, inner = inputs[0].shape
-    if inner != 1:
-        return 1, 1
-    width = min(run_width(limits, each, length) for each in inputs)
-    return width, lanes_for(limits, length // width)
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
 
 
 def softmax(gpu: Runtime, log: bool, x: Array, out: Array) -> None:
-    gpu.launch(_plan(gpu.limits, log, out.layout, x.layout), [out, x])
+    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout)
+    if not by_row:
+        return gpu.launch(plan, [out, x])
+    known = [gpu.empty(by_row), gpu.empty(by_row)]
+    statistics(gpu, "log_powers" if log else "powers", x, None, None, (1,), known)
+    gpu.launch(plan, [out, x, *known])
 
 
 def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array) -> None:
-    gpu.launch(_plan(gpu.limits, log, out.layout, result.layout, grad.layout), [out, result, grad])
+    plan, by_row = _plan(gpu.limits, log, out.layout, result.layout, grad.layout)
+    if not by_row:
+        return gpu.launch(plan, [out, result, grad])
+    products, sums = gpu.empty(by_row), gpu.empty(by_row)
+    statistics(gpu, "slopes", grad if log else result, None if log else grad, None, (1,), [products, sums])
+    gpu.launch(plan, [out, result, grad, sums if log else products])
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None = None) -> LaunchPlan:
+def _plan(
+    limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None = None
+) -> tuple[LaunchPlan, Layout | None]:
+    """Also returns the layout of the statistics that the kernel needs, if it does not work them out itself."""
     outer, length, inner = x.shape
-    inputs = {"x": x, "grad": grad} if grad else {"x": x}
-    width, lanes = _shared(limits, *inputs.values())
-    return make_plan(
+    name = ("log_softmax" if log else "softmax") + ("_backward" if grad else "")
+    arrays = {"out": out, "x": x} | ({"grad": grad} if grad else {})
+    across = inner != 1
+    width = min(run_width(limits, each, inner if across else length) for each in arrays.values())
+    if across and (x.numel <= SMALL or not limits.software):  # a thread for each column is coalesced as it is
+        width = 1
+    lanes = 1 if across else lanes_for(limits, length // width)
+    jobs = outer * (inner // width if across else lanes)
+    turns = length if across else ceil_div(length, width * lanes)
+    if x.numel and (turns > limits.loop or not keeps_busy(limits, x.numel, jobs, turns)):
+        by_row = contiguous(dtypes.float32, (outer, 1, inner))
+        return _finish_plan(limits, name, log, arrays, by_row), by_row
+    plan = make_plan(
         limits,
         "softmax",
-        [Operand("out", out, width, writable=True), *(Operand(name, each, width) for name, each in inputs.items())],
-        name=("log_softmax" if log else "softmax") + ("_backward" if grad else ""),
-        jobs=outer * inner * lanes if length else 0,
-        constants={"log": log, "lanes": lanes},
+        [Operand(label, each, width, writable=label == "out") for label, each in arrays.items()],
+        name=name,
+        jobs=jobs if length else 0,
+        constants={"log": log, "lanes": lanes, "across": across and width > 1},
         params={"length": length, "inner": inner},
         passes=2 if grad else 3,
-        steps=3 * length // (width * lanes),
+        steps=3 * turns,
+    )
+    return plan, None
+
+
+def _finish_plan(limits: Limits, name: str, log: bool, arrays: dict[str, Layout], by_row: Layout) -> LaunchPlan:
+    outer, length, inner = arrays["x"].shape
+    across = inner != 1
+    width = min(run_width(limits, each, inner * across) for each in arrays.values())
+    operands = [Operand(label, each, width, writable=label == "out") for label, each in arrays.items()]
+    known = ["total"] if "grad" in arrays else ["peak", "total"]
+    runs = ceil_div(outer * length * inner, width)
+    lanes, repeat = (limits.subgroup, 16) if limits.software else (1, 1)
+    return make_plan(
+        limits,
+        "softmax_finish",
+        operands + [Operand(label, by_row, width if across else 1) for label in known],
+        name=name,
+        jobs=ceil_div(runs, lanes * repeat) * lanes,
+        threads=64 if limits.software else 256,
+        constants={"log": log, "across": across, "lanes": lanes, "repeat": repeat},
+        params={"outer": outer, "length": length, "inner": inner, "runs": runs},
     )

@@ -8,20 +8,21 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import Statistic
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, lanes_for, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, lanes_for, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 
-_SMALL = 2**16  # elements that take less time than another launch, however few threads they get
+SMALL = 2**16  # elements that take less time than another launch, however few threads they get
 _FEW_TURNS = 32
+_WORTH_BLANKING = 32  # elements in a row of odd length, for which wide loads waste little
 
 
 def keeps_busy(limits: Limits, elements: int, threads: int, turns: int) -> bool:
     """Whether a kernel may do all the work with these threads, each of which loops over its share in `turns`."""
-    return elements <= _SMALL or turns <= _FEW_TURNS or threads >= (128 if limits.software else 2**14)
+    return elements <= SMALL or turns <= _FEW_TURNS or threads >= (128 if limits.software else 2**14)
 
 
 def statistics(
@@ -49,11 +50,15 @@ def _plans(
     across = along.strides["x"][-1] != 1 and kept.strides["x"][-1] == 1
     inner, outer = (kept, along) if across else (along, kept)
     width = min(inner.width(limits, name, each, *outer.strides[name]) for name, each in walked.items())
+    one_row = along.strides["x"] == (1,) and all(each.strides == x.strides for each in walked.values())
+    ragged = width == 1 and one_row and kind != "moments" and along.shape[0] >= _WORTH_BLANKING
+    if ragged:
+        width = min(run_width(limits, each) for each in walked.values())
     inputs = [Operand(name, each, width if name in walked else 1) for name, each in named]
-    passes = [_pass(limits, kind, inputs, kept, along, out, across=across, merging=False)]
+    passes = [_pass(limits, kind, inputs, kept, along, out, across=across, ragged=ragged)]
     while summaries := passes[-1][1]:
         kept, along = _space("kept", {"x": summaries}, [0]), _space("along", {"x": summaries}, [1])
-        passes.append(_pass(limits, kind, [Operand("x", summaries, 4)], kept, along, out, across=False, merging=True))
+        passes.append(_pass(limits, kind, [Operand("x", summaries, 4)], kept, along, out, merging=True))
     return passes
 
 
@@ -70,11 +75,13 @@ def _pass(
     along: Space,
     out: Layout,
     *,
-    across: bool,
-    merging: bool,
+    across: bool = False,
+    ragged: bool = False,
+    merging: bool = False,
 ) -> tuple[LaunchPlan, Layout | None]:
     groups, width = out.numel, inputs[0].width
-    runs = math.prod(along.shape) // (1 if across or merging else width)
+    length = math.prod(along.shape)
+    runs = length if across or merging else ceil_div(length + ragged * (width - 1), width)
     lanes = 1 if across else lanes_for(limits, runs)
     # Hardware needs many threads to hide the wait for memory. In software, starting one is the slow part.
     most = min(limits.loop, 256 if limits.software else _FEW_TURNS if merging or across else 8)
@@ -92,8 +99,8 @@ def _pass(
         name=kind,
         jobs=groups // (width if across else 1) * pieces * lanes,
         threads=16 if limits.software else 256,
-        constants={"kind": kind, "lanes": lanes, "across": across, "merging": merging},
-        params=sizes | {"mean_step": kept.strides.get("mean", (0,))[-1]},
+        constants={"kind": kind, "lanes": lanes, "across": across, "ragged": ragged, "merging": merging},
+        params=sizes | {"length": length, "mean_step": kept.strides.get("mean", (0,))[-1]},
         spaces=[kept, along],
         steps=turns,
     )
