@@ -85,6 +85,7 @@ fn kernel(job: u32, thread: u32) {
 {% if "grad" not in arrays %}
         let g = x;
 {% endif %}
+        let count = summary0.z;  // the same for all of a thread's groups, which so share one division
 {% for o in range(owned) %}
     {% set run = [o] if across else range(width) | list %}
     {% if merging %}
@@ -105,7 +106,7 @@ fn kernel(job: u32, thread: u32) {
         let slope{{ o }} = {{ paired("plus", "g[E] * (x[E] - mean%d)" % o, run) }};
         let found{{ o }} = vec4(slope{{ o }}, {{ paired("plus", "g[E]", run) }}, 0.0, 0.0);
     {% endif %}
-        summary{{ o }} = merged(summary{{ o }}, found{{ o }});
+        summary{{ o }} = merged(vec4(summary{{ o }}.xy, count, 0.0), found{{ o }});
 {% endfor %}
     }
 

@@ -18,12 +18,13 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
+from gradpy.primitives.memory import empty
 from gradpy.primitives.pointwise import Operand, apply, apply_to
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.reduce import reduced_shape
 from gradpy.primitives.statistics import has_statistics, statistics
 
-_WORTH_LAUNCHES = 2**19  # elements of a group norm for which a few more small launches cost less than another pass
+_WORTH_LAUNCHES = 2**19  # elements for which a few more small launches cost less than they save
 
 
 class Grouping(NamedTuple):
@@ -49,11 +50,24 @@ def _input_grad(
     return (g * before - share * (level + slope * _standard(x, mean, var, eps))) * (after * s.rsqrt(var + eps))
 
 
+def _plane(
+    mean: Expr, var: Expr, eps: Expr, before: Expr, after: Expr, slope: Expr, level: Expr, share: Expr
+) -> tuple[Expr, ...]:
+    """`_input_grad` as the coefficients of `_ON_PLANE`."""
+    scale = s.rsqrt(var + eps)
+    gain = after * scale
+    return mean, before * gain, share * slope * scale * gain, share * level * gain
+
+
 _SQUARED_GAP = Formula("variance", lambda x, mean: (gap := x - mean) * gap, 2)
 _STANDARDIZE = Formula("standardize", lambda x, mean, var, eps, w, b: _standard(x, mean, var, eps) * w + b, 6)
 _SCALE_TERMS = Formula("standardize_backward", lambda g, x, mean, var, eps: g * _standard(x, mean, var, eps), 5)
 _SCALED = Formula("standardize_backward", lambda x, var, eps: x * s.rsqrt(var + eps), 3)
 _INPUT_GRAD = Formula("standardize_backward", _input_grad, 10)
+_LINE = Formula("standardize", lambda mean, var, eps, w, b: (mean, s.rsqrt(var + eps) * w, b), 5)
+_ON_LINE = Formula("standardize", lambda x, mean, gain, shift: (x - mean) * gain + shift, 4)
+_PLANE = Formula("standardize_backward", _plane, 8)
+_ON_PLANE = Formula("standardize_backward", lambda g, x, mean, a, b, c: g * a - ((x - mean) * b + c), 6)
 
 
 def by_given_moments(
@@ -126,7 +140,26 @@ def _flat(x: Tensor | None) -> Array | None:
 
 def _composed(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> tuple[Any, ...]:
     mean, var = _moments(x, settings.grouping)
+    if _is_large(x, settings.grouping, weight, bias):
+        factors = 1.0 if weight is None else weight, 0.0 if bias is None else bias
+        line = _by_channel(_LINE, x, settings.grouping, mean, var, settings.eps, *factors)
+        return apply_to(x.dtype, _ON_LINE, x, *line), mean, var
     return by_given_moments(x, mean, var, settings.eps, weight, bias), mean, var
+
+
+def _is_large(x: Tensor, grouping: Grouping, *others: object) -> bool:
+    """Whether to work out each channel's coefficients first, so that the pass over `x` takes no root."""
+    return bool(grouping.constant) and x._array.layout.numel > _WORTH_LAUNCHES and has_statistics(x, *others)
+
+
+def _by_channel(formula: Formula, x: Tensor, grouping: Grouping, *args: Operand) -> list[Tensor]:
+    """The formula's results all have one shape, so a pass over `x` finds them all with one division."""
+    backend = backend_of(x)
+    layout = contiguous(x.dtype._compute, reduced_shape(x._array.layout.shape, grouping.constant, True))
+    results = [empty(backend, layout) for _ in formula.outputs]
+    operands = [each._array if isinstance(each, Tensor) else each for each in args]
+    backend.pointwise(formula, layout.dtype, [each._array for each in results], operands)
+    return results
 
 
 def _moments(x: Tensor, grouping: Grouping) -> tuple[Operand, Tensor]:
@@ -169,7 +202,7 @@ def _grad_fits(
     backend: Backend, grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any
 ) -> bool:
     (_, grouping, _), kernel, for_input = rest
-    if grouping.constant and grouping.varying and x._array.layout.numel > _WORTH_LAUNCHES:
+    if grouping.varying and _is_large(x, grouping):
         return False  # the kernel would store a term of the weight's gradient for each element
     return bool(kernel and for_input and not tracked(grad, x, weight))  # a second derivative needs the composed form
 
@@ -210,7 +243,9 @@ def _grad_composed(
         slopes, d_bias = statistics("slopes", x, grouping.constant, grad, mean)
         d_weight = apply(_SCALED, slopes, var, eps)
     else:
-        d_weight, d_bias = (_sum(each, grouping.constant) for each in (apply(_SCALE_TERMS, grad, x, mean, var, eps), grad))
+        d_weight, d_bias = (
+            _sum(each, grouping.constant) for each in (apply(_SCALE_TERMS, grad, x, mean, var, eps), grad)
+        )
     if not for_input:
         return None, d_weight, d_bias
     scale = 1.0 if weight is None else weight
@@ -218,6 +253,9 @@ def _grad_composed(
     slope = _sum(d_weight, grouping.varying, weight)
     level = _sum(d_bias, grouping.varying, weight) if grouping.centred else 0.0
     share = 1 / max(grouping.count(x), 1)
+    if _is_large(x, grouping, grad, weight):
+        plane = _by_channel(_PLANE, x, grouping, mean, var, eps, before, after, slope, level, share)
+        return apply_to(x.dtype, _ON_PLANE, grad, x, *plane), d_weight, d_bias
     d_x = apply_to(x.dtype, _INPUT_GRAD, grad, x, mean, var, eps, before, after, slope, level, share)
     return d_x, d_weight, d_bias
 

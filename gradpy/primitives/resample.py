@@ -104,7 +104,9 @@ def _along(x: Tensor, axes: Axes) -> Tensor:
 
 def _fits(backend: Backend, x: Tensor, axes: Axes) -> bool:
     layout, taps = x._array.layout, tuple(matrix.places.shape[1] for _, matrix in axes)
-    return bool(backend.fused and x.dtype.is_floating_point and backend.fused.can_resample(layout, taps, _shape(x, axes)))
+    return bool(
+        backend.fused and x.dtype.is_floating_point and backend.fused.can_resample(layout, taps, _shape(x, axes))
+    )
 
 
 def _shape(x: Tensor, axes: Axes) -> Layout:

@@ -22,7 +22,7 @@ _WORTH_BLANKING = 32  # elements in a row of odd length, for which wide loads wa
 
 def keeps_busy(limits: Limits, elements: int, threads: int, turns: int) -> bool:
     """Whether a kernel may do all the work with these threads, each of which loops over its share in `turns`."""
-    return elements <= SMALL or turns <= _FEW_TURNS or threads >= (128 if limits.software else 2**14)
+    return elements <= SMALL or turns <= _FEW_TURNS or threads >= (128 if limits.software else 2**15)
 
 
 def statistics(
@@ -84,8 +84,11 @@ def _pass(
     runs = length if across or merging else ceil_div(length + ragged * (width - 1), width)
     lanes = 1 if across else lanes_for(limits, runs)
     # Hardware needs many threads to hide the wait for memory. In software, starting one is the slow part.
-    most = min(limits.loop, 256 if limits.software else _FEW_TURNS if merging or across else 8)
-    pieces = ceil_div(runs, lanes * most)
+    if limits.software:
+        most = 2048 if merging else 256
+    else:
+        most = _FEW_TURNS if merging or across else 8
+    pieces = ceil_div(runs, lanes * min(most, limits.loop))
     turns = ceil_div(runs, lanes * pieces)
     # A processor's caches like each thread to read one stretch. On hardware the pieces interleave.
     jump, step = (turns, 1) if limits.software else (lanes, lanes * pieces)

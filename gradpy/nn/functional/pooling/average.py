@@ -114,7 +114,9 @@ def adaptive_average(input: Tensor, counts: Shape) -> Tensor:
     sizes = input.shape[-len(counts) :]
     if all(size % count == 0 for size, count in zip(sizes, counts)):
         return _block_means(input, counts)
-    return resample_last(input, *(None if n == count else _adaptive_weights(n, count) for n, count in zip(sizes, counts)))
+    return resample_last(
+        input, *(None if n == count else _adaptive_weights(n, count) for n, count in zip(sizes, counts))
+    )
 
 
 @lru_cache(maxsize=CACHED_TABLES)
