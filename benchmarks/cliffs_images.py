@@ -41,6 +41,11 @@ def table(hardware: bool) -> dict[str, Kernel]:
     add("average pool 2×2", lambda F, x: F.avg_pool2d(x, 2), [large], small)
     add("average pool 3×3", lambda F, x: F.avg_pool2d(x, 3, 1, 1), [(8 * n, 192, 35, 35)])
     add("adaptive average pool", lambda F, x: F.adaptive_avg_pool2d(x, 6), [small], (*small[:2], 6, 6))
+    add("global average pool", lambda F, x: F.adaptive_avg_pool2d(x, 1), [(32 * n, 512, 7, 7)], (32 * n, 512, 1, 1))
+    add("max pool 3×3", lambda F, x: F.max_pool2d(x, 3, 2, 1), [large], small)
+    add("adaptive max pool", lambda F, x: F.adaptive_max_pool2d(x, 6), [small], (*small[:2], 6, 6))
+    for mode in "constant", "reflect":
+        add(f"pad, {mode}", lambda F, x, mode=mode: F.pad(x, (1, 1, 1, 1), mode), [small], (*small[:2], 66, 66))
 
     for images in (16 * n, 3, 128, 128), (4 * n, 32, 64, 64):
         shapes, name = [images, (images[0], *images[2:], 2)], f"grid_sample, {images[1]} channels"
@@ -59,6 +64,7 @@ def table(hardware: bool) -> dict[str, Kernel]:
 
     add("softmax of a vocabulary", lambda F, x: x.softmax(1), [(8, 50257)])
     add("log_softmax of a vocabulary", lambda F, x: x.log_softmax(1), [(64 * n, 50257)])
+    add("softmax of 197 tokens", lambda F, x: x.softmax(-1), [(4 * n, 12, 197, 197)])
     add("softmax of columns", lambda F, x: x.softmax(0), [(8192 * n, 128)])
     add("softmax of channels", lambda F, x: x.softmax(1), [(4 * n, 21, 128, 128)])
 

@@ -4,19 +4,25 @@ both at once. Each axis has a table of places and one of weights, with a row for
 
 A thread makes one run of neighbouring results, and the next thread the next run, so loads and stores are coalesced.
 It makes that run in `depth` planes, which share its loads from the tables. Nothing is scattered: a gradient is the
-same kernel with transposed tables. If each result only `picks` one element, no arithmetic touches it.
+same kernel with transposed tables. `blend` says how taps are joined: a picked element is copied, and an average is
+one sum and one division, so that it is exact wherever it can be.
 #}
 {% set run = arrays.out.width %}
 {% set rows, columns = "row_places" in arrays, "column_places" in arrays %}
 {% include "lib/divide.wgsl" %}
 
+{% include "lib/float.wgsl" %}
+
 
 // An unused tap must not turn the infinity that it happens to point at into NaN.
 fn weighted(total: f32, value: f32, weight: f32) -> f32 {
-{% if picks %}
+    let used = bitcast<f32>(select(0u, bitcast<u32>(value), weight != 0.0));
+{% if blend == "pick" %}
     return value;
+{% elif blend == "average" %}
+    return total + used;
 {% else %}
-    return total + weight * bitcast<f32>(select(0u, bitcast<u32>(value), weight != 0.0));
+    return total + weight * used;
 {% endif %}
 }
 
@@ -34,11 +40,17 @@ fn kernel(job: u32, thread: u32) {
     var total{{ d }}_{{ e }} = 0.0;
     {% endfor %}
 {% endfor %}
+    // The largest weights, which tell an average what to divide by.
+    var row_share = {{ "0.0" if rows else "1.0" }};
+{% for e in range(run) %}
+    var column_share{{ e }} = {{ "0.0" if columns else "1.0" }};
+{% endfor %}
 
 {% if rows %}
     for (var down = row; down < p.row_taps * p.rows; down += p.rows) {
         let source = u32(row_places_get(down));
         let share = row_weights_get(down);
+        row_share = max(row_share, share);
 {% else %}
     {
         let source = row;
@@ -60,6 +72,9 @@ fn kernel(job: u32, thread: u32) {
         for (var along = column; along < p.column_taps * p.columns; along += p.columns) {
             let places = column_places_load(along);
             let weights = column_weights_load(along);
+    {% for e in range(run) %}
+            column_share{{ e }} = max(column_share{{ e }}, weights[{{ e }}]);
+    {% endfor %}
     {% for d in range(depth) %}
         {% for e in range(run) %}
             value{{ d }}_{{ e }} = weighted(value{{ d }}_{{ e }}, x_get(start{{ d }} + u32(places[{{ e }}])), weights[{{ e }}]);
@@ -75,6 +90,12 @@ fn kernel(job: u32, thread: u32) {
 {% endfor %}
     }
 
+{% for e in range(run) if blend == "average" %}
+    let count{{ e }} = round(1.0 / row_share) * round(1.0 / column_share{{ e }});
+    {% for d in range(depth) %}
+    total{{ d }}_{{ e }} = div_(total{{ d }}_{{ e }}, count{{ e }});
+    {% endfor %}
+{% endfor %}
 {% for d in range(depth) %}
     if (stack * {{ depth }}u + {{ d }}u < p.planes) {
         out_store((plane{{ d }} * p.rows + row) * p.columns + column, array({{ numbered("total%d_" % d, run) | join(", ") }}));

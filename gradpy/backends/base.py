@@ -19,6 +19,7 @@ from gradpy.formula.formula import Formula
 
 Reduction = Literal["sum", "mean", "prod", "max", "min"]
 Distribution = Literal["uniform", "normal", "bits"]
+Blend = Literal["weigh", "pick", "average"]
 Statistic = Literal["moments", "powers", "log_powers", "slopes"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
 
@@ -169,6 +170,9 @@ class Fused(Protocol):
     def max_arrays(self) -> int:
         """The most arrays that one pointwise call can take."""
 
+    def can_bind(self, *layouts: Layout) -> bool:
+        """Whether one kernel can reach all of these arrays, and a few small ones."""
+
     def pointwise_each(self, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
         """`pointwise` in the dtype of its first output for each call, in any order. No call writes an
         element that another uses."""
@@ -229,9 +233,10 @@ class Fused(Protocol):
     def can_resample(self, x: Layout, taps: Shape, out: Layout) -> bool:
         """Whether one kernel suits one axis, or two at once, with this many taps along each."""
 
-    def resample(self, x: Array, rows: Sequence[Array], columns: Sequence[Array], picks: bool, out: Array) -> None:
+    def resample(self, x: Array, rows: Sequence[Array], columns: Sequence[Array], blend: Blend, out: Array) -> None:
         """Weighted sums in contiguous (planes, height, width) arrays. An axis that changes has its places and its
-        weights, each as (taps, results). With `picks`, each result is a copy of one element."""
+        weights, each as (taps, results). To "pick" is to copy the only tap. To "average" is to add up the taps and
+        divide once, for which their weights must be equal, and the reciprocal of a whole number."""
 
     def statistics(
         self, kind: Statistic, x: Array, grad: Array | None, mean: Array | None, dims: Shape, outs: list[Array]

@@ -34,7 +34,10 @@ def sampled(x: Tensor, grid: Tensor, sampling: Sampling) -> Tensor:
 
 
 def _fits(backend: Backend, x: Tensor, grid: Tensor, sampling: Sampling) -> bool:
-    return bool(backend.fused and x.dtype is grid.dtype is dtypes.float32 and x.numel() and grid.numel())
+    if not (backend.fused and x.dtype is grid.dtype is dtypes.float32 and x.numel() and grid.numel()):
+        return False
+    terms = contiguous(x.dtype, (sampling.taps if tracked(x) else 1, *_shape(x, grid, sampling).shape))
+    return backend.fused.can_bind(x._array.layout, grid._array.layout, terms, terms)  # and as many places, at most
 
 
 def _shape(x: Tensor, grid: Tensor, sampling: Sampling) -> Layout:

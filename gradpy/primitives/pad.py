@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -10,8 +11,9 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.gather_scatter import Selection, gathered
-from gradpy.primitives.memory import table
+from gradpy.primitives.memory import CACHED_TABLES, table
 from gradpy.primitives.record import Rule
+from gradpy.primitives.resample import SparseRows, resample_last
 
 Amounts = Sequence[tuple[int, int]]  # (before, after) for each of the last dimensions, in their order
 
@@ -29,6 +31,8 @@ def _composed(x: Tensor, amounts: Amounts, how: str, value: float) -> Tensor:
         result = x.new_full(shape, value)
         _inside(result, amounts).copy_(x)
         return result
+    if matrices := _matrices(x, x.shape[kept:], amounts, how):
+        return resample_last(x, *matrices)
     selection = Selection("pad", shape, (*range(kept), *[None] * len(amounts)), tuple(range(kept, x.ndim)))
     sources = [table(x, _sources, size, pair, how) for size, pair in zip(x.shape[kept:], amounts)]
     return gathered(x, selection, *[each.view(-1, *[1] * (len(sources) - 1 - i)) for i, each in enumerate(sources)])
@@ -44,12 +48,28 @@ def _sources(size: int, pair: tuple[int, int], how: str) -> np.ndarray:
     return np.pad(np.arange(size, dtype=np.int32), pair, NUMPY_MODES[how])
 
 
+def _matrices(x: Tensor, sizes: Sequence[int], amounts: Amounts, how: str) -> list[SparseRows | None]:
+    """The padding of each dimension as a resampling, if that has a kernel for `x`."""
+    if not (backend_of(x).fused and x.is_floating_point() and any(map(any, amounts))):
+        return []
+    return [_matrix(size, pair, how) if any(pair) else None for size, pair in zip(sizes, amounts)]
+
+
+@lru_cache(maxsize=CACHED_TABLES)
+def _matrix(size: int, pair: tuple[int, int], how: str) -> SparseRows:
+    return SparseRows(size, _sources(size, pair, how)[:, None])
+
+
 def _vjp(result: Tensor, x: Tensor, amounts: Amounts, how: str, value: float) -> list[Rule]:
     return [(x, _inside, amounts) if how == "constant" else (x, _folded, amounts, how)]
 
 
 def _folded(grad: Tensor, amounts: Amounts, how: str) -> Tensor:
-    """Add the borders onto the elements that they copied. Only the borders are scattered."""
+    """Add the borders onto the elements that they copied."""
+    sizes = [size - sum(pair) for size, pair in zip(grad.shape[grad.ndim - len(amounts) :], amounts)]
+    # A resampling would give every element as many taps as a replicated edge has copies.
+    if (how != "replicate" or max(map(max, amounts)) < 4) and (matrices := _matrices(grad, sizes, amounts, how)):
+        return resample_last(grad, *(each and each.transposed for each in matrices))
     if any(map(any, amounts)):
         grad = grad.clone()
     for dim, (before, after) in enumerate(amounts, -len(amounts)):

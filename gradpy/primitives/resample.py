@@ -13,7 +13,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
-from gradpy.backends.base import Backend
+from gradpy.backends.base import Backend, Blend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula import scalar as s
@@ -54,9 +54,13 @@ class SparseRows:
         return SparseRows(len(self.places), places, weights)
 
     @cached_property
-    def only_picks(self) -> bool:
-        """Whether each result is a copy of one element."""
-        return self.places.shape[1] == 1 and bool((self.weights == 1).all())
+    def blend(self) -> Blend:
+        """The most exact way to apply it."""
+        if self.places.shape[1] == 1 and (self.weights == 1).all():
+            return "pick"
+        counts = np.round(1 / self.weights.max(1, keepdims=True, initial=2**-20)).clip(1)
+        used = self.weights != 0
+        return "average" if used.any(1).all() and (self.weights == used / counts).all() else "weigh"
 
     def tables(self, backend: Backend, dtype: dtypes.dtype) -> tuple[Tensor, Tensor]:
         """The places and the weights on a device, with a row for each term."""
@@ -127,7 +131,8 @@ def _forward(backend: Any, out: Array, x: Tensor, axes: Axes) -> None:
     else:
         rows, columns, planes = [], tables[0], source.layout.shape[0]
         source, out = (each.reshaped((planes, 1, each.layout.numel // planes)) for each in (source, out))
-    backend.fused.resample(source, rows, columns, all(matrix.only_picks for _, matrix in axes), out)
+    blends = {matrix.blend for _, matrix in axes}
+    backend.fused.resample(source, rows, columns, blends.pop() if len(blends) == 1 else "weigh", out)
 
 
 def _composed(x: Tensor, axes: Axes) -> Tensor:
@@ -139,7 +144,7 @@ def _composed(x: Tensor, axes: Axes) -> Tensor:
         each.view(count, size, *[1] * (x.ndim - dim - 1))
         for each in matrix.tables(backend_of(x), dtypes.accumulator(x.dtype))
     )
-    if matrix.only_picks:
+    if matrix.blend == "pick":
         result = gathered(x, Selection("resample", shape, follows, (dim,)), places[0])
     else:
         stacked = (count, *[1] * dim, *places.shape[1:])

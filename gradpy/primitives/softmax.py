@@ -18,8 +18,8 @@ def softmax_of(x: Tensor, dim: int, log: bool) -> Tensor:
     return bind(SOFTMAX, "log_softmax" if log else "softmax", backend_of(x), x, dim, log)
 
 
-def _fits(backend: Backend, *rest: object) -> bool:
-    return bool(backend.fused)
+def _fits(backend: Backend, x: Tensor, *rest: object) -> bool:
+    return bool(backend.fused and backend.fused.can_bind(x._array.layout, x._array.layout))
 
 
 def _shape(x: Tensor, *rest: object) -> Layout:
@@ -53,7 +53,9 @@ def _gradient(grad: Tensor, result: Tensor, dim: int, log: bool) -> Tensor:
 
 
 def _grad_fits(backend: Backend, grad: Tensor, dim: int, log: bool, result: Tensor) -> bool:
-    return _fits(backend) and not tracked(grad, result)  # a second derivative needs the composed form
+    if not backend.fused or tracked(grad, result):  # a second derivative needs the composed form
+        return False
+    return backend.fused.can_bind(*[result._array.layout] * 3)
 
 
 def _grad_forward(backend: Any, out: Array, grad: Tensor, dim: int, log: bool, result: Tensor) -> None:

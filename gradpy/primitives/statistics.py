@@ -16,7 +16,8 @@ from gradpy.primitives.reduce import reduced_shape
 
 def has_statistics(x: Tensor, *others: object) -> bool:
     """Whether the kernel may serve. It has no gradient, so a second derivative needs the composed form."""
-    return bool(backend_of(x).fused and x._array.layout.numel and not tracked(x, *others))
+    fused, layout = backend_of(x).fused, x._array.layout
+    return bool(fused and layout.numel and not tracked(x, *others) and fused.can_bind(layout, layout))
 
 
 def statistics(

@@ -41,6 +41,7 @@ def test_every_primitive_is_recorded():
         "empty",
         "download",
         "pointwise_each",
+        "can_bind",
         "can_resample",
         "can_normalize",
         "can_attend",

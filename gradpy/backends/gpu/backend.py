@@ -29,8 +29,9 @@ from gradpy.backends.gpu.kernels import (
     sort,
     statistics,
 )
+from gradpy.backends.gpu.runtime.regions import pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core.layout import contiguous
+from gradpy.core.layout import Layout, contiguous
 
 
 class GpuBackend(Runtime):
@@ -75,6 +76,10 @@ class GpuBackend(Runtime):
     @property
     def max_arrays(self) -> int:
         return self.limits.bindings - 1  # the parameters may need one
+
+    def can_bind(self, *layouts: Layout) -> bool:
+        large = (each for each in layouts if each.end * each.dtype.itemsize > self.limits.binding_bytes)
+        return sum(pages(self.limits, each) for each in large) + 2 <= self.limits.bindings  # small ones can share one
 
     def receive(self, source: Array) -> Array:
         return self.upload(source.storage.backend.download(source))

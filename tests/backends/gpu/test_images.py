@@ -107,6 +107,16 @@ def test_pixels_that_are_not_read_may_be_infinite(gpu):
     assert F.avg_pool2d(x, (1, 2), 1).tolist() == [[[[np.inf, 1.5, 2.5]]]]
 
 
+def test_averages_are_exact(smallest):
+    x = gradpy.arange(1.0, 201.0).view(200, 1, 1).expand(200, 8, 9)
+    assert F.avg_pool2d(x, 7, 1).equal(x[:, :2, :3])
+
+
+def test_a_softmax_too_large_for_one_kernel_is_composed(limited):
+    with limited(binding_bytes=4096, bindings=8, texture_bytes=0):
+        assert gradpy.zeros(4096).softmax(0).tolist() == [2**-12] * 4096
+
+
 def test_infinity_or_nan_spoils_only_its_own_long_row(gpu):
     x = floats(5, 22_003)
     x[0, -1], x[2, 0], x[3] = np.nan, np.inf, -np.inf

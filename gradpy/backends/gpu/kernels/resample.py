@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from gradpy.backends.array import Array
+from gradpy.backends.base import Blend
 from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
@@ -25,17 +26,17 @@ def can_resample(gpu: Runtime, x: Layout, taps: Shape, out: Layout) -> bool:
     if len(taps) == 1:  # a thread takes its taps in turn, so few results with many are left to a parallel sum
         return turns <= _FEW_TAPS or out.numel >= 2**14
     # One pass multiplies the taps, where two would add them. In software, it also rules out wide loads.
-    return turns <= (_FEW_TAPS if max(x.numel, out.numel) < _LARGE else 0 if limits.software else 16)
+    return turns <= (_FEW_TAPS if max(x.numel, out.numel) < _LARGE else 1 if limits.software else 16)
 
 
-def resample(gpu: Runtime, x: Array, rows: Sequence[Array], columns: Sequence[Array], picks: bool, out: Array) -> None:
+def resample(gpu: Runtime, x: Array, rows: Sequence[Array], columns: Sequence[Array], blend: Blend, out: Array) -> None:
     tables = (tuple([each.layout for each in axis]) for axis in (rows, columns))
-    gpu.launch(_plan(gpu.limits, out.layout, x.layout, picks, *tables), [out, x, *rows, *columns])
+    gpu.launch(_plan(gpu.limits, out.layout, x.layout, blend, *tables), [out, x, *rows, *columns])
 
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, out: Layout, x: Layout, picks: bool, rows: tuple[Layout, ...], columns: tuple[Layout, ...]
+    limits: Limits, out: Layout, x: Layout, blend: Blend, rows: tuple[Layout, ...], columns: tuple[Layout, ...]
 ) -> LaunchPlan:
     (planes, height, width), (_, row_count, column_count) = x.shape, out.shape
     row_taps, column_taps = (axis[0].shape[0] if axis else 1 for axis in (rows, columns))
@@ -53,7 +54,7 @@ def _plan(
         "resample",
         operands,
         jobs=ceil_div(planes, depth) * row_count * column_count // run,
-        constants={"depth": depth, "picks": picks},
+        constants={"depth": depth, "blend": blend},
         params=sizes | {"row_taps": row_taps, "column_taps": column_taps},
         work=MEMORY_WORK * (loads + out.numel),
         passes=ceil_div(loads, x.numel),

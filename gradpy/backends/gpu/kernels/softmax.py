@@ -47,7 +47,9 @@ def _plan(
     lanes = 1 if across else lanes_for(limits, length // width)
     jobs = outer * (inner // width if across else lanes)
     turns = length if across else ceil_div(length, width * lanes)
-    if x.numel and (turns > limits.loop or not keeps_busy(limits, x.numel, jobs, turns)):
+    # Only the split form loads rows of odd length wide, which in software is worth more than a launch.
+    ragged = limits.software and not across and width == 1 and length >= 64 and x.numel > 4 * SMALL
+    if x.numel and (ragged or turns > limits.loop or not keeps_busy(limits, x.numel, jobs, turns)):
         by_row = contiguous(dtypes.float32, (outer, 1, inner))
         return _finish_plan(limits, name, log, arrays, by_row), by_row
     plan = make_plan(
