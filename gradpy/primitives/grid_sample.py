@@ -29,7 +29,8 @@ _CHANNELS = 32  # the most whose gradients one thread adds up
 _TERMS = Formula("grid_sample_backward", lambda grad, weight: s.where(weight, grad * weight, 0), 2)
 
 
-def sampled(x: Tensor, grid: Tensor, sampling: Sampling) -> Tensor:
+def sampled(x: Tensor, grid: Tensor, mode: str, padding: str, corners: bool) -> Tensor:
+    sampling = Sampling(mode, padding, corners, tuple(x.shape[2:]))
     return bind(GRID_SAMPLE, "grid_sample", backend_of(x), x, grid, sampling)
 
 

@@ -43,15 +43,15 @@ def channels_last(x):
 # Most are just past 2^16 elements, where the kernels for large inputs take over.
 PROGRAMS = {
     "bilinear": (resize((64, 128), "bilinear"), floats(3, 3, 40, 56)),
-    "small bicubic": (resize((9, 4), "bicubic"), floats(2, 3, 5, 7)),
     "grid": (sample("bilinear", "zeros", False), floats(2, 35, 6, 7), floats(2, 5, 9, 2)),
     "ragged softmax": (lambda x: x.softmax(1), masked(floats(3, 22_003))),
     "log_softmax of columns": (lambda x: x.log_softmax(1), floats(2, 2100, 16)),
-    "group norm": (lambda x, w: F.group_norm(x, 2, w, w), floats(1, 6, 11_008) + 3, floats(6)),
     "batch norm of rows": (batch_norm, floats(4200, 16), floats(16)),
     "cat": (lambda *xs: gradpy.cat([xs[0][:, 8:], *xs[1:]], 1), *[floats(9, 800 * n) for n in (1, 2, 0, 3, 4)]),
 }
 MORE_PROGRAMS = {
+    "group norm": (lambda x, w: F.group_norm(x, 2, w, w), floats(1, 6, 11_008) + 3, floats(6)),
+    "small bicubic": (resize((9, 4), "bicubic"), floats(2, 3, 5, 7)),
     "many planes": (resize((128, 200), "nearest"), floats(3, 7, 50, 64)),
     "trilinear": (resize((5, 3, 8), "trilinear", align_corners=True), floats(1, 2, 3, 4, 5)),
     "few results of many taps": (lambda x: F.adaptive_avg_pool1d(x, 3), floats(1, 2, 1000)),

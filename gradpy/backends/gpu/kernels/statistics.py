@@ -84,10 +84,9 @@ def _pass(
     runs = length if across or merging else ceil_div(length + ragged * (width - 1), width)
     lanes = 1 if across else lanes_for(limits, runs)
     # Hardware needs many threads to hide the wait for memory. In software, starting one is the slow part.
+    most = _FEW_TURNS if merging or across else 8
     if limits.software:
         most = 2048 if merging else 256
-    else:
-        most = _FEW_TURNS if merging or across else 8
     pieces = ceil_div(runs, lanes * min(most, limits.loop))
     turns = ceil_div(runs, lanes * pieces)
     # A processor's caches like each thread to read one stretch. On hardware the pieces interleave.

@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone
-from gradpy.backends.base import Sampling
 from gradpy.core.errors import RankError
 from gradpy.ops.checks import require_float
 from gradpy.ops.creation import arange
@@ -53,4 +52,4 @@ def grid_sample(
         raise RankError(f"grid_sample: cannot read shape {list(input.shape)} at a {mode} grid of {list(grid.shape)}")
     require_float("grid_sample", input)
     input, grid = placement.together("grid_sample", input, grid)
-    return sampled(input, grid, Sampling(mode, padding_mode, bool(align_corners), tuple(input.shape[2:])))
+    return sampled(input, grid, mode, padding_mode, bool(align_corners))
