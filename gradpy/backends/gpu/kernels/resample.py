@@ -43,7 +43,7 @@ def _plan(
     run = run_width(limits, out if columns else x, column_count) if out.numel >= _LARGE else 1
     if columns and not limits.software:  # neighbouring threads read neighbouring elements, and store whole words
         run = min(run, 4 // out.dtype.itemsize)
-    depth = min(8 if limits.software else 4, 16 // run) if planes >= 8 and out.numel >= run * _LARGE else 1
+    depth = min(4, 16 // run) if planes >= 8 and out.numel >= run * _LARGE else 1
     operands = [Operand("out", out, run, writable=True), Operand("x", x, 1 if columns else run)]
     operands += [Operand(name, each) for name, each in zip(("row_places", "row_weights"), rows)]
     operands += [Operand(name, each, run) for name, each in zip(("column_places", "column_weights"), columns)]
