@@ -10,6 +10,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import cliffs
 import kernels
 import memory
 import models
@@ -27,6 +28,7 @@ class Worker:
 
     def __init__(self, name: str) -> None:
         self.name, self.device = name, "gpu"
+        self.clock = getattr(time, os.environ.get("BENCHMARK_CLOCK", "perf_counter"))
         if name == "tinygrad":
             self.lib = importlib.import_module("tinygrad_peer")
         elif name in ("PyTorch", "torchvulkan"):
@@ -49,7 +51,7 @@ class Worker:
         return [self.work() for _ in range(2 if self.name == "torchvulkan" else 3)]  # the third is a first replay
 
     def kernel(self, name: str, hardware: bool) -> np.ndarray:
-        workload = kernels.table(hardware)[name]
+        workload = kernels.table(hardware).get(name) or cliffs.table(hardware)[name]
         if self.name == "tinygrad":
             work = self.lib.kernel(workload)
         else:
@@ -76,11 +78,12 @@ class Worker:
 
     def round(self) -> list[float]:
         times, end = [], time.perf_counter() + ROUND_SECONDS
-        while (start := time.perf_counter()) < end:
+        while time.perf_counter() < end:
+            start = self.clock()
             for _ in range(self.count - 1):
                 self.work()
             self.wait(self.work())
-            times.append((time.perf_counter() - start) / self.count)
+            times.append((self.clock() - start) / self.count)
         return times
 
     def peak_memory(self, name: str, scale: int = 1, precision: str = "") -> int:

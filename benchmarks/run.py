@@ -8,6 +8,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import cliffs
 import kernels
 import models
 import torch
@@ -25,6 +26,9 @@ class Benchmark:
         self.eager, self.compiled, self.pytorch, self.limits = map(
             Contestant, ("gradpy", "compiled", "PyTorch", "limit")
         )
+        # PyTorch runs many ops on one core, and its idle threads spin. So it gets one, and processor times are compared.
+        clock = {} if self.hardware else {"BENCHMARK_CLOCK": "process_time", "OMP_NUM_THREADS": "1"}
+        self.by_processor_time = [Contestant(name, **clock) for name in ("gradpy", "PyTorch")]
         self.peers = [Contestant(name) for name in peers]
         pytorch = f"{torch.__version__} on {torch.cuda.get_device_name() if self.cuda else 'cpu'}"
         self.report = Report(adapter=gradpy.accelerator.get_device_name(), PyTorch=pytorch)
@@ -55,6 +59,12 @@ class Benchmark:
             least = {"matmul": 25, "conv": 18}.get(name.split()[0], 70)
             self.report.target(f"{name}, % of the {limit} kernel", share, least=least)
 
+    def cliff(self, name: str) -> None:
+        times = self.race(dict.fromkeys(self.by_processor_time, ("kernel", name, self.hardware)))
+        self.report.times(name, times)
+        if self.hardware == self.cuda:
+            self.report.target(f"{name}, times PyTorch's", times["gradpy"] / times["PyTorch"], most=8)
+
     def step(self, name: str) -> None:
         times = self.race(dict.fromkeys([self.eager, self.compiled, self.pytorch, *self.peers], ("step", name)))
         self.report.times(f"{name} step", times)
@@ -62,8 +72,9 @@ class Benchmark:
         if self.hardware == self.cuda:
             most = (1 if small else 1.5) if self.hardware else (4 if small else 10)
             target(f"compiled {name} step, times PyTorch's", times["compiled"] / times["PyTorch"], most=most)
-        if small and not self.hardware:
-            target(f"eager {name} step, times PyTorch's", times["gradpy"] / times["PyTorch"], most=8)
+        if not self.hardware:
+            most = {"mlp": 3, "cnn": 2.5}.get(name, 3.5)
+            target(f"eager {name} step, times PyTorch's", times["gradpy"] / times["PyTorch"], most=most)
         if others := [times[each.name] for each in self.peers if not isinstance(times[each.name], Failure)]:
             slower = max(times["gradpy"], times["compiled"])
             target(f"{name} step, times faster than the best portable peer", min(others) / slower, least=5)
@@ -125,7 +136,7 @@ class Benchmark:
         environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package has its bytecode
         command = [sys.executable, Path(__file__).with_name("first_step.py")]
         seconds = statistics.median(float(subprocess.check_output(command, env=environment)) for _ in range(3))
-        self.report.target("seconds from import to the first CNN step, cold", seconds, most=5)
+        self.report.target("seconds from import to the first CNN step, cold", seconds, most=3)
 
 
 def main() -> None:
@@ -138,6 +149,7 @@ def main() -> None:
 
     bench = Benchmark([] if args.quick else ["tinygrad", "torchvulkan"])
     work = {name: (bench.kernel, name, each) for name, each in kernels.table(bench.hardware).items()}
+    work |= {f"cliff: {name}": (bench.cliff, name) for name in cliffs.table(bench.hardware)}
     work |= {f"{name} step": (bench.step, name) for name in models.BATCHES}
     work |= {f"{name} memory": (bench.memory, name) for name in models.BATCHES}
     work |= {f"{name} scaling": (bench.scaling, name) for name in ("mlp", "cnn", "gpt")}

@@ -20,6 +20,8 @@ from gradpy.formula.formula import Formula
 Reduction = Literal["sum", "mean", "prod", "max", "min"]
 Fold = Literal["sum", "max", "min"]
 Distribution = Literal["uniform", "normal", "bits"]
+Blend = Literal["weigh", "pick", "average"]
+Statistic = Literal["moments", "powers", "log_powers", "slopes"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
 
 PointwiseCall = tuple[Sequence[Array], Sequence[Array | dtypes.Scalar]]  # outputs and arguments
@@ -77,6 +79,20 @@ class Norm(NamedTuple):
     period: int
     centred: bool  # if not, the mean is taken to be zero
     eps: float
+
+
+class Sampling(NamedTuple):
+    """How `grid_sample` reads images of these `sizes`."""
+
+    mode: str
+    padding: str
+    corners: bool
+    sizes: Shape
+
+    @property
+    def taps(self) -> int:
+        """How many pixels a point reads."""
+        return int({"nearest": 1, "bilinear": 2, "bicubic": 4}[self.mode] ** len(self.sizes))
 
 
 class Attention(NamedTuple):
@@ -157,6 +173,9 @@ class Fused(Protocol):
     def max_arrays(self) -> int:
         """The most arrays that one pointwise call can take."""
 
+    def can_bind(self, *layouts: Layout) -> bool:
+        """Whether one kernel can reach all of these arrays, and a few small ones."""
+
     def pointwise_each(self, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
         """`pointwise` in the dtype of its first output for each call, in any order. No call writes an
         element that another uses."""
@@ -211,6 +230,33 @@ class Fused(Protocol):
 
     def max_unpool(self, grad: Array, where: Array, window: Window, out: Array) -> None:
         """The gradient of `max_pool`."""
+
+    def concat(self, parts: Sequence[Array], dim: int, out: Array) -> None:
+        """Join arrays along a dimension that they have, into a contiguous one."""
+
+    def grid_sample(self, sampling: Sampling, x: Array, grid: Array, out: Array) -> None:
+        """All the arrays are contiguous, here and in the next two."""
+
+    def grid_sample_grad(self, sampling: Sampling, grad: Array, x: Array, grid: Array, out: Array) -> None:
+        """The grid's gradient as (batch, shares of the channels, ...), which is still to be summed over the shares."""
+
+    def grid_taps(self, sampling: Sampling, grid: Array, places: Array, weights: Array) -> None:
+        """The pixels that each point reads, and their weights, as (batch, taps, points)."""
+
+    def can_resample(self, x: Layout, taps: Shape, out: Layout) -> bool:
+        """Whether one kernel suits one axis, or two at once, with this many taps along each."""
+
+    def resample(self, x: Array, rows: Sequence[Array], columns: Sequence[Array], blend: Blend, out: Array) -> None:
+        """Weighted sums in contiguous (planes, height, width) arrays. An axis that changes has its places and its
+        weights, each as (taps, results). To "pick" is to copy the only tap. To "average" is to add up the taps and
+        divide once, for which their weights must be equal, and the reciprocal of a whole number."""
+
+    def statistics(
+        self, kind: Statistic, x: Array, grad: Array | None, mean: Array | None, dims: Shape, outs: list[Array]
+    ) -> None:
+        """Two reductions over `dims`. "moments" are the mean and the biased variance. "powers" are the largest
+        value and `1 / sum(exp(x - largest))`, or that sum's logarithm. "slopes" are the sums of `grad * (x - mean)`
+        and of `grad`, for which `x` stands in if there is none."""
 
     def can_normalize(self, x: Layout, spread: int) -> bool:
         """Whether one kernel suits this array."""

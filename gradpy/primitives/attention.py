@@ -25,9 +25,17 @@ from gradpy.primitives.record import Jointly
 
 
 def attend(
-    query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, seeds: Tensor | None, settings: Attention
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    mask: Tensor | None,
+    seeds: Tensor | None,
+    causal: bool,
+    scale: float,
+    dropout: float,
 ) -> Tensor:
     """The batch dimensions match. For dropout, `seeds` has an int32 for each query."""
+    settings = Attention(causal, scale, dropout)
     return bind(ATTENTION, "attention", backend_of(query), query, key, value, mask, seeds, settings)[0]
 
 

@@ -10,8 +10,10 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Fused
 from gradpy.backends.gpu.kernels import (
     attention,
+    concat,
     conv,
     gather,
+    grid_sample,
     histogram,
     matmul,
     max_pool,
@@ -21,14 +23,17 @@ from gradpy.backends.gpu.kernels import (
     pointwise_each,
     random,
     reduce,
+    resample,
     scan,
     scatter,
     select,
     softmax,
     sort,
+    statistics,
 )
+from gradpy.backends.gpu.runtime.regions import pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core.layout import contiguous
+from gradpy.core.layout import Layout, contiguous
 
 
 class GpuBackend(Runtime):
@@ -51,6 +56,13 @@ class GpuBackend(Runtime):
     nll_loss = nll_loss.nll_loss
     max_unpool = max_pool.max_unpool
     max_pool = max_pool.max_pool
+    concat = concat.concat
+    grid_taps = grid_sample.grid_taps
+    grid_sample_grad = grid_sample.grid_sample_grad
+    grid_sample = grid_sample.grid_sample
+    can_resample = resample.can_resample
+    resample = resample.resample
+    statistics = statistics.statistics
     can_normalize = normalize.can_normalize
     normalize_grad = normalize.normalize_grad
     normalize = normalize.normalize
@@ -69,6 +81,10 @@ class GpuBackend(Runtime):
     @property
     def max_arrays(self) -> int:
         return self.limits.bindings - 1  # the parameters may need one
+
+    def can_bind(self, *layouts: Layout) -> bool:
+        large = (each for each in layouts if each.end * each.dtype.itemsize > self.limits.binding_bytes)
+        return sum(pages(self.limits, each) for each in large) + 2 <= self.limits.bindings  # small ones can share one
 
     def receive(self, source: Array) -> Array:
         return self.upload(source.storage.backend.download(source))

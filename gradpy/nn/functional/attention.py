@@ -7,7 +7,6 @@ import math
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone
-from gradpy.backends.base import Attention
 from gradpy.core import dtypes, shapes
 from gradpy.ops.checks import require_float
 from gradpy.ops.generator import draw
@@ -57,7 +56,7 @@ def scaled_dot_product_attention(
     query, key, value = (x if x.shape[:-2] == batch else x.expand(*batch, -1, -1) for x in (query, key, value))
     seeds = draw("bits", backend, dtypes.int64, (*batch, scores[-2]), None).int() if dropout_p else None
     scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
-    result = attend(query, key, value, attn_mask, seeds, Attention(bool(is_causal), float(scale), float(dropout_p)))
+    result = attend(query, key, value, attn_mask, seeds, bool(is_causal), float(scale), float(dropout_p))
     return standalone(result.flatten(-4, -3)) if group > 1 else result
 
 

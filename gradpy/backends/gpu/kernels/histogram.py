@@ -8,10 +8,11 @@ from gradpy.backends.array import Array
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.kernels.teams import team_plan, tile_length, words
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 MOST_BINS = 4096  # fill the workgroup memory of a small GPU
 

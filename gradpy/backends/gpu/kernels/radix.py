@@ -8,10 +8,11 @@ from gradpy.backends.array import Array
 from gradpy.backends.gpu.kernels.scan import scan
 from gradpy.backends.gpu.kernels.teams import team_plan, tile_length, words
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 
 
 def sort_pairs(gpu: Runtime, pairs: Array, bits: int, out: Array | None = None) -> Array:

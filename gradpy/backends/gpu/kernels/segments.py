@@ -12,11 +12,12 @@ from gradpy.backends.gpu.kernels.gather import lookup_axes, lookup_space, lookup
 from gradpy.backends.gpu.kernels.radix import sort_pairs
 from gradpy.backends.gpu.kernels.teams import words
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, make_plan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 
 _CHUNK = 32  # pairs for one thread, and so how much shorter each launch leaves the scatter
 

@@ -9,10 +9,11 @@ from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.kernels.scan import scan
 from gradpy.backends.gpu.kernels.teams import key_bits, team_plan, tile_length, words
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
+from gradpy.core.shapes import ceil_div
 
 _LEAST_GROUP, _MOST_GROUP = 8, 128
 _FEW = 8  # elements that a thread can keep in registers

@@ -7,11 +7,12 @@ from typing import Any
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import LaunchPlan, ceil_div, make_plan
+from gradpy.backends.gpu.runtime.plan import LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import contiguous
+from gradpy.core.shapes import ceil_div
 
 _LANES = 256
 _COUNT_WORK = 256  # of an element that is loaded and counted
