@@ -26,7 +26,7 @@ class Benchmark:
         self.eager, self.compiled, self.pytorch, self.limits = map(
             Contestant, ("gradpy", "compiled", "PyTorch", "limit")
         )
-        # PyTorch runs many ops on one core, and its idle threads spin. So it gets one, and processor times are compared.
+        # PyTorch runs many ops on one core, and its idle threads spin. So it gets one, and processor time counts.
         clock = {} if self.hardware else {"BENCHMARK_CLOCK": "process_time", "OMP_NUM_THREADS": "1"}
         self.by_processor_time = [Contestant(name, **clock) for name in ("gradpy", "PyTorch")]
         self.peers = [Contestant(name) for name in peers]

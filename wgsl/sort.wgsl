@@ -3,7 +3,11 @@
 {% include "lib/elements.wgsl" %}
 
 
+{% if arrays.x.dtype.name == "uint64" %}
+fn smaller(a: T, b: T) -> bool { return less_(a ^ join(vec2(0u, 0x80000000u)), b ^ join(vec2(0u, 0x80000000u))); }
+{% else %}
 fn smaller(a: T, b: T) -> bool { return select(!isnan_(a), less_(a, b), ordered_(a, b)); }
+{% endif %}
 fn before(a: T, b: T) -> bool { return smaller({{ "b, a" if descending else "a, b" }}); }
 
 fn kernel(job: u32, thread: u32) {

@@ -281,7 +281,7 @@ class Fused(Protocol):
         """The input's gradient. `slopes` gets the terms of the weight's. If each group has one weight, they are
         summed by group, and `levels` gets the sums of `grad`."""
 
-    def can_attend(self, query: Layout, key: Layout, value: Layout) -> bool:
+    def can_attend(self, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> bool:
         """Whether the next two take arrays of these sizes."""
 
     def attend(

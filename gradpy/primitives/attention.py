@@ -41,7 +41,11 @@ def attend(
 
 def _fits(backend: Backend, query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, *rest: object) -> bool:
     layouts = query._array.layout, key._array.layout, value._array.layout
-    return bool(backend.fused and not tracked(mask) and backend.fused.can_attend(*layouts))
+    return bool(
+        backend.fused
+        and not tracked(mask)
+        and backend.fused.can_attend(*layouts, None if mask is None else mask._array.layout)
+    )
 
 
 def _shape(query: Tensor, key: Tensor, value: Tensor, *rest: object) -> list[Layout]:

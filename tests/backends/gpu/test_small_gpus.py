@@ -86,13 +86,24 @@ def test_a_formula_of_many_arrays_of_mixed_types(limited, binding_bytes):
 
 def test_attention_stays_fused(gpu, assert_unaffected):
     q, k, v = (gradpy.randn(2, 5, 8, requires_grad=True) for _ in range(3))
-    assert gpu.can_attend(q._array.layout, k._array.layout, v._array.layout)
+    assert gpu.can_attend(q._array.layout, k._array.layout, v._array.layout, None)
 
     def program():
         x = [gradpy.randn(2, 5, 8, requires_grad=True) for _ in range(3)]
         return gradpy.autograd.grad(F.scaled_dot_product_attention(*x, gradpy.randn(5, 5)), x, gradpy.randn(2, 5, 8))
 
     assert_unaffected(program)
+
+
+def test_attention_too_large_for_the_bindings_is_composed(limited):
+    x = gradpy.randn(2, 16, 64, requires_grad=True)
+    with limited(binding_bytes=2**13):
+        result = F.scaled_dot_product_attention(x, x * 2, x * 3, gradpy.randn(16, 16), 0.1)
+        assert gradpy.autograd.grad(result, x, x.detach())[0].isfinite().all()
+
+
+def test_uint64_sorts_as_unsigned():
+    assert gradpy.tensor(np.array([2**63 + 5, 1, 2**64 - 1, 7], np.uint64)).argsort().tolist() == [1, 3, 0, 2]
 
 
 EDGES = [0, 1, 2, 3, 41, 63, 64, 2**31 - 1, 2**31, 2**32 - 1, 2**32, 2**32 + 1, 2**53 + 1, 2**63 - 1]

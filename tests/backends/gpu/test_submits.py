@@ -72,11 +72,12 @@ def test_opengl_is_never_started():
     assert "OpenGL" not in {each.info["backend_type"] for each in wgpu.gpu.enumerate_adapters_sync()}
 
 
-@pytest.fixture(params=["CPU", "DiscreteGPU"])
+@pytest.fixture(params=["CPU", "DiscreteGPU", "Metal"])
 def runtime(request):
     """A device of its own, since it will be lost. It polls if its adapter passes for hardware."""
     real = adapters.at(0)
-    info = dict(real.info, adapter_type=request.param)
+    metal = {"adapter_type": "IntegratedGPU", "backend_type": "Metal"}
+    info = dict(real.info) | (metal if request.param == "Metal" else {"adapter_type": request.param})
     return Runtime(
         0, SimpleNamespace(info=info, **{n: getattr(real, n) for n in ("limits", "features", "request_device_sync")})
     )
@@ -106,6 +107,18 @@ def test_work_that_did_not_run_is_never_read_as_a_result(runtime, monkeypatch, d
             for _ in range(later):
                 runtime.stream._submit()
             runtime.read(x)
+
+
+@pytest.mark.parametrize("runtime", ["Metal"], indirect=True)
+def test_kernels_that_were_ended_are_noticed_though_the_copies_ran(runtime, monkeypatch):
+    x = runtime.upload(np.ones(1, np.float32))
+    assert runtime.read(x).item() == 1
+    with monkeypatch.context() as patch:
+        patch.setattr(driver, "lib", Dropping(0))
+        driver.lib.wgpuComputePassEncoderDispatchWorkgroups = lambda *arguments: None
+        runtime.stream._submit()
+    with pytest.raises(RuntimeError, match="did not finish its work"):
+        runtime.read(x)
 
 
 def test_many_submits_between_reads_are_all_confirmed(runtime):

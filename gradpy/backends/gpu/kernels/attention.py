@@ -10,7 +10,7 @@ from gradpy.backends.base import Attention
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, make_plan, run_width
-from gradpy.backends.gpu.runtime.regions import Operand, pages
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
@@ -21,10 +21,16 @@ _LEAST_CHUNK = 128
 _NO_ROWS = ("mask", "seeds", "summary", "full_summary")
 
 
-def can_attend(gpu: Runtime, query: Layout, key: Layout, value: Layout) -> bool:
-    layouts = query, key, value
-    fits = 3 * sum(pages(gpu.limits, each) for each in layouts) <= max(gpu.limits.bindings - 4, 9)
-    return fits and all(each.numel and each.shape[-1] <= _WIDEST for each in layouts)
+def can_attend(gpu: Runtime, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> bool:
+    if not all(each.numel and each.shape[-1] <= _WIDEST for each in (query, key, value)):
+        return False
+    # The gradient's kernels must reach all of this. An array past one binding may waste most of another.
+    queries, room = query.numel // query.shape[-1], gpu.limits.binding_bytes
+    sizes = [(x.end - x.offset) * x.dtype.itemsize for x in (query, key, value, mask) if x]
+    sizes += [
+        4 * count for count in (query.numel, key.numel, value.numel, *[queries * value.shape[-1]] * 2, 9 * queries)
+    ]
+    return sum(size + room * (size > room) for size in sizes) <= (gpu.limits.bindings - 2) * room
 
 
 def attend(

@@ -41,9 +41,10 @@ class Driver:
         self._queue = self._device.queue._internal
         self._staging = self._device.create_buffer(size=receipts.BYTES + _STAGING_BYTES + 256, usage=_READBACK)
         self.textures = Textures(self._device)
-        self._receipts = receipts.Receipts(self._device, self._staging)
+        metal = adapter.info["backend_type"] == "Metal"
+        self._receipts = receipts.Receipts(self._device, self._staging, by_kernel=metal)
         # Other APIs report a GPU that has stopped as lost.
-        patience = _METAL_PATIENCE if adapter.info["backend_type"] == "Metal" else math.inf
+        patience = _METAL_PATIENCE if metal else math.inf
         self._waiter = Waiter(self._device, adapter.info["adapter_type"] != "CPU" and sys.platform != "win32", patience)
         self._failure = ""
 
@@ -144,7 +145,8 @@ class Driver:
                 self._raise_if_lost()
             if self._receipts.full:
                 self.staged(0)
-            commands = self._encode(launches, copies)
+            last = [self._receipts.signing(self.pipeline(receipts.SIGN))] if self._receipts.by_kernel else []
+            commands = self._encode(launches + last, copies)
         except Exception:
             launches.clear()
             self._raise_if_lost()
@@ -166,7 +168,7 @@ class Driver:
                 self.stopwatch.encode(encoder, launches, groups)
             else:
                 self._encode_passes(encoder, launches, groups)
-            self._receipts.encode(encoder, launches)
+            self._receipts.encode(encoder)
             at = receipts.BYTES
             for buffer, start, size in copies:
                 source = buffer.handle._internal

@@ -43,7 +43,7 @@ class Stopwatch:
         """Give each launch a pass of its own: Metal takes timestamps only at the ends of one."""
         timings: list[Timing] = []
         for launch, group in zip(launches, groups):
-            if not isinstance(launch, TimedLaunch):  # from another thread, as the profiler stopped
+            if not isinstance(launch, TimedLaunch):  # a receipt, or from another thread as the profiler stopped
                 self._textures.encode(encoder, launch.copies)
                 _run_alone(encoder, ffi.NULL, launch, group, launch.groups)
                 continue

@@ -95,6 +95,7 @@ class Stream:
         """Wait for all queued work, and fill in the timings that the observer gave for it."""
         with self._lock:
             self.wait()
+            self.driver.staged(0)  # raises if some of it did not run
             self.driver.stopwatch.collect()
 
     def forget_buffers(self) -> None:
