@@ -8,6 +8,7 @@ train: .venv/plot.installed | system
 	$(BIN)/python examples/mnist/train.py $(ARGS)
 
 test: .venv/dev.installed | system dot
+	@$(BIN)/python -m compileall -q gradpy  # for the many tests that start a process, even where Python saves no bytecode
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 lint: .venv/dev.installed

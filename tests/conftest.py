@@ -7,6 +7,7 @@ import os
 from pathlib import Path
 
 import hypothesis
+import ml_dtypes  # noqa: F401, so that NumPy knows its types by name
 import pytest
 import smallest_gpu
 

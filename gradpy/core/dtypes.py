@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import functools
+import importlib
 import math
 from collections.abc import Iterable, Sequence
+from typing import Any
 
-import ml_dtypes
 import numpy as np
 
 from gradpy.core import spelling
@@ -19,13 +20,12 @@ FLOAT32_OVERFLOW = 3.4028235677973366e38  # the smallest number that rounds to i
 _BOOLEAN, _INTEGRAL, _FLOATING, _COMPLEX = range(4)
 
 
+def _ml_dtypes() -> Any:
+    return importlib.import_module("ml_dtypes")  # that takes most of a second, so only programs that need it pay
+
+
 class dtype:
     """The type of a tensor's elements, such as `gradpy.float32`."""
-
-    __slots__ = (
-        "_above", "_category", "_compute", "_narrow_float", "_numpy", "_stored_only", "is_complex", "is_floating_point",
-        "is_signed", "itemsize", "name",
-    )  # fmt: skip
 
     def __init__(
         self,
@@ -34,17 +34,22 @@ class dtype:
         below: Iterable[dtype] = (),
         compute: dtype | None = None,
         stored_only: bool = False,
-        numpy: str | None = None,
+        itemsize: int = 0,
     ) -> None:
         self.name, self._category = name, category
-        self._numpy = np.dtype(numpy or name)  # which says how it is stored
+        self._foreign = name.startswith(("bfloat", "float8"))  # NumPy has it only through ml_dtypes
         self._compute: dtype = compute or self  # what a kernel holds once it has loaded an element
         self._stored_only = stored_only  # if so, arithmetic on it gives results of the compute type
         self._above: frozenset[dtype] = frozenset({self}).union(*(each._above for each in below))  # in the lattice
-        self.itemsize = self._numpy.itemsize
+        self.itemsize = itemsize or self._numpy.itemsize
         self.is_floating_point, self.is_complex = category == _FLOATING, category == _COMPLEX
-        self.is_signed = self._numpy.kind not in "bu" and not name.endswith("fnu")
+        self.is_signed = not (name.startswith(("bool", "uint")) or name.endswith("fnu"))
         self._narrow_float = self.is_floating_point and compute is not None
+
+    @functools.cached_property
+    def _numpy(self) -> np.dtype:
+        """How the host stores it."""
+        return np.dtype(getattr(_ml_dtypes(), self.name) if self._foreign else self.name.replace("position", "int64"))
 
     def __repr__(self) -> str:
         return f"{spelling.package}.{self.name}"
@@ -57,7 +62,7 @@ class dtype:
 float64 = dtype("float64", _FLOATING)
 float32 = dtype("float32", _FLOATING, below=[float64])
 float16 = dtype("float16", _FLOATING, below=[float32], compute=float32)
-bfloat16 = dtype("bfloat16", _FLOATING, below=[float32], compute=float32)
+bfloat16 = dtype("bfloat16", _FLOATING, below=[float32], compute=float32, itemsize=2)
 int64 = dtype("int64", _INTEGRAL, below=[float16, bfloat16])
 int32 = dtype("int32", _INTEGRAL, below=[int64])
 int16 = dtype("int16", _INTEGRAL, below=[int32], compute=int32)
@@ -68,16 +73,16 @@ bool_ = dtype("bool", _BOOLEAN, below=[uint8, int8], compute=int32)
 uint16 = dtype("uint16", _INTEGRAL, below=[int32], compute=int32, stored_only=True)
 uint32 = dtype("uint32", _INTEGRAL, below=[int64], compute=int64, stored_only=True)
 uint64 = dtype("uint64", _INTEGRAL, below=[int64], compute=int64, stored_only=True)
-float8_e4m3fn = dtype("float8_e4m3fn", _FLOATING, below=[float32], compute=float32, stored_only=True)
-float8_e4m3fnuz = dtype("float8_e4m3fnuz", _FLOATING, below=[float32], compute=float32, stored_only=True)
-float8_e5m2 = dtype("float8_e5m2", _FLOATING, below=[float32], compute=float32, stored_only=True)
-float8_e5m2fnuz = dtype("float8_e5m2fnuz", _FLOATING, below=[float32], compute=float32, stored_only=True)
-float8_e8m0fnu = dtype("float8_e8m0fnu", _FLOATING, below=[float32], compute=float32, stored_only=True)
+float8_e4m3fn = dtype("float8_e4m3fn", _FLOATING, below=[float32], compute=float32, stored_only=True, itemsize=1)
+float8_e4m3fnuz = dtype("float8_e4m3fnuz", _FLOATING, below=[float32], compute=float32, stored_only=True, itemsize=1)
+float8_e5m2 = dtype("float8_e5m2", _FLOATING, below=[float32], compute=float32, stored_only=True, itemsize=1)
+float8_e5m2fnuz = dtype("float8_e5m2fnuz", _FLOATING, below=[float32], compute=float32, stored_only=True, itemsize=1)
+float8_e8m0fnu = dtype("float8_e8m0fnu", _FLOATING, below=[float32], compute=float32, stored_only=True, itemsize=1)
 
 ALL = {each.name: each for each in list(globals().values()) if isinstance(each, dtype)}
 
 # Internal. An array of this type has no memory: each element is its own address.
-position = dtype("position", _INTEGRAL, below=[int64], numpy="int64")
+position = dtype("position", _INTEGRAL, below=[int64], itemsize=8)
 
 OF_SCALAR: dict[type, dtype] = {bool: bool_, int: int64, float: float32}  # the last is the default dtype
 BITS = {1: uint8, 2: uint16, 4: int32, 8: int64}  # by size, a type that carries any bits unchanged
@@ -113,7 +118,7 @@ class finfo:
         type = default() if type is None else checked(type)
         if not type.is_floating_point:
             raise TypeError(f"finfo() needs a floating point dtype, got {type}: use iinfo()")
-        info = ml_dtypes.finfo(type._numpy)
+        info = (_ml_dtypes() if type._foreign else np).finfo(type._numpy)
         self.dtype, self.bits = type.name, 8 * type.itemsize
         self.min, self.max, self.eps = float(info.min), float(info.max), float(info.eps)
         self.tiny = self.smallest_normal = float(info.tiny)

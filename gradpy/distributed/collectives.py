@@ -144,7 +144,7 @@ def given_by_root(call: str, name: str, value: object, is_root: bool) -> bool:
 
 
 def _room_for(tensor: Tensor) -> np.ndarray:
-    return np.empty(tensor.shape, tensor.dtype.name)
+    return np.empty(tensor.shape, tensor.dtype._numpy)
 
 
 def _write(tensor: Tensor, values: np.ndarray) -> None:

@@ -65,7 +65,7 @@ class SparseRows:
     def tables(self, backend: Backend, dtype: dtypes.dtype) -> tuple[Tensor, Tensor]:
         """The places and the weights on a device, with a row for each term."""
         if (backend, dtype) not in self._uploaded:
-            places, weights = self.places.T.astype(np.int32), self.weights.T.astype(dtype.name)
+            places, weights = self.places.T.astype(np.int32), self.weights.T.astype(dtype._numpy)
             self._uploaded[backend, dtype] = constant(backend, places), constant(backend, weights)
         return self._uploaded[backend, dtype]
 

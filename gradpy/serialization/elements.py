@@ -18,7 +18,7 @@ _CODES = {
 IN_SAFETENSORS = {code: dtypes.named(name) for code, name in _CODES.items()}
 
 # What NumPy has only through ml_dtypes.
-FOREIGN = {name: each._numpy.type for name, each in dtypes.ALL.items() if each._numpy.type.__module__ != "numpy"}
+FOREIGN = {name: each for name, each in dtypes.ALL.items() if each._foreign}
 
 
 def decode(data: bytes | bytearray, dtype: dtypes.dtype, byte_order: str = "<") -> np.ndarray:

@@ -89,10 +89,10 @@ def _defaultdict(factory: Any = None) -> defaultdict[Any, Any]:
 
 
 def _dtype(code: Any, state: tuple[Any, ...]) -> np.dtype:
-    if isinstance(code, type) and code in elements.FOREIGN.values():
+    if isinstance(code, dtypes.dtype):
         if state[1] == ">":
-            raise Unreadable(f"it holds big-endian NumPy values of type {code.__name__}, which are not supported")
-        return np.dtype(code)
+            raise Unreadable(f"it holds big-endian NumPy values of type {code.name}, which are not supported")
+        return code._numpy
     if not re.fullmatch(r"[biufcUSO][0-9]+", code):
         raise Unreadable(f"it holds NumPy values of type {code!r:.20}, and only numbers and strings are supported")
     return np.dtype(object if code[0] == "O" else (">" if state[1] == ">" else "<") + code)

@@ -16,7 +16,7 @@ from gradpy.check.traps import TRAPS
 
 # In a process of its own, where no template is cached. Launches are dropped, as compiling them takes half a minute.
 LIST_TEMPLATES = """
-import jinja2
+import dataclasses, jinja2
 from gradpy.backends.registry import gpu_backend
 from gradpy.check.kernels import KERNELS
 from gradpy.check.timings import TIMINGS
@@ -24,8 +24,10 @@ from gradpy.check.timings import TIMINGS
 load = jinja2.FileSystemLoader.get_source
 jinja2.FileSystemLoader.get_source = lambda self, environment, name: print(name) or load(self, environment, name)
 gpu_backend().launch = lambda plan, *arguments: plan[()]
-for case in KERNELS:
-    case.results("gpu")
+for software in True, False:
+    gpu_backend().limits = dataclasses.replace(gpu_backend().limits, software=software)
+    for case in KERNELS:
+        case.results("gpu")
 for timing in TIMINGS:
     timing.make(timing.sizes[0]).queue()
 """

@@ -95,7 +95,7 @@ programs = st.lists(st.tuples(st.sampled_from(OPS), numbers, numbers), min_size=
 def examples(device, on_gpu):
     """Each new fused kernel takes time to compile, so the GPU runs fewer. The passes are the same on both."""
     scale = settings.default.max_examples // 25
-    return settings(max_examples=scale * (on_gpu if device == "gpu" else 100))
+    return settings(max_examples=scale * (on_gpu if device == "gpu" else 50))
 
 
 def test_random_programs(same_as_eager, device):

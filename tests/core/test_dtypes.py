@@ -1,6 +1,8 @@
 """The narrow and unsigned dtypes: promotion, limits, conversions, and writes that share a word."""
 
 import itertools
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -206,3 +208,10 @@ def test_a_fill_past_float16_keeps_released_programs_running(device):
     ):
         with pytest.warns(UserWarning, match="-65504 is used"):
             assert fill()[0].item() == -65504
+
+
+def test_ml_dtypes_is_imported_only_when_the_host_needs_one_of_its_types():
+    code = """import sys, gradpy
+x = gradpy.ones(2, device="cpu").half()
+print("ml_dtypes" in sys.modules, x.bfloat16().numpy().dtype)"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "bfloat16"]

@@ -124,6 +124,6 @@ def gaussian_blur(img: Image, kernel_size: Sizes, sigma: float | Sequence[float]
         raise ValueError(f"expected an odd, positive kernel_size and a positive sigma, got {kernel_size} and {sigma}")
     across, down = (np.exp(-0.5 * ((np.arange(n) - n // 2) / s) ** 2) for n, s in zip(sizes, sigmas))
     planes = floating(img).reshape(-1, 1, *img.shape[-2:])
-    kernel = np.outer(down / down.sum(), across / across.sum()).astype(planes.dtype.name)
+    kernel = np.outer(down / down.sum(), across / across.sum()).astype(planes.dtype._numpy)
     planes = F.pad(planes, [size // 2 for size in sizes for _ in "ab"], "reflect")
     return restored(F.conv2d(planes, from_numpy(kernel[None, None])).reshape(img.shape), img.dtype)

@@ -102,7 +102,7 @@ def _warp(img: Tensor, matrix: np.ndarray, size: list[int], interpolation: Inter
     taps = list(itertools.product(_taps(y, height, mode), _taps(x, width, mode)))
     places = np.stack([row * width + column for (row, _), (column, _) in taps])
     source = floating(img)
-    weights = np.stack([a * b for (_, a), (_, b) in taps]).astype(source.dtype.name)
+    weights = np.stack([a * b for (_, a), (_, b) in taps]).astype(source.dtype._numpy)
     result = (source.flatten(-2)[..., from_numpy(places)] * from_numpy(weights)).sum(-3)
     if fill is not None:
         inside = weights.sum(0)

@@ -133,8 +133,14 @@ def check(function, *arrays):
             np.testing.assert_array_equal(got, want, strict=True)
 
 
-@pytest.mark.parametrize("program", PROGRAMS)
-@pytest.mark.parametrize("adapter", ADAPTERS)
+# Each pair compiles kernels of its own, so a limit that few kernels look at gets only those.
+ONLY = {
+    "software without subgroups": ("pointwise", "linear", "odd batched matmul", "conv"),
+    "no room for immediates": ("rank 6", "rows by index", "assignment", "nll", "linear", "group norm"),
+}
+
+
+@pytest.mark.parametrize(("adapter", "program"), [(a, p) for a in ADAPTERS for p in ONLY.get(a, PROGRAMS)])
 def test_kernel_matches_cpu(limited, adapter, program):
     with limited(**ADAPTERS[adapter]):
         check(*PROGRAMS[program])
