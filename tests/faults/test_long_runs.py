@@ -36,7 +36,11 @@ def test_memory_and_caches_level_off(run):
             kernels = gpu_backend().driver.pipeline.cache_info().misses
             unbounded = [each.cache_info().currsize for each in caches if each.cache_info().maxsize is None]
             resident = int(open("/proc/self/statm").read().split()[1]) * resource.getpagesize()
-            return kernels, unbounded, sys.getallocatedblocks(), resident, gradpy.cuda.memory_allocated()
+            allocated = gradpy.cuda.memory_allocated()
+            # Python itself keeps thousands of spare tuples and attribute names, more or fewer by luck.
+            in_cycles = gc.collect()
+            getattr(sys, "_clear_internal_caches", sys._clear_type_cache)()
+            return kernels, unbounded, sys.getallocatedblocks(), resident, allocated, in_cycles
 
         train(range(1))
         gc.disable()  # memory must return without it
@@ -44,7 +48,8 @@ def test_memory_and_caches_level_off(run):
         kernels, blocks, resident = (late[i] - early[i] for i in (0, 2, 3))
         print(early, late)
         assert len(caches) > 20 and late[1] == early[1] and late[4] == early[4]
-        assert kernels <= 4 and blocks < 4000 + 2000 * kernels and resident < (8 + 4 * kernels) * 2**20
+        assert kernels <= 4 and blocks < 2000 + 2000 * kernels and resident < (8 + 4 * kernels) * 2**20
+        assert late[5] <= 500 * kernels, "only compiling a kernel may leave cycles"
     """)
 
 
