@@ -20,10 +20,14 @@ struct Params {
 {% for array in arrays.values() %}
 {{ declare(array, limits, row_words) }}
 {% endfor %}
+{% set params = "given" if limits.software else "p" %}
+{% if limits.software %}
+var<private> p: Params;  // lavapipe would otherwise load a parameter lane by lane in every turn of a loop
+{% endif %}
 {% if immediates %}
-var<immediate> p: Params;
+var<immediate> {{ params }}: Params;
 {% else %}
-@group(0) @binding({{ next.binding }}) var<storage, read> p: Params;
+@group(0) @binding({{ next.binding }}) var<storage, read> {{ params }}: Params;
 {% set next.binding = next.binding + 1 %}
 {% endif %}
 {% if checks_indices %}
@@ -41,6 +45,9 @@ fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
 
 @compute @workgroup_size({{ threads }})
 fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index) thread: u32) {
+{% if limits.software %}
+    p = given;
+{% endif %}
 {% if by_group is defined %}
     kernel(p.first_group + group.x, thread);  // compilers must see that barriers depend on the workgroup alone
 {% else %}
