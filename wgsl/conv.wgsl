@@ -10,7 +10,7 @@ B is never built. A place in it is an address and a position (y, x) in its plane
 position in the padding wraps around to a huge number.
 #}
 {% set taps = window.size[0] * window.size[1] %}
-{% set bias_by_row = true %}
+{% set bias_by_row, b_mirrored = true, which == "input_grad" %}
 {% include "lib/divide.wgsl" %}
 
 {% include "lib/gemm.wgsl" %}
@@ -154,6 +154,7 @@ fn b_line(group: u32, n: u32) -> Place {
 const B_NEXT = Place(STRIDE.y, 0u, STRIDE.y);
 fn b_step(k: u32) -> Place { return {{ "offset" if which == "forward" else "corner" }}(k); }
 
+    {% if not b_slides %}
 fn b_fetch(line: Place, step: Place) -> array<T, 1> {
     let at = line + step;
     {% if window.padding == (0, 0) %}
@@ -163,6 +164,7 @@ fn b_fetch(line: Place, step: Place) -> array<T, 1> {
     return array(select(T(0), b_get(select(0u, at.x, inside)), inside));
     {% endif %}
 }
+    {% endif %}
 
     {% if which == "forward" %}
 fn a_line(group: u32, m: u32) -> Place { return Place((group * p.m + m) * p.k, 0u, 0u); }
@@ -176,7 +178,23 @@ fn c_row(group: u32, m: u32) -> u32 { return (group * p.m + m) * p.n; }
 fn c_column(n: u32) -> u32 { return n; }
     {% endif %}
 {% endif %}
-{% if which == "input_grad" and not plain %}
+{% if b_slides %}
+{% set run = arrays.b.width %}
+
+fn b_window(at: Place, wanted: bool) -> array<T, {{ run + 2 }}> {
+    let inside = wanted & (at.y < p.{{ "rows" if which == "input_grad" else "height" }});
+    let has_left = inside & (at.z > 0u);
+    let has_right = inside & (at.z + {{ run }}u < p.width);
+    let middle = b_load(select(0u, at.x, inside));
+    return array(
+        select(T(0), b_load(select(0u, at.x - {{ run }}u, has_left))[{{ run - 1 }}], has_left),
+{% for e in range(run) %}
+        select(T(0), middle[{{ e }}], inside),
+{% endfor %}
+        select(T(0), b_load(select(0u, at.x + {{ run }}u, has_right))[0], has_right),
+    );
+}
+{% elif which == "input_grad" and not plain %}
 
 fn b_fetch(line: Place, step: Place) -> array<T, 1> {
     let spread = line.yz + step.yz;

@@ -1,6 +1,7 @@
 {#
 Reduces one chunk of each row. `lanes` threads share a chunk. A load brings `along` neighbours of one row,
 or one element of `across` neighbouring rows. `out_at` and `x_at` hold the positions of winners.
+`ragged` rows do not start where loads do, so each is read from `skipped` elements before its start.
 #}
 {% from "lib/arrays.wgsl" import stored, to_type %}
 {% from "lib/lanes.wgsl" import across_lanes %}
@@ -42,6 +43,13 @@ fn merge(a: Partial, b: Partial) -> Partial {
 {% endif %}
 }
 
+{% if ragged %}
+fn in_row(found: Partial) -> Partial {
+    let inside = found.at < p.length;  // a place before the row wraps around
+    return Partial(select(identity().value, found.value, inside), select(identity().at, found.at, inside));
+}
+{% endif %}
+
 {{ across_lanes("merge_lanes", "Partial", "merge", lanes, threads) }}
 
 fn kernel(job: u32, thread: u32) {
@@ -52,7 +60,8 @@ fn kernel(job: u32, thread: u32) {
 {% for e in range(width) %}
     var partial{{ e }} = identity();
 {% endfor %}
-    let end = select(0u, min((chunk + 1u) * p.chunk, p.length), job < p.jobs);
+    let skipped = {{ "kept_x %% %du" % along if ragged else "0u" }};
+    let end = select(0u, min((chunk + 1u) * p.chunk, skipped + p.length), job < p.jobs);
     var i = chunk * p.chunk + job % {{ lanes }}u * {{ along }}u;
     while (i < end) {  // a long row is added up in blocks, which keeps its rounding errors small
 {% for e in range(width) %}
@@ -60,13 +69,14 @@ fn kernel(job: u32, thread: u32) {
 {% endfor %}
     for (let stop = min(end, i + {{ steps * lanes * along }}u); i < stop; i += {{ lanes * along }}u) {
 {{ walk(spaces, "over", "i") }}
-        let values = x_load(kept_x + over_x);
+        let values = x_load(kept_x - skipped + over_x);
 {% if "x_at" in arrays %}
         let places = x_at_load(kept_x + over_x);
 {% endif %}
 {% for e in range(width) %}
-    {% set at = "halves(places[%d]).x" % e if "x_at" in arrays else "i + %du" % (e % along) %}
-        block{{ e }} = merge(block{{ e }}, Partial({{ to_type(type, arrays.x) }}(values[{{ e }}]), {{ at }}));
+    {% set at = "halves(places[%d]).x" % e if "x_at" in arrays else "i + %du - skipped" % (e % along) %}
+        let found{{ e }} = Partial({{ to_type(type, arrays.x) }}(values[{{ e }}]), {{ at }});
+        block{{ e }} = merge(block{{ e }}, {{ "in_row" if ragged }}(found{{ e }}));
 {% endfor %}
     }
 {% for e in range(width) %}

@@ -234,6 +234,9 @@ class Fused(Protocol):
     def concat(self, parts: Sequence[Array], dim: int, out: Array) -> None:
         """Join arrays along a dimension that they have, into a contiguous one."""
 
+    def pad(self, x: Array, before: Shape, how: str, value: float, out: Array) -> None:
+        """Pad the last dimensions of a contiguous array of floats, which has elements, up to the sizes of `out`."""
+
     def grid_sample(self, sampling: Sampling, x: Array, grid: Array, out: Array) -> None:
         """All the arrays are contiguous, here and in the next two."""
 

@@ -29,6 +29,7 @@ WRITES = {
     "max_pool": ("out", "where"),
     "max_unpool": ("out",),
     "concat": ("out",),
+    "pad": ("out",),
     "grid_sample": ("out",),
     "grid_sample_grad": ("out",),
     "grid_taps": ("places", "weights"),

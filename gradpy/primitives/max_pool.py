@@ -71,11 +71,16 @@ def picked(images: Tensor, where: Tensor) -> Tensor:
 
 
 def winners(images: Tensor, find: Callable[..., np.ndarray], *axes: tuple[Any, ...]) -> Tensor:
-    """List each window's pixels, which `find(*axis)` gives, and take their argmax."""
+    """The place of each window's first maximum. `find(*axis)` lists the windows along an axis.
+
+    Each column's winner is found first, as whole rows load quickly and leave far less to search.
+    """
     down, across = (table(images, _on_image, find, *axis) for axis in axes)
-    places = (down[:, None, :, None] * images.shape[-1] + across[:, None, :]).flatten(-2)
-    best = images.flatten(-2)[..., places].argmax(-1, keepdim=True)
-    return standalone(places.expand(*best.shape[:-1], -1).gather(-1, best).squeeze(-1))
+    values, taps = images[..., down, :].max(-2)
+    rows = down.expand(*taps.shape[:-1], -1).gather(-1, taps)
+    values, places = values[..., across], rows[..., across].long() * images.shape[-1] + across
+    best = (values == values.amax(-1, keepdim=True)) | values.isnan()
+    return places.where(best, math.prod(images.shape[-2:])).amin(-1)
 
 
 def _on_image(find: Callable[..., np.ndarray], *axis: Any) -> np.ndarray:

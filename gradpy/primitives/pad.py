@@ -9,7 +9,12 @@ from typing import Any
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy.backends.array import Array
+from gradpy.backends.base import Backend
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.copy import dense
 from gradpy.primitives.gather_scatter import Selection, gathered
 from gradpy.primitives.memory import CACHED_TABLES, table
 from gradpy.primitives.record import Rule
@@ -24,15 +29,27 @@ def padded(x: Tensor, amounts: Amounts, how: str = "constant", value: float = 0)
     return bind(PAD, "pad", backend_of(x), x, amounts, how, value)
 
 
-def _composed(x: Tensor, amounts: Amounts, how: str, value: float) -> Tensor:
+def _shape(x: Tensor, amounts: Amounts, *rest: object) -> Layout:
     kept = x.ndim - len(amounts)
-    shape = (*x.shape[:kept], *(size + sum(pair) for size, pair in zip(x.shape[kept:], amounts)))
+    return contiguous(x.dtype, (*x.shape[:kept], *(size + sum(pair) for size, pair in zip(x.shape[kept:], amounts))))
+
+
+def _fits(backend: Backend, x: Tensor, amounts: Amounts, *rest: object) -> bool:
+    if not (backend.fused and amounts and x.numel() and x.is_floating_point()):
+        return False
+    return backend.fused.can_bind(x._array.layout, _shape(x, amounts))
+
+
+def _forward(backend: Any, out: Array, x: Tensor, amounts: Amounts, how: str, value: float) -> None:
+    backend.fused.pad(dense(x), tuple(pair[0] for pair in amounts), how, dtypes.fill_value(value, x.dtype), out)
+
+
+def _composed(x: Tensor, amounts: Amounts, how: str, value: float) -> Tensor:
+    kept, shape = x.ndim - len(amounts), _shape(x, amounts).shape
     if how == "constant":
         result = x.new_full(shape, value)
         _inside(result, amounts).copy_(x)
         return result
-    if matrices := _matrices(x, x.shape[kept:], amounts, how):
-        return resample_last(x, *matrices)
     selection = Selection("pad", shape, (*range(kept), *[None] * len(amounts)), tuple(range(kept, x.ndim)))
     sources = [table(x, _sources, size, pair, how) for size, pair in zip(x.shape[kept:], amounts)]
     return gathered(x, selection, *[each.view(-1, *[1] * (len(sources) - 1 - i)) for i, each in enumerate(sources)])
@@ -49,7 +66,7 @@ def _sources(size: int, pair: tuple[int, int], how: str) -> np.ndarray:
 
 
 def _matrices(x: Tensor, sizes: Sequence[int], amounts: Amounts, how: str) -> list[SparseRows | None]:
-    """The padding of each dimension as a resampling, if that has a kernel for `x`."""
+    """The padding of each dimension as a resampling, whose transpose is its gradient, if that has a kernel for `x`."""
     if not (backend_of(x).fused and x.is_floating_point() and any(map(any, amounts))):
         return []
     return [_matrix(size, pair, how) if any(pair) else None for size, pair in zip(sizes, amounts)]
@@ -82,4 +99,4 @@ def _folded(grad: Tensor, amounts: Amounts, how: str) -> Tensor:
     return grad
 
 
-PAD = Primitive("pad", vjp=_vjp, fallback=_composed, always_vjp=True)
+PAD = Primitive("pad", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, always_vjp=True)

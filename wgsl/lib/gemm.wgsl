@@ -8,6 +8,7 @@ and a step is a position in the sum. The problem defines, for `a` and likewise f
 and `c_row(batch, m)` and `c_column(n)`, whose sum is an address in C, and `bias_at(batch, m, n)`.
 `enter(batch)` runs before any of those, and returns the number of steps.
 If `b_stretch` is above 1, each aligned group of that many steps of B lies `B_NEXT` apart.
+If `b_slides`, `b_window(place, wanted)` replaces `b_fetch`: a run, with a neighbour at each end.
 With an epilogue there is no C: a formula takes each run of results, whose address is its index.
 #}
 {% set type = arrays.a.type %}

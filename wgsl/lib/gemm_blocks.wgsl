@@ -32,6 +32,25 @@ their results are never stored.
 {% endfor %}
 {% endmacro %}
 
+{#
+Like `load_block` for a B that slides. Three taps of a run of pixels are a single window, two pixels longer. The taps are
+neighbouring lines if the run lies along the sum, and else neighbouring steps.
+#}
+{% macro load_windows(width, along_k, lines, steps, first, mirrored) %}
+{% for j in range(0, steps, width if along_k else 3) %}
+        let more{{ j }} = {{ first }} + {{ j }}u < part.k_end;
+        let step{{ j }} = b_step({{ first }} + {{ j if along_k else j + 1 }}u);
+    {% for i in range(0, lines, 3 if along_k else width) %}
+        let window{{ i }}_{{ j }} = b_window(b_line{{ i + along_k }} + step{{ j }}, more{{ j }});
+        {% for e in range(width) %}
+            {% for tap in range(3) %}
+        let b_{{ i + (tap if along_k else e) }}_{{ j + (e if along_k else tap) }} = window{{ i }}_{{ j }}[{{ e + (2 - tap if mirrored else tap) }}];
+            {% endfor %}
+        {% endfor %}
+    {% endfor %}
+{% endfor %}
+{% endmacro %}
+
 {# Adds the products of two lists of values to `sum`. Thousands of calls would be slow to compile, hence the operators. #}
 {% macro add_products(type, sum, lefts, rights) %}
 {% if type == "i64" %}

@@ -3,7 +3,7 @@ For software adapters, where loads and barriers are slow and arithmetic is cheap
 subgroup. Its lanes work on the same rows and different columns, so each loads a share of A's rows and
 passes them to the others in registers. With one lane, it also serves integers on hardware.
 #}
-{% from "lib/gemm_blocks.wgsl" import add_products, block_lines, load_block, store_block %}
+{% from "lib/gemm_blocks.wgsl" import add_products, block_lines, load_block, load_windows, store_block %}
 {% set lanes = tile.lanes %}
 {% set share = tile.rows // lanes %}
 fn kernel(group: u32, thread: u32) {
@@ -18,7 +18,11 @@ fn kernel(group: u32, thread: u32) {
 {% endfor %}
     for (var k = part.k; k < part.k_end; k += {{ tile.depth }}u) {
 {{ load_block("a", arrays.a, a_along_k, share, tile.depth, "k") }}
+{% if b_slides %}
+{{ load_windows(arrays.b.width, b_along_k, tile.columns, tile.depth, "k", b_mirrored) }}
+{% else %}
 {{ load_block("b", arrays.b, b_along_k, tile.columns, tile.depth, "k", stretch=b_stretch) }}
+{% endif %}
 {% for i in range(tile.rows) %}
     {% for step in range(tile.depth) %}
         {% set own = "a_%d_%d" % (i % share, step) %}

@@ -19,6 +19,7 @@ from gradpy.backends.gpu.kernels import (
     max_pool,
     nll_loss,
     normalize,
+    pad,
     pointwise,
     pointwise_each,
     random,
@@ -57,6 +58,7 @@ class GpuBackend(Runtime):
     max_unpool = max_pool.max_unpool
     max_pool = max_pool.max_pool
     concat = concat.concat
+    pad = pad.pad
     grid_taps = grid_sample.grid_taps
     grid_sample_grad = grid_sample.grid_sample_grad
     grid_sample = grid_sample.grid_sample

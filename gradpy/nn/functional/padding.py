@@ -8,6 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy.core import shapes
 from gradpy.primitives.pad import NUMPY_MODES, Amounts, padded
+from gradpy.primitives.pointwise import number
 
 __all__ = ["pad"]
 
@@ -24,7 +25,7 @@ def pad(input: Tensor, pad: Sequence[int], mode: str = "constant", value: float 
     amounts = list(zip(given[::2], given[1::2]))[::-1]
     added = [(max(before, 0), max(after, 0)) for before, after in amounts]
     if mode == "constant":
-        return padded(_cropped(input, amounts), added, "constant", value or 0)
+        return padded(_cropped(input, amounts), added, "constant", number("pad", value or 0))
 
     if mode not in NUMPY_MODES:
         raise NotImplementedError(f"pad: unknown mode {mode!r}; expected 'constant', or one of {list(NUMPY_MODES)}")

@@ -48,8 +48,13 @@ PROGRAMS = {
     "log_softmax of columns": (lambda x: x.log_softmax(1), floats(2, 2100, 16)),
     "batch norm of rows": (batch_norm, floats(4200, 16), floats(16)),
     "cat": (lambda *xs: gradpy.cat([xs[0][:, 8:], *xs[1:]], 1), *[floats(9, 800 * n) for n in (1, 2, 0, 3, 4)]),
+    "reflected border": (lambda x: F.pad(x, (2, 1, 0, 3), "reflect"), floats(8, 4, 44, 46)),
+    "means of odd rows": (lambda x: x.mean(1), floats(1500, 49)),
 }
 MORE_PROGRAMS = {
+    "constant border": (lambda x: F.pad(x, (1, 1, 0, 2, 1, 0), value=-3), floats(2, 63, 126, 3)),
+    "wrapped border": (lambda x: F.pad(x, (5, 2), "circular"), floats(3, 2, 5)),
+    "maxima of long odd rows": (lambda x: x[1:].max(1).values, floats(4, 40_001)),
     "group norm": (lambda x, w: F.group_norm(x, 2, w, w), floats(1, 6, 11_008) + 3, floats(6)),
     "small bicubic": (resize((9, 4), "bicubic"), floats(2, 3, 5, 7)),
     "many planes": (resize((128, 200), "nearest"), floats(3, 7, 50, 64)),

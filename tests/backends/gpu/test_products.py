@@ -83,6 +83,26 @@ def test_transposed_depthwise_convolution_adds_its_bias(family):
     )
 
 
+@pytest.mark.parametrize(("width", "size", "padding"), [(24, (3, 3), 1), (14, (2, 3), (0, 1))])
+def test_convolution_that_loads_three_taps_at_once(limited, width, size, padding):
+    x, w = floats(6, 38, 66, width), floats(42, 19, *size)
+    with limited(software=True):
+        check(lambda x, w, b: F.conv2d(x, w, b, padding=padding, groups=2), x, w, floats(42))
+
+
+def test_infinity_reaches_only_the_windows_that_hold_it(limited):
+    x = gradpy.zeros(8, 16, 32, 16)
+    x[0, 0, 5, -1] = math.inf
+    with limited(software=True):
+        result = F.conv2d(x, gradpy.ones(16, 16, 3, 3), padding=1)
+    assert result.isinf().sum() == result.count_nonzero() == 16 * 3 * 2
+
+
+def test_a_row_times_a_matrix_too_large_for_a_texture(gpu, limited):
+    with limited(texture_bytes=2**17 * bool(gpu.limits.texture_bytes)):
+        check(lambda a, b, c: F.linear(a, b.detach(), c.detach()), floats(1, 48), floats(1001, 48), floats(1001))
+
+
 def test_input_gradient_with_reordered_weights(gpu):
     check(lambda x, w: F.conv2d(x, w.detach(), padding=1, groups=2), floats(4, 64, 16, 16), floats(64, 32, 3, 3))
 

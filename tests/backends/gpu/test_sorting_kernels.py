@@ -114,6 +114,17 @@ def test_scatter_of_rows_and_through_two_indices(adapter):
     same_as_cpu(scatters, whole(2, 18_000, 4), i, j, whole(2, 9001, 4))
 
 
+def test_rows_of_a_scatter_with_many_equal_neighbours(adapter):
+    def scatters(x, i, v):
+        return x.scatter_add(1, i, v), x.int().scatter_reduce(1, i, v.int(), "amin")
+
+    same_as_cpu(scatters, whole(9, 4), integers(0, 3, 9, 301), whole(9, 301))
+
+
+def test_a_row_of_odd_length_sees_nothing_of_its_neighbours(adapter):
+    same_as_cpu(lambda x: [x.argmax(1), x.argmin(1), (x < 3).all(1), (x > 0).sum(1)], floats(2500, 27))
+
+
 def test_each_row_of_a_scatter_sorts_its_own_indices(adapter):
     arrays = whole(3, 200_000), integers(0, 500, 3, 9001) * 400, whole(3, 9001)
     same_as_cpu(lambda x, i, v: [x.scatter_add(1, i, v)], *arrays)

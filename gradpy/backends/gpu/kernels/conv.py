@@ -57,6 +57,14 @@ def _by_input(gpu: Runtime, w: Array, groups: int) -> Array:
     return copy
 
 
+def _sliding_run(limits: Limits, size: tuple[int, ...], images: Layout, window: Window) -> int:
+    """How many pixels a software adapter can load at once for all three taps of a kernel's row, or else 0."""
+    suits = window.stride == (1, 1) and (window.size[1], window.padding[1], window.dilation[1]) == (3, 1, 1)
+    large = size[0] >= 16 and math.prod(size) >= 2**23 and images.dtype.is_floating_point
+    run = run_width(limits, images, images.shape[3])
+    return run if limits.software and limits.subgroup > 1 and suits and large and run > 1 else 0
+
+
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
     limits: Limits,
@@ -100,6 +108,8 @@ def _plan(
         size = (outs, ins * taps, images * rows * columns)
         sides = results, Side(x, x_run), weights
     sides = sides[0], sides[1]._replace(gathered=not plain), sides[2]
+    if run := _sliding_run(limits, size, sides[1].layout, window):
+        sides = sides[0], sides[1]._replace(width=run, slides=True), sides[2]
     params = {"ins": ins, "outs": outs, "height": height, "width": width, "rows": rows, "columns": columns}
     constants: dict[str, object] = {
         "which": which,

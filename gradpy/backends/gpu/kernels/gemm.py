@@ -112,6 +112,7 @@ def plan(
         "by_group": True,
         "multiplies": True,
         "b_stretch": 1,
+        "b_slides": b.slides,
         "tile": tile,
         "a_along_k": a.along_k,
         "b_along_k": b.along_k,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Epilogue
@@ -24,6 +24,11 @@ def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, the
     if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE:
         a, b = _aligned(gpu, a), _aligned(gpu, b)
     *_, m, n = out.layout.shape
+    if out.layout.numel == n and not then and (step := _texture_columns(gpu.limits, b.layout)):
+        for start in range(0, n, step):
+            part = partial(_columns, start=start, count=min(step, n - start))
+            matmul(gpu, a, part(b), bias and part(bias), part(out))
+        return
     swapped = n <= few_rows(gpu.limits) < m and m * a.layout.shape[-1] >= _LARGE_MATRIX
     if swapped:  # few columns are the few rows of the transposed product
         a, b = (Array(x.storage, _transposed(x.layout)) for x in (b, a))
@@ -31,6 +36,18 @@ def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, the
     gemm.launch(
         gpu, _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, gemm.tail_of(then)), a, b, bias, out, then
     )
+
+
+def _texture_columns(limits: Limits, b: Layout) -> int:
+    """For a matrix too large for a texture, such as a vocabulary's, how many of its columns to take at a time."""
+    column = b.strides[-1] * b.dtype.itemsize
+    if b.strides[-2] != 1 or not 0 < limits.texture_bytes < column * b.shape[-1]:
+        return 0
+    return limits.texture_bytes // 8 // column // 64 * 64  # few enough to stay in the cache
+
+
+def _columns(x: Array, start: int, count: int) -> Array:
+    return Array(x.storage, x.layout.slice(len(x.layout.shape) - 1, start, count))
 
 
 def _transposed(x: Layout) -> Layout:

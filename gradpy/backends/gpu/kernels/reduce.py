@@ -17,6 +17,8 @@ from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape, ceil_div
 
 _STEPS = 256  # the most loads that one thread adds up in a row; more would lose precision
+_WORTH_WIDE_LOADS = 24  # elements in a row of odd length
+_SMALL = 2**16  # elements, which are not worth a kernel of their own for that
 _SHORT = 4096  # loads that take a software adapter less time than a second pass would
 
 
@@ -48,6 +50,11 @@ def _plan(
     # One load brings either neighbours in the row, or the same position of neighbouring rows.
     along = over.width(limits, "x", x, *kept.strides["x"])
     across = kept.width(limits, "x", x, *over.strides["x"]) if along == 1 else 1
+    # Rows of odd length start inside a wide load. What the loads hold of other rows is left out.
+    ragged = along * across == 1 and over.strides["x"] == (1,) and length >= _WORTH_WIDE_LOADS and x.numel > _SMALL
+    if ragged := ragged and inputs == 1 and run_width(limits, x) > 1:
+        along = run_width(limits, x)
+        length += along - 1
     lanes = lanes_for(limits, length // along) if over.strides["x"][-1] == 1 else 1
 
     rows, steps = outputs // across, min(_STEPS, limits.loop)
@@ -72,6 +79,7 @@ def _plan(
         "type": element_type(out.dtype),
         "along": along,
         "across": across,
+        "ragged": ragged,
         "lanes": lanes,
         "steps": _STEPS,
     }
@@ -82,7 +90,7 @@ def _plan(
         name=op,
         jobs=rows * chunks * lanes,
         constants=constants,
-        params={"rows": rows, "length": length, "chunk": chunk},
+        params={"rows": rows, "length": reduced.numel, "chunk": chunk},
         spaces=[kept, over],
         scalars={"count": "f32"},
         steps=min(length, chunk) // (lanes * along),

@@ -80,15 +80,17 @@ def _walk(
 
     # Which of several equal indices wins a long assignment is left open, as in PyTorch. Parts of a word would mix.
     may_race = op == "assign" and target.dtype.itemsize >= 4
-    chunk, chunks, copies = limits.loop, 1, None
+    in_subgroups = limits.software and width == 1 and op != "assign" and target.dtype.itemsize == 4 and length > _SHORT
+    lanes = limits.subgroup if in_subgroups else 1
+    chunk, chunks, copies = limits.loop * lanes, 1, None
     if may_race and (length > limits.loop or (length > _SHORT and not any(ordered.strides["values"]))):
         chunk = 16 if limits.software else 1
         chunks = ceil_div(length, chunk)
-    elif values.numel and not _suits_one_walk(limits, rows, length, values.numel):
-        chunks = _copy_count(limits, op, target, rows, length, values.numel)
+    elif values.numel and not _suits_one_walk(limits, rows * lanes, ceil_div(length, lanes), values.numel):
+        chunks = _copy_count(limits, op, target, rows * lanes, length, values.numel)
         if not chunks:
             return None
-        chunk = min(ceil_div(length, chunks) | 16, limits.loop)  # not a power of two: see `tile_length`
+        chunk = min(ceil_div(length, chunks) | 16, chunk)  # not a power of two: see `tile_length`
         copies = contiguous(target.dtype, (chunks, target.numel))
         width = min(width, run_width(limits, copies, target.numel))
         rows = values.numel // length // width
@@ -103,8 +105,9 @@ def _walk(
         limits,
         "scatter",
         operands + [Operand(f"index{i}", each) for i, each in enumerate(indices)],
-        jobs=rows * chunks * shares,
-        constants={"indices": len(indices), "wrap": lookup.wrap, "op": op},
+        jobs=rows * chunks * shares * lanes,
+        threads=16 if lanes > 1 else None,
+        constants={"indices": len(indices), "wrap": lookup.wrap, "op": op, "lanes": lanes},
         params=lookup_axes(lookup) | sizes,
         spaces=[apart, ordered],
         scalars={"start": "u32"},

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Literal, NamedTuple
 
 from gradpy.backends.gpu.runtime.limits import Limits
@@ -23,6 +24,7 @@ class Side(NamedTuple):
     width: int = 1
     along_k: bool = True
     gathered: bool = False  # whether each element's address takes arithmetic, as in a convolution
+    slides: bool = False  # whether its runs come in threes, each a pixel after the last, as in a 3 x 3 convolution
 
 
 class Size(NamedTuple):
@@ -79,7 +81,7 @@ def choose(limits: Limits, size: Size, b: Side) -> tuple[Tile, int]:
     floats = b.layout.dtype.is_floating_point
     if limits.software:
         tile = _software_tile(limits, size, b, floats)
-        return tile, _chunk(limits, k, ceil_div(8, max(tile.total(size), 1)), 1024)
+        return tile, _chunk(limits, k, ceil_div(8, max(tile.total(size), 1)), 1024, math.lcm(16, tile.depth))
     if not floats:
         tile = Tile("registers", 4, 2, 4, 1, 64)
     elif m <= few_rows(limits) and n * k >= _TINY and k >= 256 and not b.gathered:
@@ -93,8 +95,8 @@ def choose(limits: Limits, size: Size, b: Side) -> tuple[Tile, int]:
     return tile, _chunk(limits, k, max(wanted, 1), 64 * tile.deep)
 
 
-def _chunk(limits: Limits, k: int, splits: int, least: int) -> int:
-    return ceil_div(min(max(ceil_div(k, splits), least), limits.loop), 16) * 16
+def _chunk(limits: Limits, k: int, splits: int, least: int, unit: int = 16) -> int:
+    return ceil_div(min(max(ceil_div(k, splits), least), limits.loop), unit) * unit
 
 
 def _slab_tiles(limits: Limits, size: Size) -> list[Tile]:
@@ -128,6 +130,10 @@ def _software_tile(limits: Limits, size: Size, b: Side, floats: bool) -> Tile:
     _, m, n, k = size
     lanes = limits.subgroup if floats else 1
     across = lanes if lanes > 1 else 8
+    if b.slides:  # the three taps are a thread's columns, or else its steps
+        tall = m % 32 == 0 and (m * n * k >= 2**26 if b.along_k else b.width < 8)
+        columns, depth = (6, 4) if b.along_k else (max(b.width, 4), 3)
+        return Tile("registers", 32 if tall else 16, columns, depth, 1, across, lanes=lanes)
     if m * n * k < _TINY:
         return Tile("registers", max(lanes, 4), 1, 4, 1, across, lanes=lanes)
     if m <= few_rows(limits):  # too few for the lanes to share
@@ -135,6 +141,8 @@ def _software_tile(limits: Limits, size: Size, b: Side, floats: bool) -> Tile:
             "registers", 1 if m == 1 else 4, 8 if n >= 128 and b.width > 1 else 2, 4 if b.width == 1 else 8, 1, 8
         )
     most_rows, most_columns, depth = limits.tile or limits.default_tile
+    if limits.texture_bytes and not limits.tile and b.width > 1 and n >= 8 * across:  # a load of B is then the cheaper
+        most_rows, most_columns = 16, 8
     rows = min((each for each in (32, 16, 8) if each <= most_rows), key=lambda r: ceil_div(m, r) * (r + 12))
     columns = min(min((8, 4, 2, 1), key=lambda c: ceil_div(n, c * across) * (c + 1)), most_columns)
     if b.width == 1:

@@ -3,26 +3,29 @@
 from __future__ import annotations
 
 import contextlib
+import re
 from typing import Any
 
 
 def load_wgpu() -> Any:
-    """cffi parses all of wgpu's type names again for each type that is first used, which would add another second.
+    """cffi parses all of wgpu's type names again for each type that is first used, which would add two seconds.
 
-    Nearly all are a pointer to a struct that it already knows, so those are looked up instead.
+    So each is given to a parser that knows only the names in it.
     """
     import wgpu
-    from cffi import model
+    from cffi.cparser import Parser
     from wgpu.backends.wgpu_native._ffi import ffi
     from wgpu.backends.wgpu_native.extras import set_instance_extras
 
-    declared, parse = ffi._parser._declarations, ffi._parser.parse_type
+    declared = ffi._parser._declarations
 
-    def find(text: str) -> Any:
-        known = declared.get(f"typedef {text.removesuffix(' *')}")
-        return parse(text) if not known else model.PointerType(known[0]) if text.endswith(" *") else known[0]
+    def parse(text: str) -> Any:
+        keys = (f"{kind} {word}" for word in re.findall(r"\w+", text) for kind in ("typedef", "struct", "enum"))
+        parser = Parser()
+        parser._declarations = {key: declared[key] for key in keys if key in declared}
+        return parser.parse_type(text)
 
-    ffi._parser.parse_type = find
+    ffi._parser.parse_type = parse
     # Merely starting the OpenGL back end has crashed programs.
     with contextlib.suppress(RuntimeError):  # the program has started wgpu itself
         set_instance_extras(backends=["Vulkan", "Metal", "DX12"])
