@@ -18,7 +18,7 @@ from gradpy import Tensor, nn, optim
 from gradpy.vision import datasets
 
 DATASETS = {"fashion": datasets.FashionMNIST, "mnist": datasets.MNIST}
-STEPS = {"fashion": 2400, "mnist": 700}
+STEPS = {"fashion": 3200, "mnist": 800}
 BATCH = 256
 
 
@@ -60,12 +60,12 @@ class Muon(optim.Optimizer):
 
 
 def augmented(images: Tensor, clothes: bool) -> Tensor:
-    """Clothes are mirrored and moved by a whole pixel, which keeps their texture. Digits are warped."""
+    """Clothes are mirrored and moved by whole pixels, which keeps their texture. Digits are warped."""
     count, pixel = len(images), 2 / 28
     theta = gradpy.eye(2, 3).repeat(count, 1, 1)
     if clothes:
         theta[:, 0, 0] = 2 * gradpy.randint(2, (count,)) - 1
-        theta[:, :, 2] = pixel * gradpy.randint(-1, 2, (count, 2))
+        theta[:, :, 2] = pixel * gradpy.randint(-2, 3, (count, 2))
     else:
         theta += (2 * gradpy.rand(count, 2, 3) - 1) * gradpy.tensor([0.15, 0.15, 2 * pixel])
     return F.grid_sample(images, F.affine_grid(theta, images.shape, align_corners=False), align_corners=False)
