@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from gradpy.backends.gpu.runtime.plan import make_plan
+from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.registry import gpu_backend
 from gradpy.check.workload import Workload
 from gradpy.core import dtypes
 from gradpy.core.layout import contiguous
-from gradpy.primitives.pointwise import Operand
 
 _THREADS = 256
 _CHAINS, _TURNS = 12, 2048

@@ -22,7 +22,7 @@ def pad(gpu: Runtime, x: Array, before: Shape, how: str, value: float, out: Arra
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(limits: Limits, x: Layout, before: Shape, how: str, out: Layout) -> LaunchPlan:
-    rank, params = len(before), {}
+    rank, params = len(before), dict[str, int]()
     for dim in range(rank):
         params |= {
             f"before{dim}": before[dim],
