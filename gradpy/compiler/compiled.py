@@ -13,8 +13,9 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy.backends.registry import get_default_device
-from gradpy.compiler import explain, recorder
-from gradpy.compiler.call import Call, Key, Scope
+from gradpy.compiler import explain
+from gradpy.compiler.capture import recorder
+from gradpy.compiler.guards.call import Call, Key, Scope
 from gradpy.compiler.plan import Plan
 from gradpy.engine import anomaly, repeat
 

@@ -6,12 +6,12 @@ from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from gradpy.compiler.call import Call
-from gradpy.compiler.effects import Before, Effects
-from gradpy.compiler.fuse import optimized
-from gradpy.compiler.program import Program
-from gradpy.compiler.recipes import UnrepeatableError
-from gradpy.compiler.recorder import Recorder
+from gradpy.compiler.capture.effects import Before, Effects
+from gradpy.compiler.capture.recipes import UnrepeatableError
+from gradpy.compiler.capture.recorder import Recorder
+from gradpy.compiler.guards.call import Call
+from gradpy.compiler.passes.fuse import optimized
+from gradpy.compiler.replay.program import Program
 from gradpy.compiler.steps import Step
 from gradpy.engine.anomaly import Caller
 

@@ -7,7 +7,7 @@ import typing
 import pytest
 
 import gradpy
-from gradpy.compiler.code import uses
+from gradpy.compiler.guards.code import uses
 
 BATCHES = iter(())  # a function that reached this could not be compiled
 

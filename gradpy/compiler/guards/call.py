@@ -11,8 +11,8 @@ from typing import Any
 from gradpy._tensor import Tensor, dispatch
 from gradpy._tensor.tensor import history
 from gradpy.backends.registry import get_default_device
-from gradpy.compiler.names import Names
-from gradpy.compiler.snapshot import PLAIN, Path, Snapshot, spelled, token
+from gradpy.compiler.guards.names import Names
+from gradpy.compiler.guards.snapshot import PLAIN, Path, Snapshot, spelled, token
 from gradpy.core import dtypes
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Leaf

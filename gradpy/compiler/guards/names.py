@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from types import CodeType, FrameType
 from typing import Any
 
-from gradpy.compiler import code
+from gradpy.compiler.guards import code
 from gradpy.engine import repeat
 
 

@@ -19,11 +19,11 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, root
 from gradpy.autograd.function import FunctionCtx
 from gradpy.backends.array import Array, Storage, WriteCounter
-from gradpy.compiler.call import Call
-from gradpy.compiler.recorder import Recorder
-from gradpy.compiler.snapshot import INTERNAL, PLAIN
+from gradpy.compiler.capture.recorder import Recorder
+from gradpy.compiler.guards.call import Call
+from gradpy.compiler.guards.snapshot import INTERNAL, PLAIN
+from gradpy.compiler.guards.watches import ABSENT, CONTENTS, slots
 from gradpy.compiler.steps import Block
-from gradpy.compiler.watches import ABSENT, CONTENTS, slots
 from gradpy.engine.graph import Leaf, Node
 from gradpy.primitives.saved import Saved, already_freed
 

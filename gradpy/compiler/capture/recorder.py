@@ -16,9 +16,9 @@ from gradpy.backends import registry
 from gradpy.backends.array import Array, Storage
 from gradpy.backends.base import Backend
 from gradpy.backends.cpu import CPU
-from gradpy.compiler.call import Call
+from gradpy.compiler.guards.call import Call
+from gradpy.compiler.guards.watches import CONTENTS
 from gradpy.compiler.steps import CREATES, WRITES, Block, LiveFloat, LiveInt, Ref, Step, mapped, nowhere
-from gradpy.compiler.watches import CONTENTS
 from gradpy.core import dtypes
 from gradpy.engine import anomaly, repeat
 from gradpy.engine.graph import Leaf, Node

@@ -21,9 +21,9 @@ from typing import Any
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy.compiler import code
-from gradpy.compiler.names import Names
-from gradpy.compiler.watches import ABSENT, Attributes, Watches, slots
+from gradpy.compiler.guards import code
+from gradpy.compiler.guards.names import Names
+from gradpy.compiler.guards.watches import ABSENT, Attributes, Watches, slots
 from gradpy.core import devices, dtypes
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lbfgs import LBFGS

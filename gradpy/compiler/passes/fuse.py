@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections import defaultdict
 from dataclasses import dataclass, replace
 
-from gradpy.compiler.groups import FUSABLE, Group, IsRead, Kernel, compute_type
-from gradpy.compiler.prune import prune
+from gradpy.compiler.passes.groups import FUSABLE, Group, IsRead, Kernel, compute_type
+from gradpy.compiler.passes.prune import prune
 from gradpy.compiler.steps import Block, Ref, Step
 from gradpy.core import dtypes
 

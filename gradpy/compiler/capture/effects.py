@@ -12,12 +12,12 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import root, wrap
 from gradpy.backends.array import Array, Storage, WriteCounter
-from gradpy.compiler.call import Call, settings
-from gradpy.compiler.recipes import Recipe, Replay, UnrepeatableError, Writer
-from gradpy.compiler.recorder import Recorder
-from gradpy.compiler.snapshot import PLAIN
+from gradpy.compiler.capture.recipes import Recipe, Replay, UnrepeatableError, Writer
+from gradpy.compiler.capture.recorder import Recorder
+from gradpy.compiler.guards.call import Call, settings
+from gradpy.compiler.guards.snapshot import PLAIN
+from gradpy.compiler.guards.watches import Change
 from gradpy.compiler.steps import Block
-from gradpy.compiler.watches import Change
 from gradpy.core.layout import Layout
 from gradpy.engine.graph import Edge, Leaf
 

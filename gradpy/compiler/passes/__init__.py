@@ -1,0 +1,1 @@
+"""Rewrites recorded steps into fewer, with the same results bit for bit."""
