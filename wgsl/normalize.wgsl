@@ -6,7 +6,7 @@ the gradients of that. `lanes` threads share a group. Each weight serves `spread
 {% set width = arrays.x.width %}
 {% include "lib/divide.wgsl" %}
 
-{% include "lib/float.wgsl" %}
+{% include "lib/fused.wgsl" if fused is defined else "lib/float.wgsl" %}
 
 
 fn plus(a: vec2<f32>, b: vec2<f32>) -> vec2<f32> { return a + b; }

@@ -5,7 +5,7 @@
 // Threefry-4x32 with 12 rounds (Salmon et al., "Parallel random numbers: as easy as 1, 2, 3").
 // Unlike Philox, it needs no 64-bit multiply.
 fn threefry(counter: vec4<u32>) -> vec4<u32> {
-    let key = array(p.seed_low, p.seed_high, 0u, 0u, 0x1bd11bdau ^ p.seed_low ^ p.seed_high);
+    let key = array(p.seed.x, p.seed.y, 0u, 0u, 0x1bd11bdau ^ p.seed.x ^ p.seed.y);
     var x = counter + vec4(key[0], key[1], key[2], key[3]);
 {% set turns = [(10, 26), (11, 21), (13, 27), (23, 5), (6, 20), (17, 11), (25, 10), (18, 20)] %}
 {% for round in range(12) %}
@@ -26,9 +26,9 @@ fn kernel(job: u32, thread: u32) {
     if (job >= p.jobs) {
         return;
     }
-    let bits = threefry(vec4(job, 0u, p.draw_low, p.draw_high));
+    let bits = threefry(vec4(job, 0u, p.draw));
 {% if distribution == "bits" %}
-    let high = threefry(vec4(job, 1u, p.draw_low, p.draw_high)) >> vec4(1u);
+    let high = threefry(vec4(job, 1u, p.draw)) >> vec4(1u);
     let v = array({% for e in range(4) %}join(vec2(bits[{{ e }}], high[{{ e }}])), {% endfor %});
 {% else %}
     let u = vec4<f32>(vec4<i32>(bits >> vec4(8u))) * (1.0 / 16777216);

@@ -10,7 +10,7 @@ or one element of `across` neighbouring rows. `out_at` and `x_at` hold the posit
 {% set locate = "out_at" in arrays %}
 {% include "lib/divide.wgsl" %}
 
-{% include "lib/elements.wgsl" %}
+{% include "lib/fused.wgsl" if fused is defined else "lib/elements.wgsl" %}
 
 
 struct Partial {

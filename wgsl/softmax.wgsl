@@ -6,7 +6,9 @@ lies `across` rows, as it does down columns, one thread has all of those.
 {% from "lib/softmax.wgsl" import result %}
 {% set width = arrays.x.width %}
 {% set owned = width if across else 1 %}
-{% include "lib/float.wgsl" %}
+{% include "lib/divide.wgsl" %}
+
+{% include "lib/fused.wgsl" if fused is defined else "lib/float.wgsl" %}
 
 
 fn plus(a: f32, b: f32) -> f32 { return a + b; }

@@ -106,7 +106,7 @@ class GradScaler:
         inverse, found = scale.reciprocal(), scale.new_zeros(())
         for device in dict.fromkeys(each.device for each in grads):
             here, factor = [each for each in grads if each.device == device], inverse.to(device)
-            update_each(_UNSCALE, [([each], (each, factor)) for each in here])
+            update_each(_UNSCALE, [here], here, factor)
             found = found + apply(_NOT_FINITE, total_of(here)).to(found)
         return found
 

@@ -6,7 +6,7 @@ A primitive writes into arrays that its caller has allocated, and trusts its arg
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,8 +23,6 @@ Distribution = Literal["uniform", "normal", "bits"]
 Blend = Literal["weigh", "pick", "average"]
 Statistic = Literal["moments", "powers", "log_powers", "slopes"]
 ConvPass = Literal["forward", "input_grad", "weight_grad"]
-
-PointwiseCall = tuple[Sequence[Array], Sequence[Array | dtypes.Scalar]]  # outputs and arguments
 
 COPY = Formula("copy", lambda a: a, 1)
 
@@ -58,14 +56,26 @@ class Lookup(NamedTuple):
 
 
 class Epilogue(NamedTuple):
-    """Pointwise work on a product that is still in registers, where `None` among the arguments stands for it.
+    """Pointwise work on a kernel's result that is still in registers, where `None` among the arguments stands for it.
 
-    The arrays have one shape, which lists the product's elements in row-major order.
+    The arrays have one shape, which lists the result's elements in row-major order.
     """
 
     formula: Formula
     outs: Sequence[Array]
     args: Sequence[Array | dtypes.Scalar | None]
+
+
+class Prologue(NamedTuple):
+    """Pointwise work whose first result is a kernel's input, and is never stored. The others go to `outs`.
+
+    The arrays have this shape, which lists the input's elements in the order of their addresses.
+    """
+
+    formula: Formula
+    shape: Shape
+    outs: Sequence[Array]
+    args: Sequence[Array | dtypes.Scalar]
 
 
 class Norm(NamedTuple):
@@ -176,9 +186,9 @@ class Fused(Protocol):
     def can_bind(self, *layouts: Layout) -> bool:
         """Whether one kernel can reach all of these arrays, and a few small ones."""
 
-    def pointwise_each(self, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
-        """`pointwise` in the dtype of its first output for each call, in any order. No call writes an
-        element that another uses."""
+    def pointwise_each(self, formula: Formula, outs: Sequence[list[Array]], args: Sequence[list[Any]]) -> None:
+        """Several calls of `pointwise`, in any order, each in the dtype of its first output. An output or an argument
+        lists its array for each call, or its number for each. No call writes an element that another uses."""
 
     def matmul(self, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
         """With an epilogue, `out` is not written, and needs no memory."""
@@ -194,7 +204,19 @@ class Fused(Protocol):
         groups: int,
         then: Epilogue | None = None,
     ) -> None:
-        """Likewise."""
+        """Likewise, here and in the methods below."""
+
+    def reduce(
+        self,
+        op: Reduction,
+        x: Array,
+        dims: Shape,
+        out: Array,
+        where: Array | None = None,
+        first: Prologue | None = None,
+        then: Epilogue | None = None,
+    ) -> None:
+        """With a prologue, `x` is dense and needs no memory either. The terms are added in the same order."""
 
     def select(self, x: Array, descending: bool, ranks: Array | None, out: Array) -> None:
         """The positions that `argsort` would put first in each row, as many as `out` has room for, in rising order.
@@ -206,10 +228,10 @@ class Fused(Protocol):
     def histogram(self, x: Array, out: Array) -> None:
         """How often each position of the vector `out` occurs in a contiguous vector of integers, which has elements."""
 
-    def softmax(self, log: bool, x: Array, out: Array) -> None:
+    def softmax(self, log: bool, x: Array, out: Array, then: Epilogue | None = None) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""
 
-    def softmax_grad(self, log: bool, grad: Array, result: Array, out: Array) -> None:
+    def softmax_grad(self, log: bool, grad: Array, result: Array, out: Array, then: Epilogue | None = None) -> None:
         """The gradient of `softmax`, from its result."""
 
     def nll_loss(
@@ -265,7 +287,15 @@ class Fused(Protocol):
         """Whether one kernel suits this array."""
 
     def normalize(
-        self, norm: Norm, x: Array, weight: Array | None, bias: Array | None, out: Array, mean: Array, var: Array
+        self,
+        norm: Norm,
+        x: Array,
+        weight: Array | None,
+        bias: Array | None,
+        out: Array,
+        mean: Array,
+        var: Array,
+        then: Epilogue | None = None,
     ) -> None:
         """Also writes each group's mean and biased variance."""
 
@@ -280,9 +310,40 @@ class Fused(Protocol):
         out: Array,
         slopes: Array,
         levels: Array | None,
+        then: Epilogue | None = None,
     ) -> None:
         """The input's gradient. `slopes` gets the terms of the weight's. If each group has one weight, they are
         summed by group, and `levels` gets the sums of `grad`."""
+
+    def steps_at_once(self, gates: int, steps: int, batch: int, weight: Layout) -> int:
+        """How many time steps of a recurrent layer one call of the next two takes. It is 0 if they do not suit it."""
+
+    def recur(
+        self,
+        cell: Formula,
+        reverse: bool,
+        projected: Array,
+        hidden: Array,
+        carried: Array,
+        weight: Array,
+        bias: Array | None,
+        outs: list[Array],
+    ) -> None:
+        """The arrays are contiguous, and are those of `primitives/recurrence.py`."""
+
+    def recur_grad(
+        self,
+        cell: Formula,
+        reverse: bool,
+        grads: list[Array | None],
+        projected: Array,
+        recurrent: Array,
+        carried: Array,
+        carries: Array,
+        weight: Array,
+        outs: list[Array],
+    ) -> None:
+        """`grads` are those of the output, and of the hidden and carried states after the last step. None is zero."""
 
     def can_attend(self, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> bool:
         """Whether the next two take arrays of these sizes."""

@@ -11,6 +11,12 @@ from gradpy.compiler.module import CompiledModule
 from gradpy.nn.modules.module import Module
 
 _MODES = (None, "default", "reduce-overhead", "max-autotune", "max-autotune-no-cudagraphs")
+# PyTorch's, with those that it has for debugging.
+_BACKENDS = (
+    "inductor", "eager", "aot_eager", "cudagraphs", "openxla", "tvm", "onnxrt", "ipex", "ts", "aot_ts",
+    "aot_eager_decomp_partition", "aot_eager_default_partitioner", "eager_debug", "eager_noexcept",
+    "pre_dispatch_eager",
+)  # fmt: skip
 
 
 def compile(
@@ -32,6 +38,8 @@ def compile(
         raise RuntimeError(f"compile(): unrecognized mode {mode!r}. The modes are {', '.join(map(repr, _MODES[1:]))}")
     if not isinstance(backend, str):
         raise NotImplementedError("compile(): gradpy has no graph to give to a custom backend")
+    if backend not in _BACKENDS:
+        raise RuntimeError(f"compile(): invalid backend {backend!r}. The usual ones are {', '.join(_BACKENDS[:4])}")
     if model is None:
         return functools.partial(compile, fullgraph=fullgraph, disable=disable)
     if not callable(model):

@@ -14,6 +14,7 @@ from typing import Any
 
 from gradpy.backends.registry import get_default_device
 from gradpy.compiler import explain
+from gradpy.compiler.backward import Folded
 from gradpy.compiler.capture import recorder
 from gradpy.compiler.guards.call import Call, Key, Scope
 from gradpy.compiler.plan import Plan
@@ -22,6 +23,7 @@ from gradpy.engine import anomaly, repeat
 MOST_PLANS = 16
 _REPLAYS_A_CAPTURE = 4  # how many replays it takes to win back the time of a capture
 _PATIENCE = 4  # captures in a row, before it looks for state that is watched needlessly
+_RESTARTS = 2  # of that search. The second leaves out the lines that only a first call runs.
 
 instances: weakref.WeakSet[Compiled] = weakref.WeakSet()
 
@@ -46,6 +48,7 @@ class Compiled:
             self._plans: list[Plan] = []  # the last one used is first
             self._credit = float(MOST_PLANS)  # captures that may still be wasted
             self._in_a_row = 0  # captures since the last replay
+            self._restarts = 0
             self._missed: deque[Key] = deque(maxlen=4)
             self._warned: set[str] = set()
 
@@ -62,10 +65,9 @@ class Compiled:
                 return plan.replay(call)
             if not (plan and plan.reason):
                 if self._should_narrow(call):
-                    self._scope = Scope(narrow=True)
+                    self._scope, self._restarts = Scope(narrow=True), self._restarts + 1
                     call, plan = Call(self._scope, function, args, kwargs), None
-                names = self._scope.names
-                wanted = (names.can_learn or not names.narrow) and (plan or self._worth_capturing(call))
+                wanted = self._scope.names.can_learn and (plan or self._worth_capturing(call))
                 if wanted and recorder.busy.acquire(blocking=False):
                     try:
                         return self._capture(call, plan, functools.partial(function, *args, **kwargs))
@@ -97,8 +99,9 @@ class Compiled:
         return None
 
     def _should_narrow(self, call: Call) -> bool:
-        names = self._scope.names
-        return not names.narrow and names.can_learn and (bool(call.problem) or self._in_a_row >= _PATIENCE)
+        if call.problem:
+            return self._restarts < _RESTARTS
+        return not self._scope.names.narrow and self._in_a_row >= _PATIENCE
 
     def _worth_capturing(self, call: Call) -> bool:
         """If calls keep differing, only one that resembles a recent call is."""
@@ -112,8 +115,7 @@ class Compiled:
     def _capture(self, call: Call, earlier: Plan | None, run: Callable[[], Any]) -> Any:
         plan, names = Plan(call), self._scope.names
         version = names.version
-        with names.learning():
-            result = run() if plan.reason else plan.capture(call, run, self._fullgraph)
+        result = run() if plan.reason else plan.capture(call, names.learning(call.unread)(run), self._fullgraph, Folded)
         if names.version != version:  # the key left out what that code reads
             plan.reason, plan.unsettled = "", "runs code that it had not run before"
         self._in_a_row += 1

@@ -40,7 +40,8 @@ def _described(plan: Plan) -> str:
 def calls_of(step: Step) -> list[tuple[list[Block], list[Block]]]:
     """For each tensor that a kernel serves, the memory that it writes, and the other memory that it reads."""
     calls = []
-    for outs, args in step.args.get("calls", [(step.writes, step.reads)]):
+    many = step.primitive == "pointwise_each"
+    for outs, args in zip(zip(*step.args["outs"]), zip(*step.args["args"])) if many else [(step.writes, step.reads)]:
         writes = list(dict.fromkeys(ref.block for ref in outs))
         stored = (ref.block for ref in refs_in(args) if ref.layout.dtype is not dtypes.position)
         calls.append((writes, [block for block in dict.fromkeys(stored) if block not in writes]))

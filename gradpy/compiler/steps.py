@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, NamedTuple
 
 from gradpy.backends.array import Storage
-from gradpy.backends.base import Backend, Epilogue
+from gradpy.backends.base import Backend, Epilogue, Prologue
 from gradpy.core.layout import Layout
 
 # Every primitive that computes, and the arguments that it writes.
@@ -37,6 +38,8 @@ WRITES = {
     "statistics": ("outs",),
     "normalize": ("out", "mean", "var"),
     "normalize_grad": ("out", "slopes", "levels"),
+    "recur": ("outs",),
+    "recur_grad": ("outs",),
     "attend": ("out", "summary"),
     "attend_grad": ("outs",),
 }
@@ -51,12 +54,13 @@ class Block:
     layout: Layout  # what was allocated, or how the input saw it
     input: int | None = None  # the number of the tensor that brings it to each call
     held: Storage | None = None  # the same for each call
+    place: int = -1  # in the list of storages that a replay fills
 
     @property
     def temporary(self) -> bool:
         return self.input is None and self.held is None
 
-    @property
+    @cached_property
     def nbytes(self) -> int:
         return self.layout.numel * self.layout.dtype.itemsize
 
@@ -144,6 +148,8 @@ def _name(primitive: str, args: dict[str, Any]) -> str:
             return str(args["kind"])
         case "attend" | "attend_grad":
             primitive = primitive.replace("attend", "attention")
+        case "recur" | "recur_grad":
+            return str(args["cell"].name)
         case "random":
             return str(args["distribution"])
     return "log_" * args.get("log", False) + primitive.replace("_grad", "_backward")
@@ -159,8 +165,8 @@ def refs_in(value: Any) -> Iterator[Ref]:
 
 def mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     """An argument with each of its arrays and numbers changed. Sequences of arrays become lists."""
-    if type(value) is Epilogue:
-        return Epilogue(*(mapped(each, change) for each in value))
+    if type(value) in (Epilogue, Prologue):
+        return type(value)(*(mapped(each, change) for each in value))
     if type(value) is list or (type(value) is tuple and not all(type(each) is int for each in value)):
         return [mapped(each, change) for each in value]
     return change(value)

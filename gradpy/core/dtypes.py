@@ -102,6 +102,12 @@ def named(name: str) -> dtype:
     return ALL[name]
 
 
+@functools.lru_cache(maxsize=256)
+def of_numpy(type: np.dtype) -> dtype:
+    """Cached, as NumPy takes microseconds to spell a name."""
+    return named(type.name)
+
+
 def checked(value: object) -> dtype:
     """`value` as a dtype. As in PyTorch, Python's `float`, `int` and `bool` are accepted too."""
     if isinstance(value, dtype):

@@ -62,6 +62,8 @@ class Node:
     hooks: dict[int | Moment, dict[int, Callable[..., Any]]] | None = None
     keepers: dict[int, weakref.ref[Tensor]] | None = None  # by result, the tensor whose `.grad` gets the gradient
 
+    folded = False  # whether it stands for a part of the graph, which `unfold` brings back
+
     # Only under anomaly detection.
     site: anomaly.Site | None = None
     origins: dict[int, anomaly.Origin] | None = None  # by result, for those that hold a NaN; None if unchecked
@@ -70,13 +72,16 @@ class Node:
         self.op = op
         self.edges = edges
         self.specs = specs
-        self.sequence = next(_counter)  # a node is always newer than its inputs
+        self.sequence: float = next(_counter)  # a node is always newer than its inputs
         if anomaly.mode.enabled and edges:
             self.site = anomaly.site_of(op)
 
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         """Turn the gradients of the results into one for each edge that is wanted."""
         raise NotImplementedError
+
+    def unfold(self) -> None:
+        """Become the last node of the part that it stands for."""
 
     def saved_arrays(self) -> list[Array]:
         """The values of the saved tensors."""
@@ -95,6 +100,7 @@ class Node:
 
     @property
     def next_functions(self) -> tuple[tuple[Node | None, int], ...]:
+        self.unfold()
         return tuple(edge or (None, 0) for edge in self.edges)
 
     def register_prehook(self, hook: Callable[..., Any]) -> RemovableHandle:
@@ -106,6 +112,8 @@ class Node:
         return self.add_hook("after", hook)
 
     def add_hook(self, key: int | Moment, hook: Callable[..., Any]) -> RemovableHandle:
+        if not isinstance(key, int):
+            self.unfold()
         self.hooks = self.hooks or {}
         return RemovableHandle(self.hooks.setdefault(key, {}), hook)
 
@@ -131,7 +139,7 @@ class Leaf(Node):
     @property
     def lock(self) -> threading.RLock:
         """Held while a gradient is added to `.grad`. Leaves share a few, so that a graph stays plain data."""
-        return _LOCKS[self.sequence % len(_LOCKS)]
+        return _LOCKS[int(self.sequence) % len(_LOCKS)]
 
     def name(self) -> str:
         return "AccumulateGrad"

@@ -63,7 +63,7 @@ def walk(
 def _push(
     roots: Sequence[tuple[Edge, Tensor]], targets: Collection[Edge] | None, retain_graph: bool, create_graph: bool
 ) -> dict[Edge, Tensor]:
-    needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots])
+    needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots], create_graph)
     waiting = _Waiting()
     found = {}
     capture = repeat.current.capture
@@ -75,6 +75,8 @@ def _push(
         while waiting.heap:
             _, node, grads = heapq.heappop(waiting.heap)
             del waiting.grads[node]
+            if node.folded and (create_graph or checking):
+                node.unfold()
             if capture:
                 capture.differentiates(node)
             if checking:
@@ -139,7 +141,7 @@ def _keep(node: Node, tensor: Tensor, grad: Tensor) -> None:
         tensor._accumulate(grad)
 
 
-def _leading_to(targets: Collection[Edge], roots: list[Node]) -> set[Node]:
+def _leading_to(targets: Collection[Edge], roots: list[Node], create_graph: bool) -> set[Node]:
     """The targets' nodes, and those between them and the roots."""
     needed = {node for node, _ in targets}
     oldest = min((node.sequence for node in needed), default=0)
@@ -152,4 +154,11 @@ def _leading_to(targets: Collection[Edge], roots: list[Node]) -> set[Node]:
     for node in sorted(seen, key=lambda node: node.sequence):
         if any(edge and edge[0] in needed for edge in node.edges):
             needed.add(node)
+    # A folded node computes all its gradients or none, and nodes that appear later would not count as needed.
+    folded = [node for node in seen if node.folded and not node.spent and node in needed]
+    whole = not (create_graph or anomaly.mode.enabled)
+    if partly := [node for node in folded if not (whole and all(edge and edge[0] in needed for edge in node.edges))]:
+        for node in partly:
+            node.unfold()
+        return _leading_to(targets, roots, create_graph)
     return needed

@@ -79,6 +79,7 @@ def _reachable(roots: list[Edge]) -> list[Node]:
     while stack:
         if (node := stack.pop()) not in found:
             found.add(node)
+            node.unfold()
             stack += [edge[0] for edge in node.edges if edge]
     return sorted(found, key=lambda node: node.sequence)
 

@@ -27,6 +27,10 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
     if isinstance(data, Tensor):
         backend, dtype = resolve("tensor", options, data.dtype, backend_of(data))
         return finish(data.detach().to(backend.device, dtype, copy=True), options)
+    if type(data) is np.ndarray and not options:  # a batch, which usually needs no conversion
+        backend, dtype = resolve("tensor", options, dtypes.of_numpy(data.dtype))
+        if data.dtype is dtype._numpy and dtype is not dtypes.float64:
+            return memory.upload(backend, data)
     values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else parse(data, options.get("dtype"))
     backend, dtype = resolve("tensor", options, options.get("dtype") or dtypes.named(name))
     if values.dtype.kind not in "biuf" and values.dtype.name not in dtypes.ALL:

@@ -8,7 +8,8 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_non_negative
+from gradpy.optim.counting import Step
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_non_negative
 from gradpy.optim.optimizer import Group, Params
 
 
@@ -53,12 +54,9 @@ class Adadelta(FusedOptimizer):
         if not 0 <= group["rho"] <= 1:
             raise ValueError(f"Invalid rho value: {group['rho']}. It must be between 0 and 1.")
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         rho = float(group["rho"])
         options = rho, 1 - rho, group["eps"], decay, float(group["lr"])
-        calls: list[Call] = []
-        for param, grad in pairs:
-            _, targets = self._advance(param, ("square_avg", "acc_delta"))
-            calls.append((targets, (grad, *targets, *options)))
-        return _formula(objective), calls
+        step.count()
+        return Update(_formula(objective), ("square_avg", "acc_delta"), options)

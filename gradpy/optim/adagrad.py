@@ -9,7 +9,8 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_non_negative
+from gradpy.optim.counting import Step
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_non_negative
 from gradpy.optim.optimizer import Group, Params
 
 
@@ -56,13 +57,8 @@ class Adagrad(FusedOptimizer):
     def _check(self, group: Group) -> None:
         require_non_negative(group, "lr", "lr_decay", "weight_decay", "initial_accumulator_value", "eps")
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         lr = float(group["lr"])
-        calls: list[Call] = []
-        for param, grad in pairs:
-            step, targets = self._advance(param, ["sum"], group["initial_accumulator_value"])
-            calls.append(
-                (targets, (grad, *targets, group["eps"], decay, *self._rates(_decayed, step, lr, group["lr_decay"])))
-            )
-        return _formula(objective), calls
+        numbers = group["eps"], decay, *step.rates(_decayed, step.count(), lr, group["lr_decay"])
+        return Update(_formula(objective), ["sum"], numbers, group["initial_accumulator_value"])

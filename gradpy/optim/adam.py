@@ -10,9 +10,9 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
+from gradpy.optim.counting import Step, root, unbiased
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
-from gradpy.optim.skipping import root, unbiased
 
 _MOMENTS = "exp_avg", "exp_avg_sq", "max_exp_avg_sq"  # only AMSGrad has the last
 
@@ -68,17 +68,13 @@ class Adam(FusedOptimizer):
         require_non_negative(group, "lr", "eps", "weight_decay")
         require_betas(group)
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
         options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], decay
-        calls: list[Call] = []
-        for param, grad in pairs:
-            step, targets = self._advance(param, _MOMENTS if group["amsgrad"] else _MOMENTS[:2])
-            calls.append(
-                (targets, (grad, *targets, *options, *self._rates(_corrections, step, lr, 1 - beta1, 1 - beta2)))
-            )
-        return _formula(objective, group["amsgrad"]), calls
+        corrections = step.rates(_corrections, step.count(), lr, 1 - beta1, 1 - beta2)
+        moments = _MOMENTS if group["amsgrad"] else _MOMENTS[:2]
+        return Update(_formula(objective, group["amsgrad"]), moments, (*options, *corrections))
 
 
 def __getattr__(name: str) -> Any:

@@ -9,9 +9,9 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
+from gradpy.optim.counting import Step, unbiased
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
-from gradpy.optim.skipping import unbiased
 
 
 @cache
@@ -58,12 +58,9 @@ class Adamax(FusedOptimizer):
         require_non_negative(group, "lr", "eps", "weight_decay")
         require_betas(group)
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
         options = beta1, 1 - beta1, beta2, group["eps"], decay
-        calls: list[Call] = []
-        for param, grad in pairs:
-            step, targets = self._advance(param, ("exp_avg", "exp_inf"))
-            calls.append((targets, (grad, *targets, *options, *self._rates(_step_size, step, lr, 1 - beta1))))
-        return _formula(objective), calls
+        rates = step.rates(_step_size, step.count(), lr, 1 - beta1)
+        return Update(_formula(objective), ("exp_avg", "exp_inf"), (*options, *rates))

@@ -12,22 +12,26 @@ import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
 
-import numpy as np
-
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
 from gradpy.engine import repeat
 from gradpy.engine.grad_mode import enable_grad
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.ops.creation import full_like
-from gradpy.ops.from_data import tensor
-from gradpy.optim.optimizer import Group, Optimizer, State, follow
-from gradpy.optim.skipping import Call, Rates, SkippableStep, Stage
+from gradpy.optim.counting import SkippableStep, Stage, Step
+from gradpy.optim.optimizer import ON_HOST, Group, Optimizer, follow
 from gradpy.primitives.memory import values_of
 from gradpy.primitives.update import update_each
 
-Pairs = list[tuple[Tensor, Tensor]]  # parameters, each with its gradient
+
+class Update(NamedTuple):
+    """The formula takes a gradient, its parameter, the named `state` and the `numbers`. It gives the parameter and
+    the state anew. New state is full of `start`."""
+
+    formula: Formula
+    state: Sequence[str]
+    numbers: Sequence[Any]
+    start: float = 0
 
 
 class Objective(NamedTuple):
@@ -58,7 +62,6 @@ class FusedOptimizer(Optimizer):
 
     _trademark: ClassVar[str]  # an option that unrelated optimizers lack
     _skip: Tensor | None = None  # during a step that is cancelled if this is not zero
-    _skippable: SkippableStep | None = None  # while such a step is planned
 
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
         """Update each parameter that has a gradient. `closure` recomputes the loss first, which is returned."""
@@ -67,10 +70,12 @@ class FusedOptimizer(Optimizer):
             with enable_grad():
                 loss = closure()
         for number, group in enumerate(self.param_groups):
-            pairs = [(param, param._grad) for param in group["params"] if param._grad is not None]
-            capturing = repeat.current.capture
-            for stage in self._plan_each_time(number, pairs) if capturing else self._stages(group, pairs, self._skip):
-                update_each(*stage)
+            places = [place for place, param in enumerate(group["params"]) if param._grad is not None]
+            repeats = len(set(group["params"])) < len(group["params"])  # such a parameter takes one step after another
+            for chosen in [[place] for place in places] if repeats else filter(None, [places]):
+                stages = self._recorded_stages if repeat.current.capture else self._stages
+                for formula, targets, operands in stages(number, chosen, self._skip):
+                    update_each(formula, targets, *operands)
         return loss
 
     @property
@@ -85,15 +90,6 @@ class FusedOptimizer(Optimizer):
             yield
         finally:
             del self._skip
-
-    def _stages(self, group: Group, pairs: Pairs, skip: Tensor | None) -> list[Stage]:
-        if skip is None:
-            return [self._plan(group, pairs)]
-        self._skippable = step = SkippableStep()
-        try:
-            return step.stages(self._plan(group, pairs), skip)
-        finally:
-            del self._skippable
 
     def _check_saved(self, groups: list[Group]) -> None:
         for group in groups:
@@ -110,78 +106,66 @@ class FusedOptimizer(Optimizer):
         """Raise `ValueError` for a bad option."""
         raise NotImplementedError
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
-        """The formula of one step for `group`, and a call of it for each parameter."""
+    def _plan(self, group: Group, step: Step) -> Update:
+        """Count a step of some of the group's parameters, and say how to update them."""
         raise NotImplementedError
 
-    def _plan_each_time(self, number: int, pairs: Pairs) -> list[Stage]:
+    def _stages(self, number: int, places: list[int], skip: Tensor | None, numbers_only: bool = False) -> list[Stage]:
+        """What updates the parameters at these places in a group."""
+        group = self.param_groups[number]
+        params = list(map(group["params"].__getitem__, places))
+        step = Step(self.state, params) if skip is None else SkippableStep(self.state, params, skip)
+        update = self._plan(group, step)
+        if numbers_only:
+            return step.stages(Stage(update.formula, [], (*[params] * (2 + len(update.state)), *update.numbers)))
+        targets = [params, *_kept(step, update)]
+        return step.stages(Stage(update.formula, targets, ([x._grad for x in params], *targets, *update.numbers)))
+
+    def _recorded_stages(self, number: int, places: list[int], skip: Tensor | None) -> list[Stage]:
         """`_stages` for `compile`, which plans again before each replay to count the step and get its numbers."""
-        group, planned = self.param_groups[number], list[Stage]()
-        places = [i for i, param in enumerate(group["params"]) if param._grad is not None]
-        owner, skip = weakref.proxy(self), self._skip
+        owner, planned = weakref.proxy(self), list[Stage]()
 
         def first() -> list[float]:
-            planned.extend(self._stages(group, pairs, skip))
-            return _numbers(planned)
+            planned.extend(self._stages(number, places, skip))
+            for value in (state.get(name) for state in self.state.values() for name in ON_HOST):
+                if isinstance(value, Tensor) and value.is_cpu:
+                    values_of(value)  # tells the recorder that the host reads it
+            return _numbers(planned, len(places))
 
         def again() -> list[float]:
-            group = owner.param_groups[number]
-            params = [group["params"][i] for i in places]
-            return _numbers(owner._stages(group, list(zip(params, params)), skip))  # no number depends on a gradient
+            return _numbers(owner._stages(number, places, skip, numbers_only=True), len(places))
 
         live = iter(repeat.each_time(again, self, first))
         return [
-            (formula, [(outs, [x if isinstance(x, Tensor) else next(live) for x in args]) for outs, args in calls])
-            for formula, calls in planned
+            Stage(formula, targets, [[next(live) for _ in places] if _is_numeric(x) else x for x in operands])
+            for formula, targets, operands in planned
         ]
 
-    def _rates(self, rates: Rates, *numbers: Any) -> tuple[Any, ...]:
-        """A formula's last operands, which depend on the step's number: `rates(*numbers)`."""
-        return rates(*numbers) if self._skippable is None else self._skippable.defer(rates, numbers)
 
-    def _advance(self, param: Tensor, names: Sequence[str], start: float = 0) -> tuple[Any, list[Tensor]]:
-        """Count a step. Return its number, for `_rates`, and its targets: `param`, then the named state, first full
-        of `start`."""
-        state = self.state[param]
-        step: Any
-        if self._skippable is None:
-            count = host_number(state, "step", 0)
-            count[()] = step = count.item() + 1
-        else:
-            step = self._skippable.tally(state, "step", param, 0, _next)
-        targets = [param]
-        for name in names:
-            if (kept := state.get(name)) is None:  # at the first step, or the first since its option was turned on
-                kept = state[name] = full_like(param, start)
-            targets.append(kept)
-        if has_moved(param, targets[1]):
+def _kept(step: Step, update: Update) -> list[list[Tensor]]:
+    """The tensors of each name in the parameters' states."""
+    for name in update.state:
+        for param, state in zip(step.params, step.states):
+            if state.get(name) is None:  # at the first step, or the first since its option was turned on
+                state[name] = full_like(param, update.start)
+    for param, state in zip(step.params, step.states) if update.state else ():
+        ours, theirs = param._array, state[update.state[0]]._array
+        if ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype:
             follow(state, param)
-            targets[1:] = [state[name] for name in names]
-        return step, targets
+    return [[state[name] for state in step.states] for name in update.state]
 
 
-def has_moved(param: Tensor, kept: Tensor) -> bool:
-    """Whether a parameter has left its state on another device, or in another dtype."""
-    ours, theirs = param._array, kept._array  # not the properties, as this runs for each parameter at each step
-    return ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype
+def _is_numeric(operand: Any) -> bool:
+    return not isinstance(operand[0] if type(operand) is list else operand, Tensor)
 
 
-def _next(step: Expr) -> Expr:
-    return step + 1
-
-
-def _numbers(stages: list[Stage]) -> list[float]:
-    return [
-        float(each) for _, calls in stages for _, operands in calls for each in operands if not isinstance(each, Tensor)
-    ]
-
-
-def host_number(state: State, name: str, start: float) -> np.ndarray:
-    """The memory of a number in a parameter's state. It stays on cpu, so reading it never waits."""
-    value = state.get(name, start)
-    if not (isinstance(value, Tensor) and value.is_cpu):
-        value = state[name] = tensor(float(value), dtype=dtypes.float32, device="cpu")
-    return values_of(value)
+def _numbers(stages: list[Stage], count: int) -> list[float]:
+    """Each parameter gets its own, as counts that are equal now may not be at a replay."""
+    numbers: list[float] = []
+    for stage in stages:
+        for each in filter(_is_numeric, stage.operands):
+            numbers += map(float, each) if type(each) is list else [float(each)] * count
+    return numbers
 
 
 def require_non_negative(group: Group, *names: str) -> None:

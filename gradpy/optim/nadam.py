@@ -9,9 +9,9 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, host_number, require_betas, require_non_negative
+from gradpy.optim.counting import Step, unbiased
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
-from gradpy.optim.skipping import unbiased
 
 
 @cache
@@ -30,7 +30,7 @@ def _momentum(step: Any, beta1: Any, decay: Any) -> Any:
     return beta1 * (0.5 + 0.5 * unbiased(0.04, step * decay))
 
 
-def _times_momentum(product: Expr, *schedule: Expr) -> Expr:
+def _times_momentum(product: Any, *schedule: Any) -> Any:
     return product * _momentum(*schedule)
 
 
@@ -71,19 +71,11 @@ class NAdam(FusedOptimizer):
         require_non_negative(group, "lr", "eps", "weight_decay", "momentum_decay")
         require_betas(group)
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
         options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], decay
-        calls: list[Call] = []
-        for param, grad in pairs:
-            step, targets = self._advance(param, ("exp_avg", "exp_avg_sq"))
-            state, schedule = self.state[param], (step, beta1, group["momentum_decay"])
-            if self._skippable is None:
-                kept = host_number(state, "mu_product", 1)
-                kept *= kept.dtype.type(_momentum(*schedule))
-                product = kept.item()
-            else:
-                product = self._skippable.tally(state, "mu_product", param, 1, _times_momentum, *schedule)
-            calls.append((targets, (grad, *targets, *options, *self._rates(_rates, *schedule, product, lr, 1 - beta2))))
-        return _formula(objective), calls
+        schedule = step.count(), beta1, group["momentum_decay"]
+        product = step.count("mu_product", 1, _times_momentum, *schedule)
+        rates = step.rates(_rates, *schedule, product, lr, 1 - beta2)
+        return Update(_formula(objective), ("exp_avg", "exp_avg_sq"), (*options, *rates))

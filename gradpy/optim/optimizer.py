@@ -21,7 +21,7 @@ Group = dict[str, Any]  # "params", and the options that apply to them
 State = dict[str, Any]  # what an optimizer remembers about one parameter
 ParamsT = Params
 
-_ON_HOST = ("step", "mu_product")  # the host reads these at every step
+ON_HOST = ("step", "mu_product")  # the host reads these at every step
 
 
 class _Required:
@@ -168,13 +168,13 @@ def follow(state: State, like: Tensor) -> None:
         dtype = like.dtype if tensor.is_floating_point() else tensor.dtype
         return empty_like(tensor, dtype=dtype, device=like.device).copy_(tensor)
 
-    state.update({name: pytree.map(moved, value, Tensor) for name, value in state.items() if name not in _ON_HOST})
+    state.update({name: pytree.map(moved, value, Tensor) for name, value in state.items() if name not in ON_HOST})
 
 
 def _copy_for(param: Tensor, value: Any, name: str | None = None) -> Any:
     """A copy of saved state that suits `param`."""
     if isinstance(value, Tensor):
-        if name in _ON_HOST:
+        if name in ON_HOST:
             return value.detach().to("cpu", copy=True)
         return value.detach().to(param.device, param.dtype if value.is_floating_point() else None, copy=True)
     if isinstance(value, dict):

@@ -9,9 +9,9 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_betas, require_non_negative
+from gradpy.optim.counting import Step, choose, root, unbiased
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_betas, require_non_negative
 from gradpy.optim.optimizer import Group, Params
-from gradpy.optim.skipping import choose, root, unbiased
 
 
 @cache
@@ -66,14 +66,9 @@ class RAdam(FusedOptimizer):
         require_non_negative(group, "lr", "eps", "weight_decay")
         require_betas(group)
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         lr, (beta1, beta2) = float(group["lr"]), map(float, group["betas"])
         options = beta1, 1 - beta1, beta2, 1 - beta2, group["eps"], decay
-        calls: list[Call] = []
-        for param, grad in pairs:
-            step, targets = self._advance(param, ("exp_avg", "exp_avg_sq"))
-            calls.append(
-                (targets, (grad, *targets, *options, *self._rates(_rectified, step, lr, 1 - beta1, 1 - beta2)))
-            )
-        return _formula(objective), calls
+        rates = step.rates(_rectified, step.count(), lr, 1 - beta1, 1 - beta2)
+        return Update(_formula(objective), ("exp_avg", "exp_avg_sq"), (*options, *rates))

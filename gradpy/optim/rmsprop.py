@@ -8,7 +8,8 @@ from gradpy._tensor import Tensor
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, require_non_negative
+from gradpy.optim.counting import Step
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_non_negative
 from gradpy.optim.optimizer import Group, Params
 
 
@@ -58,13 +59,10 @@ class RMSprop(FusedOptimizer):
     def _check(self, group: Group) -> None:
         require_non_negative(group, "lr", "eps", "momentum", "weight_decay", "alpha")
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         alpha, momentum, centered = float(group["alpha"]), float(group["momentum"]), bool(group["centered"])
         options = alpha, 1 - alpha, group["eps"], decay, momentum, float(group["lr"])
         names = ["square_avg"] + ["momentum_buffer"] * (momentum > 0) + ["grad_avg"] * centered
-        calls: list[Call] = []
-        for param, grad in pairs:
-            _, targets = self._advance(param, names)
-            calls.append((targets, (grad, *targets, *options)))
-        return _formula(objective, momentum > 0, centered), calls
+        step.count()
+        return Update(_formula(objective, momentum > 0, centered), names, options)

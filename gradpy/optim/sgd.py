@@ -8,23 +8,24 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
-from gradpy.ops.creation import zeros_like
-from gradpy.optim.fused import Call, FusedOptimizer, Objective, Pairs, has_moved, require_non_negative
-from gradpy.optim.optimizer import Group, Params, follow
-from gradpy.optim.skipping import choose
+from gradpy.optim.counting import SkippableStep, Step, choose
+from gradpy.optim.fused import FusedOptimizer, Objective, Update, require_non_negative
+from gradpy.optim.optimizer import Group, Params
 
 
 @cache
 def _formula(objective: Objective, has_momentum: bool, nesterov: bool) -> Formula:
-    def sgd(param: Expr, grad: Expr, lr: Expr, decay: Expr, *rest: Expr) -> tuple[Expr, ...]:
+    def plain(grad: Expr, param: Expr, lr: Expr, decay: Expr) -> Expr:
         grad, param = objective.apply(grad, param, decay)
-        if not has_momentum:
-            return (param - lr * grad,)
-        velocity, momentum, gain = rest
+        return param - lr * grad
+
+    def heavy(*operands: Expr) -> tuple[Expr, ...]:
+        grad, param, velocity, lr, decay, momentum, gain = operands
+        grad, param = objective.apply(grad, param, decay)
         velocity = momentum * velocity + gain * grad
         return param - lr * (grad + momentum * velocity if nesterov else velocity), velocity
 
-    return Formula("sgd", sgd, 7 if has_momentum else 4)
+    return Formula("sgd", heavy, 7) if has_momentum else Formula("sgd", plain, 4)
 
 
 def _gain(step: Any, dampening: Any) -> tuple[Any]:
@@ -62,29 +63,17 @@ class SGD(FusedOptimizer):
     def _check(self, group: Group) -> None:
         require_non_negative(group, "lr", "momentum", "weight_decay")
 
-    def _plan(self, group: Group, pairs: Pairs) -> tuple[Formula, list[Call]]:
+    def _plan(self, group: Group, step: Step) -> Update:
         objective, decay = Objective.of(group)
         lr, momentum = float(group["lr"]), float(group["momentum"])
-        calls: list[Call] = []
-        for param, grad in pairs:
-            if not momentum:
-                calls.append(([param], (param, grad, lr, decay)))
-                continue
-            state, gain = self.state[param], 1.0 - group["dampening"]
-            if self._skippable and group["dampening"]:  # only a count can tell which gradient is the first to be taken
-                state.setdefault("step", float(state.get("momentum_buffer") is not None))
-                step, targets = self._advance(param, ["momentum_buffer"])
-                calls.append(
-                    (
-                        targets,
-                        (param, grad, lr, decay, targets[1], momentum, *self._rates(_gain, step, group["dampening"])),
-                    )
-                )
-                continue
-            if state.get("momentum_buffer") is None:  # the first gradient is taken whole
-                state["momentum_buffer"], gain = zeros_like(param), 1.0
-            elif has_moved(param, state["momentum_buffer"]):
-                follow(state, param)
-            velocity = state["momentum_buffer"]
-            calls.append(([param, velocity], (param, grad, lr, decay, velocity, momentum, gain)))
-        return _formula(objective, momentum != 0, group["nesterov"]), calls
+        formula, dampening = _formula(objective, momentum != 0, group["nesterov"]), group["dampening"]
+        if not momentum:
+            return Update(formula, (), (lr, decay))
+        counts = [float(state.get("momentum_buffer") is not None) for state in step.states]
+        if isinstance(step, SkippableStep) and dampening:  # only a count can tell which gradient is the first taken
+            for state, count in zip(step.states, counts):
+                state.setdefault("step", count)
+            gain = step.rates(_gain, step.count(), dampening)
+        else:  # the first gradient is taken whole
+            gain = [[1 - count * dampening for count in counts]]
+        return Update(formula, ["momentum_buffer"], (lr, decay, momentum, *gain))

@@ -171,7 +171,7 @@ def _vjp(results: list[Tensor], *args: Any) -> Jointly:
 
 
 ATTENTION = Primitive(
-    "attention", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, auxiliary=True
+    "attention", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, auxiliary=1
 )
 
 

@@ -35,7 +35,7 @@ class Primitive:
     fallback: Callable[..., Any] | None = None
     fits: Callable[..., bool] | None = None
     always_vjp: bool = False  # whether `vjp` is better than the fallback's own gradient, and so serves that too
-    auxiliary: bool = False  # whether only the first of the results has a gradient
+    auxiliary: int = 0  # how many of the last results have no gradient
 
 
 def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
@@ -59,7 +59,8 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
     if mode.enabled and primitive.vjp:
         for each in args:
             if isinstance(each, Tensor) and (each._edge or (each._base is not None and history(each))):
-                record(op, result[0] if primitive.auxiliary else result, primitive.vjp(result, *args))
+                main = result[: -primitive.auxiliary] if primitive.auxiliary else [result]
+                record(op, main[0] if len(main) == 1 else main, primitive.vjp(result, *args))
                 break
     return result
 

@@ -14,13 +14,11 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Backend, Lookup
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
-from gradpy.engine import repeat
 from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.record import Rule
 
 _WORTH_A_GATHER = 4  # parts whose launches cost more than an upload of their offsets and one launch
-_WORTH_FUSING = 8  # the most parts that `compile` gets as copies, each of which it may fuse with what made the part
 
 
 def joined(op: str, parts: Sequence[Tensor], dim: int, new: bool) -> Tensor:
@@ -49,7 +47,7 @@ def _shape(dim: int, new: bool, dtype: dtypes.dtype, *parts: Tensor) -> Layout:
 def _forward(backend: Backend, out: Array, dim: int, new: bool, dtype: dtypes.dtype, *parts: Tensor) -> None:
     if len(parts) >= _WORTH_A_GATHER and parts[0].is_cuda and _are_slices(parts, dtype):
         return _gather_slices([each._array for each in parts], dim, out)
-    if backend.fused and (len(parts) > _WORTH_FUSING or not repeat.current.capture):
+    if backend.fused:
         arrays = [each._array for each in parts]
         if new:
             arrays = [Array(each.storage, each.layout.unsqueeze(dim)) for each in arrays]

@@ -72,4 +72,4 @@ def _to_winner(grad: Tensor, indices: Tensor, shape: Shape, dim: int) -> Tensor:
     return spread(grad, shape, (dim,)).where(spread(indices, shape, (dim,)) == places_along(grad, shape, dim), 0)
 
 
-LOCATE = Primitive("locate", shape=_located_shape, forward=_locate, vjp=_located_vjp, auxiliary=True)
+LOCATE = Primitive("locate", shape=_located_shape, forward=_locate, vjp=_located_vjp, auxiliary=1)

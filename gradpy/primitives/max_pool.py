@@ -90,9 +90,7 @@ def _on_image(find: Callable[..., np.ndarray], *axis: Any) -> np.ndarray:
     return np.where(places >= 0, places, first)
 
 
-MAX_POOL = Primitive(
-    "max_pool", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, auxiliary=True
-)
+MAX_POOL = Primitive("max_pool", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, auxiliary=1)
 
 
 def _unpooled(grad: Tensor, where: Tensor, window: Window, shape: Shape) -> Tensor:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from functools import lru_cache
 from typing import cast
 
@@ -46,6 +46,15 @@ def over(x: Tensor, layout: Layout) -> Tensor:
 def values_of(x: Tensor) -> np.ndarray:
     """Wait for the elements. On cpu they share the tensor's memory."""
     return backend_of(x).download(x._array)
+
+
+def cells_of(values: Sequence[object]) -> list[np.ndarray]:
+    """The memory of those that are cpu tensors, which must have one element each. Quicker than `values_of`."""
+    arrays = [each._array for each in values if isinstance(each, Tensor) and each._array.storage.backend is CPU]
+    return [
+        data if (data := each.storage.data).size == 1 and data.dtype is each.layout.dtype._numpy else CPU.download(each)
+        for each in arrays
+    ]
 
 
 def positions(backend: Backend, shape: shapes.Shape, strides: shapes.Shape, start: int = 0) -> Tensor:

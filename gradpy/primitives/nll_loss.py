@@ -94,5 +94,5 @@ NLL_LOSS = Primitive(
     fallback=_composed,
     fits=_fits,
     always_vjp=True,
-    auxiliary=True,
+    auxiliary=1,
 )

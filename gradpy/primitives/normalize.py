@@ -188,7 +188,7 @@ NORMALIZE = Primitive(
     fallback=_composed,
     fits=_fits,
     always_vjp=True,
-    auxiliary=True,
+    auxiliary=2,
 )
 
 

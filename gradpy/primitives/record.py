@@ -69,7 +69,7 @@ class JointNode(Node):
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         if self.saved is None:
             raise already_freed(self)
-        return self.vjp(grads[0], wanted, *restored(self.saved, self))
+        return self.vjp(grads[0] if len(grads) == 1 else grads, wanted, *restored(self.saved, self))
 
     def saved_arrays(self) -> list[Array]:
         return [each.array for each in self.saved or () if type(each) is Saved]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array, any_overlap
-from gradpy.backends.base import PointwiseCall
+from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import contiguous
 from gradpy.formula.formula import Formula
@@ -25,18 +27,49 @@ def update(formula: Formula, targets: Sequence[Tensor], *operands: Operand) -> N
     backend_of(targets[0]).pointwise(formula, targets[0].dtype, *_prepared(formula.name, targets, operands))
 
 
-def update_each(formula: Formula, calls: Sequence[tuple[Sequence[Tensor], Sequence[Operand]]]) -> None:
-    """`update` for each pair of targets and operands. Small tensors share launches."""
-    backends = {backend_of(targets[0]) for targets, _ in calls}
-    fused = backends.pop().fused if len(backends) == 1 else None
-    if fused and not any_overlap([each._array for targets, _ in calls for each in targets]):
-        fused.pointwise_each(formula, [_prepared(formula.name, *call) for call in calls])
+def update_each(formula: Formula, targets: Sequence[list[Tensor]], *operands: Operand | list[Any]) -> None:
+    """Several calls of `update`, which share launches if they are small. Each target lists its tensor for each call.
+    So may an operand, or else all the calls share it."""
+    if not (count := len(targets[0])):
+        return
+    columns = [each if type(each) is list else [each] * count for each in operands]
+    backend, outs = backend_of(targets[0][0]), [[x._array for x in each] for each in targets]
+    known = dict(zip(map(id, targets), outs))
+    args = [known.get(id(each)) or _arrays(each) for each in columns]
+    read = [each for each in args if type(each[0]) is Array and each not in outs]
+    for storage in [each.storage for column in outs for each in column if each.storage.loan]:
+        if storage.loan:  # unless it was here twice
+            storage.loan.settle(storage)
+    if backend.fused and _can_share(backend, outs, read):
+        for target in itertools.chain(*targets):
+            target._counter.version += 1
+        backend.fused.pointwise_each(formula, outs, args)
     else:
-        for targets, operands in calls:
-            update(formula, targets, *operands)
+        for written, given in zip(zip(*targets), zip(*columns)):
+            update(formula, written, *given)
 
 
-def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand]) -> PointwiseCall:
+def _arrays(column: list[Any]) -> list[Any]:
+    return [each._array for each in column] if isinstance(column[0], Tensor) else column
+
+
+def _can_share(backend: Backend, outs: list[list[Array]], read: list[list[Array]]) -> bool:
+    """Whether the calls are independent, and none needs a check, a move or a copy."""
+    written = list(itertools.chain(*outs))
+    storages = {each.storage for each in written}
+    sizes = [each.layout.shape for each in outs[0]]
+    return (
+        all([each.backend is backend for each in storages])
+        and all([x.storage.backend is backend and x.storage not in storages for each in read for x in each])
+        and all([each.layout.dtype.is_floating_point for each in outs[0]])
+        and not any([0 in each.layout.strides for each in written])
+        and all([x.layout.shape for x in each] == sizes for each in outs[1:])
+        and all([x.layout.shape or size for x, size in zip(each, sizes)] == sizes for each in read)
+        and (len(storages) == len(written) or not any_overlap(written))
+    )
+
+
+def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand]) -> tuple[list[Array], list[Any]]:
     """The arrays of an update that is about to run."""
     first = targets[0]
     backend, (dtype, shape, _, _) = backend_of(first), first._array.layout

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from gradpy.core.streams import write_all
+from gradpy.engine.repeat import cannot_repeat
 from gradpy.serialization import container, elements, mistakes, torch_files, tree
 from gradpy.serialization.atomic import write_atomically
 from gradpy.serialization.location import MapLocation, Place, place
@@ -53,6 +54,7 @@ def load(
     tensor and its saved device's name. `encoding` is that of strings that Python 2 saved.
     Loading never runs code from the file, whatever `weights_only` and `pickle_module` are, and never maps it.
     """
+    cannot_repeat("loads a file")
     path = _path(f, "read")
     encoding = codecs.lookup(encoding).name
     try:

@@ -228,7 +228,7 @@ def test_a_summary_sees_into_a_compiled_module():
 
 def test_a_generator_made_inside_gives_new_numbers():
     function = gradpy.compile(lambda: gradpy.tensor(np.random.default_rng().random(4)))
-    with pytest.warns(UserWarning, match="makes a random generator"):
+    with pytest.warns(UserWarning, match="draws random numbers from Python or NumPy"):
         assert len({tuple(function().tolist()) for _ in range(4)}) == 4
 
 

@@ -20,7 +20,7 @@ alias Place = vec3<u32>;  // an address, then any coordinates that the problem n
     {% include "lib/formula.wgsl" %}
 
 
-fn c_store(index: u32, product: array<T, {{ width }}>) {
+fn c_store(index: u32, passed: array<T, {{ width }}>) {
 {{ walk(spaces, "space", "index") }}
 {{ evaluate_run(arrays, type, width, sources, targets) }}
 }

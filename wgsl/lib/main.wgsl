@@ -17,7 +17,7 @@ struct Params {
 {{ declare_block(block, next.binding) }}
 {% set next.binding = next.binding + block.pages %}
 {% endfor %}
-{% for array in arrays.values() %}
+{% for array in declared %}
 {{ declare(array, limits, row_words) }}
 {% endfor %}
 {% set params = "given" if limits.software else "p" %}

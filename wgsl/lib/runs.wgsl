@@ -3,7 +3,16 @@ The statements that evaluate `formula` on the `width` elements from `index` on. 
 reach each argument and result: see `Access` in runs.py.
 #}
 {% from "lib/arrays.wgsl" import stored, to_type %}
-{% macro evaluate_run(arrays, type, width, sources, targets) %}
+{% macro define_formula(name, arity, body) %}
+fn {{ name }}({% for i in range(arity) %}in{{ i }}: T, {% endfor %}) -> array<T, {{ body[1] | length }}> {
+{% for statement in body[0] %}
+    {{ statement }}
+{% endfor %}
+    return array({{ body[1] | join(", ") }});
+}
+{% endmacro %}
+
+{% macro evaluate_run(arrays, type, width, sources, targets, formula="formula") %}
 {% for source in sources | unique(attribute="name") %}
     {% if source.kind == "repeated" %}
     let {{ source.name }} = {{ source.name }}_get({{ source.address }});
@@ -14,12 +23,12 @@ reach each argument and result: see `Access` in runs.py.
     {% endif %}
 {% endfor %}
 {% for e in range(width) %}
-    let result{{ e }} = formula(
+    let result{{ e }} = {{ formula }}(
     {% for kind, name, address, step in sources %}
         {% if kind == "scalar" %}
         {{ "join" if type == "i64" }}(p.{{ name }}),
-        {% elif kind == "product" %}
-        product[{{ e }}],
+        {% elif kind == "passed" %}
+        passed[{{ e }}],
         {% elif kind == "position" %}
         number(i32(p.{{ name }}_offset + {{ address }} + {{ e }}u * {{ step }})),
         {% elif kind == "repeated" %}
@@ -31,8 +40,8 @@ reach each argument and result: see `Access` in runs.py.
     );
 {% endfor %}
 {% for target in targets %}
-    {% set k, out = loop.index0, arrays[target.name] %}
-    {% for first in range(0, width, out.width) %}
+    {% set k, out = loop.index0, arrays.get(target.name) %}
+    {% for first in (range(0, width, out.width) if out else ()) %}
     {{ out.name }}_store({{ target.address }} + {{ first }}u * {{ target.step }}, array(
         {% for e in range(first, first + out.width) %}
         {{ stored("result%d[%d]" % (e, k), type, out) }},

@@ -23,6 +23,7 @@ from gradpy.backends.gpu.kernels import (
     pointwise,
     pointwise_each,
     random,
+    recur,
     reduce,
     resample,
     scan,
@@ -68,6 +69,9 @@ class GpuBackend(Runtime):
     can_normalize = normalize.can_normalize
     normalize_grad = normalize.normalize_grad
     normalize = normalize.normalize
+    steps_at_once = recur.steps_at_once
+    recur_grad = recur.recur_grad
+    recur = recur.recur
     can_attend = attention.can_attend
     attend = attention.attend
     attend_grad = attention.attend_grad

@@ -15,11 +15,11 @@ from gradpy.backends.array import Array, Storage, WriteCounter
 from gradpy.compiler.capture.recipes import Recipe, Replay, UnrepeatableError, Writer
 from gradpy.compiler.capture.recorder import Recorder
 from gradpy.compiler.guards.call import Call, settings
-from gradpy.compiler.guards.snapshot import PLAIN
+from gradpy.compiler.guards.kinds import PLAIN
 from gradpy.compiler.guards.watches import Change
 from gradpy.compiler.steps import Block
 from gradpy.core.layout import Layout
-from gradpy.engine.graph import Edge, Leaf
+from gradpy.engine.graph import Edge, Leaf, Node
 
 
 class _TensorState(NamedTuple):
@@ -56,20 +56,25 @@ class Before:
         self.tensors = [_TensorState.of(each) for each in call.tensors]
         self.logs = [(log, len(log)) for snapshot in call.snapshots for log in snapshot.logs]
         self.counts = call.counts()
-        self.host_random = _host_random(call)
+        self.host_random = _host_random()
         self.settings = settings()
 
 
-def _host_random(call: Call) -> bytes:
-    return pickle.dumps((random.getstate(), np.random.get_state(), [each.generators for each in call.snapshots]))
+def _host_random() -> bytes:
+    """The guards do not read gradpy's own code, and some of that draws from these."""
+    return pickle.dumps((random.getstate(), np.random.get_state()))
 
 
 class Effects:
     """Raises `UnrepeatableError` for an effect that a replay could not have."""
 
-    def __init__(self, before: Before, call: Call, recorder: Recorder, result: Any) -> None:
+    def __init__(self, before: Before, call: Call, recorder: Recorder, result: Any, folded: type[Node] | None) -> None:
         _check(before, call)
-        writer = Writer(call, recorder)
+        self._write(before, call, recorder, result, writer := Writer(call, recorder))
+        if folded and (stand_ins := writer.stand_ins(folded)):  # only now is it known who refers to each node
+            self._write(before, call, recorder, result, Writer(call, recorder, stand_ins))
+
+    def _write(self, before: Before, call: Call, recorder: Recorder, result: Any, writer: Writer) -> None:
         self._result = writer.recipe(result)
         self._changes = [
             (view, container, writer.recipe(key), writer.recipe(value))
@@ -77,14 +82,14 @@ class Effects:
             for container, key, value in snapshot.watches.changes()
         ]
         self._increments = [new - old for new, old in zip(call.counts(), before.counts)]
-        self.replaced_grads: list[int] = []
+        self.new_grads: dict[int, Block | None] = {}  # by the tensor's number, with the block if it is a temporary
         self._grads: list[tuple[int, Recipe]] = []
         self._arrays: list[tuple[int, Recipe]] = []
         self._requires_grad: list[tuple[int, bool]] = []
         self._writes: list[tuple[Block, int]] = []
         self._own_writes: list[tuple[int, int]] = []  # to the tensors that keep their own count
         for number, (tensor, old) in enumerate(zip(call.tensors, before.tensors)):
-            if tensor is not None and not isinstance(call.key[1][number], int):  # neither freed nor seen before
+            if tensor is not None and call.inputs.first(number) == number:  # neither freed nor seen before
                 self._compare(number, tensor, old, writer, recorder)
         self._objects = writer.finish()
         self._marks = [
@@ -115,18 +120,20 @@ class Effects:
             self._arrays.append((number, writer.recipe(tensor._array)))
         if new.grad is not old.grad:
             self._grads.append((number, writer.recipe(tensor._grad)))
-            self.replaced_grads.append(number)
+            made = None if tensor._grad is None else recorder.ref(tensor._grad._array).block
+            self.new_grads[number] = made if made and made.temporary else None
 
-    def apply(self, call: Call, storages: dict[Block, Storage], shifts: dict[Block, int]) -> Any:
-        """Have the effects again, once a replay has filled `storages`, and return the result."""
-        replay, tensors = Replay(call, storages, shifts), call.tensors
+    def apply(self, replay: Replay) -> Any:
+        """Have the effects again, once a replay has filled its memory, and return the result."""
+        call, memory, tensors = replay.call, replay.memory, replay.call.tensors
         for block, count in self._writes:
-            storages[block].counter.version += count
+            memory[block.place].counter.version += count
         for number, count in self._own_writes:
             tensors[number]._counter.version += count
         for block, exposed, meant_for in self._marks:
-            storages[block].exposed |= exposed
-            storages[block].meant_for = meant_for
+            storage = memory[block.place]
+            storage.exposed |= exposed
+            storage.meant_for = meant_for
         for number, value in self._requires_grad:
             tensors[number].requires_grad = value
         self._objects.make(replay)
@@ -142,14 +149,14 @@ class Effects:
 
 
 def _check(before: Before, call: Call) -> None:
-    if _host_random(call) != before.host_random:
+    if _host_random() != before.host_random:
         raise UnrepeatableError("draws random numbers from Python or NumPy. Use gradpy's")
     if not all(type(each) is int for each in call.counts()):
         raise UnrepeatableError("turns a counter into something other than an integer")
     if settings() != before.settings:
         raise UnrepeatableError("leaves grad mode, autocast or the default dtype changed")
-    if not all(each.watches.probes_unchanged() for each in call.snapshots):
-        raise UnrepeatableError("changes a NumPy array")
+    if not all(each.watches.repeatable() for each in call.snapshots):
+        raise UnrepeatableError("changes a NumPy array, or the class of an object")
     if not all(_is_plain(each) for log, length in before.logs for each in log[length:]):
         raise UnrepeatableError("appends tensors or other objects to a list. Return them instead")
 

@@ -9,21 +9,22 @@ import functools
 import gc
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType, MethodType, ModuleType
 from typing import Any, NoReturn
 
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import history, root
+from gradpy._tensor.tensor import FIELDS, history, root, wrap
 from gradpy.autograd.function import FunctionCtx
 from gradpy.backends.array import Array, Storage, WriteCounter
+from gradpy.compiler.capture import sections
 from gradpy.compiler.capture.recorder import Recorder
 from gradpy.compiler.guards.call import Call
-from gradpy.compiler.guards.snapshot import INTERNAL, PLAIN
+from gradpy.compiler.guards.kinds import INTERNAL, PLAIN
 from gradpy.compiler.guards.watches import ABSENT, CONTENTS, slots
-from gradpy.compiler.steps import Block
+from gradpy.compiler.steps import Block, Ref
 from gradpy.engine.graph import Leaf, Node
 from gradpy.primitives.saved import Saved, already_freed
 
@@ -35,8 +36,8 @@ class UnrepeatableError(Exception):
 class Replay:
     """What recipes read: the call, its memory, and the objects made so far."""
 
-    def __init__(self, call: Call, storages: dict[Block, Storage], shifts: dict[Block, int]) -> None:
-        self.call, self.storages, self.shifts = call, storages, shifts
+    def __init__(self, call: Call, memory: list[Any], shifts: dict[Block, int]) -> None:
+        self.call, self.memory, self.shifts = call, memory, shifts
         self.made: dict[int, Any] = {}
 
 
@@ -73,9 +74,12 @@ class Objects:
         self.empties: list[tuple[int, Callable[[], Any]]] = []
         self.fields: list[tuple[int, Callable[[Any, Any, Any], None], Recipe, Recipe]] = []
         self.views: list[int] = []
+        self.plain: list[tuple[int, Ref]] = []  # tensors with nothing but new memory, as most gradients are
 
     def make(self, replay: Replay) -> None:
-        made = replay.made
+        made, memory = replay.made, replay.memory
+        for number, (block, layout) in self.plain:
+            made[number] = wrap(Array(memory[block.place], layout))
         for number, empty in self.empties:
             made[number] = empty()
         for number, put, key, value in self.fields:
@@ -87,14 +91,18 @@ class Objects:
 class Writer:
     """Writes the recipes of one capture. `blocks` and `inputs` collect the memory and the tensors that they need."""
 
-    def __init__(self, call: Call, recorder: Recorder) -> None:
+    def __init__(self, call: Call, recorder: Recorder, stand_ins: Mapping[Node, Node] | None = None) -> None:
         self.blocks: dict[Block, Storage] = {}
         self.inputs: set[int] = set()
         self._objects, self._recorder = Objects(), recorder
         self._known: dict[Any, Recipe] = {}  # by identity, and for edges by value
         self._unfilled: deque[tuple[int, Any]] = deque()
-        self._order: dict[int, int] = {}
+        self._order: dict[int, float] = {}
         self._alive: list[object] = []  # so that no id is used twice
+        self._stand_ins = stand_ins or {}
+        self._plain: set[Node] = set()  # the nodes that a section can hold
+        self._pinned: set[Node] = set()  # those that something else refers to
+        self._pins, self._in_node = True, False
         for view, snapshot in enumerate(call.snapshots):
             for place, each in enumerate(snapshot.objects):
                 self._known.setdefault(id(each), functools.partial(_reached, view, place))
@@ -115,12 +123,31 @@ class Writer:
 
     def finish(self) -> Objects:
         while self._unfilled:
-            self._fill(*self._unfilled.popleft())
+            number, value = self._unfilled.popleft()
+            plain = isinstance(value, Node) and sections.is_plain(value) and not _hides_tensor(_unsaved(value))
+            if plain:
+                self._plain.add(value)
+            self._pins, self._in_node = not plain, plain or (isinstance(value, Node) and value.folded)
+            self._fill(number, value)
         self._objects.empties.sort(key=lambda empty: self._order.get(empty[0], 0))  # nodes are made oldest first
         return self._objects
 
+    def stand_ins(self, kind: type[Any]) -> dict[Node, Node]:
+        """For the last node of each section of the finished graph, a node that stands for the section."""
+        nodes, found = [each for each in self._alive if isinstance(each, Node) and each.edges], {}
+        lasting = {storage for block, storage in self.blocks.items() if not block.temporary}
+        for part in sections.cut(nodes, self._plain, self._pinned, lasting):
+            section, edges, saved = sections.outlined(part)
+            node = found[part[0]] = kind(part[0].op, edges, part[0].specs)
+            node.section, node.saved, node.sequence = section, saved, part[0].sequence
+        return found
+
     def recipe(self, value: Any) -> Recipe:
-        if isinstance(value, (*PLAIN, type, ModuleType)) or value is ABSENT or value is CONTENTS:
+        if isinstance(value, Node):
+            value = self._stand_ins.get(value, value)
+            if self._pins:
+                self._pinned.add(value)
+        if isinstance(value, (*PLAIN, type, ModuleType, sections.Section)) or value is ABSENT or value is CONTENTS:
             return Constant(value)
         if id(value) in self._known:
             return self._use(id(value))
@@ -130,6 +157,8 @@ class Writer:
             return self._saved(value)
         if isinstance(value, tuple):
             return self._tuple(value)
+        if type(value) is list and self._in_node:
+            return self._list(value)
         if isinstance(value, weakref.ref):
             target = self.recipe(value())
             return Constant(value) if value() is None else lambda replay: weakref.ref(target(replay))
@@ -137,10 +166,14 @@ class Writer:
             kept = value.copy()
             return lambda replay: kept.copy()
         if make := self._empty(value):
-            number = len(self._objects.empties)
-            self._objects.empties.append((number, make))
-            self._unfilled.append((number, value))
+            number = len(self._alive)
             self._alive.append(value)
+            if _is_plain_tensor(value) and (ref := self._recorder.ref(value._array)).block.temporary:
+                self._array(value._array)
+                self._objects.plain.append((number, ref))
+            else:
+                self._objects.empties.append((number, make))
+                self._unfilled.append((number, value))
             self._order[number] = value.sequence if isinstance(value, Node) else 0
             recipe = self._known[id(value)] = lambda replay: replay.made[number]
             return recipe
@@ -157,11 +190,11 @@ class Writer:
     def _array(self, array: Array) -> Recipe:
         block, layout = self._recorder.ref(array)
         self.blocks[block] = array.storage
-        self._known.setdefault(id(array.storage.counter), lambda replay: replay.storages[block].counter)
+        self._known.setdefault(id(array.storage.counter), lambda replay: replay.memory[block.place].counter)
 
         def make(replay: Replay) -> Array:
             shift = replay.shifts.get(block)
-            return Array(replay.storages[block], layout._replace(offset=layout.offset + shift) if shift else layout)
+            return Array(replay.memory[block.place], layout._replace(offset=layout.offset + shift) if shift else layout)
 
         return make
 
@@ -236,6 +269,11 @@ class Writer:
             entries += [(_append, None, each) for each in value]
         self._objects.fields += [(number, put, self.recipe(key), self.recipe(each)) for put, key, each in entries]
 
+    def _list(self, value: list[Any]) -> Recipe:
+        """One of a node's own lists, which nothing else knows of."""
+        parts = [self.recipe(each) for each in value]
+        return lambda replay: [each(replay) for each in parts]
+
 
 def _node(kind: type[Node], op: str, edges: Any, specs: Any) -> Node:
     node = object.__new__(kind)
@@ -252,6 +290,16 @@ def _blank_tensor(kind: type[Tensor]) -> Tensor:
 
 
 _BLANK = _blank_tensor(Tensor)
+
+
+def _is_plain_tensor(value: object) -> bool:
+    if type(value) is not Tensor or vars(value) or value._counter is not value._array.storage.counter:
+        return False
+    return all(getattr(value, name) is getattr(_BLANK, name) for name in FIELDS if hasattr(_BLANK, name))
+
+
+def _unsaved(node: Node) -> list[Any]:
+    return [each for each in sections.values_in(node) if type(each) is not Saved]
 
 
 def _append(sequence: Any, key: None, value: object) -> None:

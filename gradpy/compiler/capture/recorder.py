@@ -163,7 +163,7 @@ class Recorder:
             for key, value in args.items()
         }
         if name == "pointwise_each":
-            for outs, operands in args["calls"]:
+            for outs, operands in zip(map(list, zip(*args["outs"])), map(list, zip(*args["args"]))):
                 each = {"formula": args["formula"], "dtype": outs[0].layout.dtype, "outs": outs, "args": operands}
                 self.steps.append(Step.of("pointwise", backend, each))
                 self.steps[-1].batched = True

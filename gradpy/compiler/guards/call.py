@@ -2,27 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
-import enum
-import weakref
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from types import CodeType
 from typing import Any
 
 from gradpy._tensor import Tensor, dispatch
-from gradpy._tensor.tensor import history
 from gradpy.backends.registry import get_default_device
+from gradpy.compiler.guards.inputs import Inputs
 from gradpy.compiler.guards.names import Names
-from gradpy.compiler.guards.snapshot import PLAIN, Path, Snapshot, spelled, token
+from gradpy.compiler.guards.snapshot import Path, Snapshot, is_bare, spelled, token
 from gradpy.core import dtypes
 from gradpy.engine.grad_mode import mode
-from gradpy.engine.graph import Leaf
 from gradpy.nn.modules import global_hooks as module_hooks
 from gradpy.optim import Optimizer
 from gradpy.optim import hooks as optimizer_hooks
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lr_scheduler import LRScheduler
 
-Key = tuple[list[Any], list[Any]]  # descriptions of the Python values, and of the tensors
+Key = tuple[list[Any], list[Any], Any]  # describes the Python values, the tensors, and which of those share memory
 
 # Any function can reach these, without naming them.
 _GLOBAL_HOOKS = [("global module hooks", module_hooks.everywhere), ("global step hooks", optimizer_hooks.everywhere)]
@@ -39,12 +36,12 @@ class Scope:
 
     def __init__(self, narrow: bool = False) -> None:
         self.names = Names(narrow)
-        self._snapshots: dict[str | None, Snapshot] = {}
+        self._snapshots: dict[str | int | None, Snapshot] = {}
 
-    def snapshot(self, name: str | None, value: object) -> Snapshot:
+    def snapshot(self, name: str | int | None, value: object) -> Snapshot:
         old = self._snapshots.pop(name, None)
         valid = old and old.root is value and old.version == self.names.version and old.watches.unchanged()
-        snapshot = old if old and valid else Snapshot(value, name, self.names)
+        snapshot = old if old and valid else Snapshot(value, _label(name), self.names)
         if not isinstance(value, (tuple, list, dict, Tensor)):  # a batch must not be kept alive
             self._snapshots[name] = snapshot
         return snapshot
@@ -52,7 +49,7 @@ class Scope:
 
 class Call:
     def __init__(self, scope: Scope, function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._roots = [(None, function), *((f"argument {i}", each) for i, each in enumerate(args)), *kwargs.items()]
+        self._roots: list[tuple[Any, Any]] = [(None, function), *enumerate(args), *kwargs.items()]
         self._roots += [(name, hooks) for name, hooks in _GLOBAL_HOOKS if hooks]
         version = None
         while version != scope.names.version:  # code that was just reached may name more attributes
@@ -60,27 +57,29 @@ class Call:
             values = self._describe(scope)
         if len(self.snapshots) > 1:
             values.append(self._shared_objects())
-        self.key: Key = values, self._describe_tensors()
-        self.problem = next((each.problem for each in self.snapshots if each.problem), "")
+        self.inputs = Inputs(self.tensors)
+        self.key: Key = values, self.inputs.described, self.inputs.sharing
+
+    @property
+    def problem(self) -> str:
+        return next((each.problem for each in self.snapshots if each.problem), "")
+
+    @property
+    def unread(self) -> set[CodeType]:
+        return set().union(*(each.unread for each in self.snapshots))
 
     def _describe(self, scope: Scope) -> list[Any]:
         self.snapshots: list[Snapshot] = []
         self.tensors: list[Tensor] = []
         self._sources: list[Snapshot | None] = []
-        values: list[Any] = [
-            (
-                settings(),
-                get_default_device(),
-                [name for name, _ in self._roots],
-            )
-        ]
+        values: list[Any] = [(settings(), get_default_device(), [name for name, _ in self._roots])]
         for name, value in self._roots:
             snapshot = None
-            if isinstance(value, PLAIN) and not isinstance(value, enum.Enum):  # its class may have methods
-                values.append(token(value))
-            elif type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
+            if type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
                 values.append(Tensor)
                 self.tensors.append(value)
+            elif is_bare(value):
+                values.append(token(value))
             else:
                 snapshot = scope.snapshot(name, value)
                 values.append(snapshot.key)
@@ -105,37 +104,6 @@ class Call:
         for (mapping, name), value in zip((x for each in self.snapshots for x in each.counters), values):
             mapping[name] = value
 
-    def _describe_tensors(self) -> list[Any]:
-        """Where a tensor starts in its memory is left out, so that the slices of a data set share a plan."""
-        tensors, described = self.tensors, list[Any]()
-        self.grads: dict[int, int] = {}  # the number of each tensor's gradient
-        firsts: dict[int, int] = {}
-        starts: dict[object, tuple[int, int]] = {}
-        for number, tensor in enumerate(tensors):  # gradients join the list on the way
-            if (first := firsts.setdefault(id(tensor), number)) != number:
-                described.append(first)
-                continue
-            storage, layout, grad = tensor._array.storage, tensor._array.layout, tensor._grad
-            owner, start = starts.setdefault(storage, (number, layout[3]))
-            edge = history(tensor)
-            described.append((
-                layout[:3], owner, layout[3] - start, storage.backend, storage.meant_for, type(tensor), grad is None,
-                edge and type(edge[0]) is Leaf, tensor._base is None, tensor._unlinked, tensor._hides_history,
-                tensor._counter is storage.counter,
-            ))  # fmt: skip
-            if grad is not None:
-                self.grads[number] = len(tensors)
-                tensors.append(grad)
-        return described
-
-    @contextlib.contextmanager
-    def without_grads(self) -> Iterator[None]:
-        """Let the function free the old gradients. Those that it does are None afterward."""
-        weak = {number: weakref.ref(self.tensors[number]) for number in self.grads.values()}
-        del self.tensors[len(self.tensors) - len(weak) :]
-        yield
-        self.tensors += [each() for each in weak.values()]  # type: ignore[misc]
-
     def objection_to(self, owner: object) -> str:
         """Why a replay cannot step this optimizer or scheduler, if it cannot. None asks about the end of a call."""
         if owner is not None and not any(id(owner) in each.places for each in self.snapshots):
@@ -151,8 +119,8 @@ class Call:
         """What the function's code calls each of the tensors."""
         names: list[str] = []
         for (name, value), snapshot in zip(self._roots, self._sources):
-            names += map(spelled, snapshot.tensor_paths) if snapshot else [name] * isinstance(value, Tensor)  # type: ignore[list-item]
-        for number in self.grads:
+            names += map(spelled, snapshot.tensor_paths) if snapshot else [_label(name)] * isinstance(value, Tensor)  # type: ignore[list-item]
+        for number in self.inputs.grads():
             names.append(f"{names[number]}.grad")
         return names
 
@@ -169,7 +137,11 @@ class Call:
         snapshot, path = self._sources[at - 1], Path()
         if snapshot and isinstance(other[0][at], list):
             path = snapshot.paths[min(_first_difference(snapshot.key, other[0][at]) or 0, len(snapshot.paths) - 1)]
-        return spelled(path) or self._roots[at - 1][0] or "the function"
+        return spelled(path) or _label(self._roots[at - 1][0]) or "the function"
+
+
+def _label(name: str | int | None) -> str | None:
+    return f"argument {name}" if isinstance(name, int) else name
 
 
 def _first_difference(these: Iterable[Any], those: Iterable[Any]) -> int | None:

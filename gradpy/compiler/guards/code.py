@@ -8,27 +8,17 @@ from __future__ import annotations
 
 import dis
 import functools
-import re
 import sys
-import sysconfig
-from collections.abc import Iterator
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Iterator, Mapping, Set
+from types import CodeType
 from typing import Any, NamedTuple
 
-_CONSTANT = r"LOAD_(CONST|SMALL_INT)"
-_COUNT = rf"{_CONSTANT} BINARY_OP[+-]="
-_TALLY = re.compile(
-    rf"{_COUNT} (SWAP )?STORE_(GLOBAL|DEREF|ATTR)"  # name += 1
-    rf"|{_CONSTANT} COPY COPY (BINARY_SUBSCR|BINARY_OP\[\]) {_COUNT}"  # name[0] += 1
-    r"|APPEND"
-)
-# `getattr(a.b, "name")` names its attribute as plainly as a dot does.
-_LOAD = r"LOAD_(FAST|FAST_CHECK|FAST_BORROW|DEREF|GLOBAL)( LOAD_ATTR)*"
-_LITERAL_NAME = re.compile(rf"{_LOAD} LOAD_CONST( {_CONSTANT}| {_LOAD})? (PRE)?CALL(?P<count>\d+)")
 _BY_NAME = {"getattr", "hasattr", "setattr", "delattr"}
-_REFLECTION = {*_BY_NAME, "vars", "asdict", "astuple", "attrgetter", "__dict__", "__getattribute__"}
-_FILLERS = {"EXTENDED_ARG", "NOP", "PUSH_NULL"}
-_INSTALLED = (sysconfig.get_path("purelib"), sysconfig.get_path("platlib"))
+_REFLECTION = {*_BY_NAME, "vars", "asdict", "astuple", "attrgetter", "format_map", "__dict__", "__getattribute__"}
+_FILLERS = {"EXTENDED_ARG", "NOP", "PUSH_NULL", "PRECALL"}
+_VARIABLES = {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF", "LOAD_GLOBAL"}
+
+Lines = Mapping[CodeType, Set[int]]
 
 
 class Uses(NamedTuple):
@@ -37,7 +27,7 @@ class Uses(NamedTuple):
     tallied_attributes: set[str]
     globals: dict[str, bool]  # whether each is a tally
     cells: dict[str, bool]
-    imports: list[str]
+    imports: list[str]  # a relative one starts with dots
 
     @property
     def names(self) -> set[str]:
@@ -49,100 +39,108 @@ class Uses(NamedTuple):
         return not _REFLECTION.isdisjoint(self.names)
 
 
-@functools.lru_cache(maxsize=4096)
-def uses(code: CodeType) -> Uses:
-    """What the code and the functions defined inside it name."""
+def uses(code: CodeType, lines: Lines | None = None) -> Uses:
+    """What the code and the functions defined inside it name: anywhere, or on these lines."""
     found = Uses(set(), set(), set(), {}, {}, [])
-    for each in _nested(code):
-        found.attributes.update(_strings(each.co_consts))
-        for opname, name, tally in _accesses(each):
-            if opname == "LOAD_METHOD":
-                found.methods.add(name)
-            elif opname.endswith("_ATTR") or opname == "IMPORT_FROM":
-                (found.tallied_attributes if tally else found.attributes).add(name)
-            elif opname.endswith(("_GLOBAL", "_GLOBALS", "_NAME", "DEREF")) and opname != "IMPORT_NAME":
-                names = found.cells if opname.endswith("DEREF") else found.globals
-                names[name] = tally and names.get(name, True)
-            elif opname == "IMPORT_NAME":
-                found.imports.append(name)
+    for each in nested(code):
+        for line, kind, name, tally in _accesses(each) if lines is None or each in lines else ():
+            if lines is not None and line is not None and line not in lines[each]:
+                continue
+            match kind:
+                case "attribute":
+                    (found.tallied_attributes if tally else found.attributes).add(name)
+                case "method":
+                    found.methods.add(name)
+                case "import":
+                    found.imports.append(name)
+                case _:
+                    variables = found.cells if kind == "cell" else found.globals
+                    variables[name] = tally and variables.get(name, True)
     return found
 
 
-def _nested(code: CodeType) -> Iterator[CodeType]:
+def nested(code: CodeType) -> Iterator[CodeType]:
     yield code
     for each in code.co_consts:
         if isinstance(each, CodeType):
-            yield from _nested(each)
+            yield from nested(each)
 
 
-def _strings(constants: Any) -> Iterator[str]:
-    for each in constants:
-        if isinstance(each, str):
-            yield each
-        elif isinstance(each, (tuple, frozenset)):
+@functools.lru_cache(maxsize=4096)
+def _accesses(code: CodeType) -> list[tuple[int | None, str, str, bool]]:
+    """For each use of a name: its line, its kind, the name, and whether it is a tally."""
+    instructions = [each for each in dis.get_instructions(code) if each.opname not in _FILLERS]
+    words, found, resume = [_word(each) for each in instructions], [], 0
+    for at, each in enumerate(instructions):
+        line, opname, name = each.positions and each.positions.lineno, each.opname, each.argval
+        if opname == "LOAD_CONST":
+            found += [(line, "attribute", text, False) for text in _strings(name)]
+        elif opname == "MATCH_CLASS" and name:  # a positional pattern reads what `__match_args__` lists
+            found.append((line, "attribute", "__dict__", False))
+        elif opname == "IMPORT_NAME":
+            found.append((line, "import", "." * instructions[at - 2].argval + name, False))
+        elif at >= resume and (kind := _kind(each)):
+            following = words[at + 1 : at + 12]
+            if kind == "global" and name in _BY_NAME and _has_literal_name(following):
+                continue
+            length = _tally_length(following) if opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR") else 0
+            resume = at + 1 + length
+            found.append((line, kind, name, length > 0 and kind != "method"))
+    return found
+
+
+def _strings(constant: Any) -> Iterator[str]:
+    if isinstance(constant, str):
+        yield constant
+    elif isinstance(constant, (tuple, frozenset)):
+        for each in constant:
             yield from _strings(each)
 
 
-def _accesses(code: CodeType) -> Iterator[tuple[str, str, bool]]:
-    """Each instruction that takes a name: its kind, the name, and whether it starts a tally."""
-    instructions = [each for each in dis.get_instructions(code) if each.opname not in _FILLERS]
-    words = [_word(each) for each in instructions]
-    resume = 0
-    for at, each in enumerate(instructions):
-        if at >= resume and isinstance(each.argval, str):
-            if each.opname == "LOAD_GLOBAL" and each.argval in _BY_NAME and _has_literal_name(words[at + 1 : at + 12]):
-                continue
-            named = each.opname in ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_ATTR")
-            tally = _TALLY.match(" ".join(words[at + 1 : at + 8])) if named else None
-            resume = at + 1 + (len(tally[0].split()) if tally else 0)
-            calls = each.opname == "LOAD_ATTR" and sys.version_info >= (3, 12) and (each.arg or 0) & 1
-            yield "LOAD_METHOD" if calls and not tally else each.opname, each.argval, bool(tally)
-
-
-def _has_literal_name(words: list[str]) -> bool:
-    call = _LITERAL_NAME.match(" ".join(words))
-    return call is not None and int(call["count"]) == sum(word != "LOAD_ATTR" for word in call[0].split()[:-1])
+def _kind(instruction: dis.Instruction) -> str | None:
+    opname, arg = instruction.opname, instruction.arg or 0
+    if opname == "LOAD_METHOD" or (opname == "LOAD_ATTR" and sys.version_info >= (3, 12) and arg & 1):
+        return "method"
+    if opname.endswith("_ATTR") or opname == "IMPORT_FROM":
+        return "attribute"
+    if opname.endswith("DEREF"):
+        return "cell"
+    return "global" if opname.endswith(("_GLOBAL", "_GLOBALS", "_NAME")) else None
 
 
 def _word(instruction: dis.Instruction) -> str:
-    if instruction.opname in ("LOAD_ATTR", "LOAD_METHOD") and instruction.argval == "append":
-        return "APPEND"
-    if instruction.opname in ("PRECALL", "CALL"):
-        return f"{instruction.opname}{instruction.arg}"
-    return instruction.opname + (instruction.argrepr if instruction.opname == "BINARY_OP" else "")
+    """The instruction, in terms that are the same in every version of Python."""
+    match instruction.opname, instruction.argrepr:
+        case "LOAD_CONST" | "LOAD_SMALL_INT", _:
+            return "constant"
+        case "BINARY_OP", "+=" | "-=":
+            return "count"
+        case ("BINARY_SUBSCR", _) | ("BINARY_OP", "[]"):
+            return "item"
+        case "LOAD_ATTR" | "LOAD_METHOD", _:
+            return "append" if instruction.argval == "append" else "attribute"
+        case "CALL", _:
+            return f"call {instruction.arg}"
+    return "variable" if instruction.opname in _VARIABLES else instruction.opname
 
 
-def is_users(namespace: Any) -> bool:
-    """Whether the module with these globals may hold state that a step depends on.
-
-    Python's own modules and gradpy's do not. An installed package may, if it is built on gradpy.
-    """
-    package = str(namespace.get("__name__")).partition(".")[0]
-    if package == "gradpy":
-        return False
-    file = str(namespace.get("__file__") or "")
-    if package in sys.stdlib_module_names and (not file or file.startswith(sys.base_prefix)):
-        return False
-    return not file.startswith(_INSTALLED) or any(map(_is_gradpys, list(namespace.values())))
-
-
-def is_users_class(kind: type) -> bool:
-    module = sys.modules.get(kind.__module__)
-    return module is None or is_users(vars(module))
+def _tally_length(following: list[str]) -> int:
+    """How many of the instructions after a name belong to its tally."""
+    match following:
+        case ["constant", "count", "STORE_GLOBAL" | "STORE_DEREF", *_]:  # name += 1
+            return 3
+        case ["constant", "count", "SWAP", "STORE_ATTR", *_]:  # owner.name += 1
+            return 4
+        case ["constant", "COPY", "COPY", "item", "constant", "count", *_]:  # name[0] += 1
+            return 6
+        case ["append", *_]:
+            return 1
+    return 0
 
 
-def _is_gradpys(value: object) -> bool:
-    if isinstance(value, ModuleType):
-        return value.__name__.partition(".")[0] in ("gradpy", "torch")  # its name under `gradpy run`
-    return isinstance(value, (type, FunctionType)) and str(value.__module__).startswith("gradpy")
-
-
-@functools.cache
-def library_attributes(kind: type) -> frozenset[str]:
-    """The attributes that the methods of one of gradpy's classes use."""
-    names = set(getattr(kind, "__annotations__", ()))
-    for member in vars(kind).values():
-        function = getattr(member, "fget", None) or getattr(member, "__func__", member)
-        if isinstance(function := getattr(function, "__wrapped__", function), FunctionType):
-            names |= uses(function.__code__).names
-    return frozenset(names)
+def _has_literal_name(following: list[str]) -> bool:
+    """`getattr(a.b, "name")` names its attribute as plainly as a dot does."""
+    match [word for word in following if word != "attribute"]:
+        case ["variable", "constant", "call 2", *_] | ["variable", "constant", "variable" | "constant", "call 3", *_]:
+            return True
+    return False

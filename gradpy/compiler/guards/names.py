@@ -1,22 +1,24 @@
-"""Which of the user's functions and attributes a compiled function may depend on."""
+"""Which code a compiled function may run, and so which attributes it may read."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Set
 from types import CodeType, FrameType
 from typing import Any
 
-from gradpy.compiler.guards import code
+from gradpy.compiler.guards import code, kinds
 from gradpy.engine import repeat
 
 
 class Names:
-    """The attribute names in the user's code that has been reached so far. Other attributes cannot be read.
+    """The attribute names in the code that has been reached so far. Other attributes cannot be read.
 
-    Names alone reach too much: `model.train()` also reaches `Trainer.train`, and with it the loop's counters and
-    loaders. So `narrow` names come only from functions that a capture has seen run, which costs more captures.
+    The user's methods are first guessed by name, so that one capture is enough. Other code is reached only once a
+    capture has seen its lines run. Guesses can reach too much: `model.train()` also reaches `Trainer.train`, and with
+    it the loop's counters and loaders. So `narrow` names make none, which costs more captures.
     """
 
     def __init__(self, narrow: bool = False) -> None:
@@ -25,11 +27,12 @@ class Names:
         self.called: set[str] = set()
         self.tallied: set[str] = set()
         self.reflective = False  # the code builds names as it runs
-        self._ran: set[CodeType] = set()
+        self.ran: dict[CodeType, set[int]] = {}  # the lines of each
+        self._lessons = 0
 
     @property
     def version(self) -> int:
-        return len(self.used) + len(self.called) + len(self.tallied) + len(self._ran) + self.reflective
+        return len(self.used) + len(self.called) + len(self.tallied) + self._lessons + self.reflective
 
     def add(self, uses: code.Uses) -> None:
         self.used |= uses.attributes
@@ -37,34 +40,43 @@ class Names:
         self.tallied |= uses.tallied_attributes
         self.reflective |= uses.reflective
 
-    def may_run(self, function: CodeType) -> bool:
-        return not self.narrow or function in self._ran
+    def names(self, name: str, value: object) -> bool:
+        """Whether the code names this attribute. `optimizer.step()` does not read a number that is called `step`."""
+        return name in self.used or (name in self.called and (callable(value) or hasattr(type(value), "__get__")))
 
-    def may_read(self, name: str, value: object) -> bool:
-        """`optimizer.step()` does not read a number that is also called `step`."""
-        if name in self.used or (name in self.called and (callable(value) or hasattr(type(value), "__get__"))):
-            return True
+    def may_compute(self, name: str) -> bool:
         return self.reflective and name not in self.tallied and name[:2] != "__"
 
     @property
     def can_learn(self) -> bool:
-        return sys.getprofile() is None  # a thread has room for one profiler
+        return sys.gettrace() is None or sys.getprofile() is None
 
     @contextlib.contextmanager
-    def learning(self) -> Iterator[None]:
-        """Note the functions that run, apart from those that each replay runs again, such as a scheduler's."""
-        if not self.narrow:
-            yield
-            return
-        seen: dict[CodeType, dict[str, Any]] = {}
+    def learning(self, unread: Set[CodeType]) -> Iterator[None]:
+        """Note the lines that run, apart from those that each replay runs again, such as a scheduler's. If a new one
+        is in code that the guards left `unread`, the version changes."""
+        seen: dict[CodeType, set[int]] = defaultdict(set)
+        by_line = sys.gettrace() is None  # a debugger's or a coverage tool's must stay, and a profiler sees only calls
 
-        def note(frame: FrameType, event: str, _: object) -> None:
-            if event == "call" and repeat.current.capture is not None:
-                seen[frame.f_code] = frame.f_globals
+        def on_line(frame: FrameType, event: str, _: object) -> Any:
+            seen[frame.f_code].add(frame.f_lineno)
+            return on_line
 
-        sys.setprofile(note)
+        def on_call(frame: FrameType, event: str, _: object) -> Any:
+            if event != "call" or repeat.current.capture is None or kinds.is_trusted(frame.f_globals):
+                return None
+            if not by_line:
+                seen[frame.f_code].update(line for _, _, line in frame.f_code.co_lines() if line)
+            return on_line(frame, event, None)
+
+        install = sys.settrace if by_line else sys.setprofile
+        install(on_call)
         try:
             yield
         finally:
-            sys.setprofile(None)
-        self._ran.update(each for each, namespace in seen.items() if code.is_users(namespace))
+            if on_call in (sys.gettrace(), sys.getprofile()):  # unless it met a breakpoint
+                install(None)
+        if any(each in unread and not lines <= self.ran.get(each, set()) for each, lines in seen.items()):
+            self._lessons += 1
+            for each, lines in seen.items():
+                self.ran.setdefault(each, set()).update(lines)

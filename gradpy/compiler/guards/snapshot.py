@@ -6,25 +6,24 @@ are known by their place in the description, so a plan serves whichever ones sta
 
 from __future__ import annotations
 
-import enum
+import builtins
 import functools
-import io
-import os
-import random
+import gc
+import importlib.util
+import pathlib
 import sys
 import weakref
-from collections import deque
-from collections.abc import Iterable, Iterator
-from types import BuiltinMethodType, FunctionType, MethodType, ModuleType
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from types import CodeType, FunctionType, ModuleType
 from typing import Any
 
 import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy.compiler.guards import code
+from gradpy.compiler.guards import code, kinds
 from gradpy.compiler.guards.names import Names
 from gradpy.compiler.guards.watches import ABSENT, Attributes, Watches, slots
-from gradpy.core import devices, dtypes
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lbfgs import LBFGS
 from gradpy.optim.lr_scheduler import LRScheduler
@@ -32,34 +31,23 @@ from gradpy.optim.lr_scheduler import LRScheduler
 MOST_VALUES = 100_000
 MOST_ARRAY_BYTES = 1 << 20
 
-PLAIN = (
-    type(None), type(...), int, float, complex, str, bytes, range, np.generic, np.dtype, enum.Enum, os.PathLike,
-    dtypes.dtype, devices.device,
-)  # fmt: skip
-
-# What the objects that wrap others hold.
-_PARTS: dict[Any, tuple[str, ...]] = {
-    MethodType: ("__func__", "__self__"),
-    functools.partial: ("func", "args", "keywords"),
-    property: ("fget", "fset"),
-    functools.cached_property: ("func",),
-    (staticmethod, classmethod): ("__func__",),
-    slice: ("start", "stop", "step"),
-}
-INTERNAL = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "primitives"))
-_OPAQUE = (*INTERNAL, "gradpy.profiler")
-_UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__")
-_GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
-_MAKES_GENERATOR = {"default_rng", "RandomState", "Random", "SystemRandom"}
-# From Python 3.14 on, a class holds a function that computes its annotations.
-_NEVER_RUN = ("__class__", "__repr__", "__str__", "__init__", "__annotate__", "__annotate_func__")
+_UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__", ".__self__")
+# Not guessed to run. From Python 3.14 on, a class holds a function that computes its annotations.
+_SELDOM_RUN = ("__class__", "__repr__", "__str__", "__init__", "__annotate__", "__annotate_func__")
 
 Path = tuple[Any, ...]  # how a value was reached: () or (the path of its holder, a name or an index)
 
 
 def token(value: Any) -> Any:
     """Equal for plain values that no program can tell apart, which 0.0 and -0.0, or 1 and True, are not."""
-    return type(value), repr(value) if isinstance(value, (float, complex, np.generic)) else value
+    if isinstance(value, (float, complex, np.generic)):
+        return type(value), np.asarray(value).tobytes() if type(value) is not float else value.hex()
+    return type(value), value
+
+
+def is_bare(value: object) -> bool:
+    """Whether its token says all about it. An enum, or a subclass of `str`, has attributes and methods too."""
+    return isinstance(value, kinds.PLAIN) and kinds.is_stateless(type(value).__module__)
 
 
 def spelled(path: Path) -> str:
@@ -78,22 +66,37 @@ class Snapshot:
         self.tensors: list[Tensor] = []
         self.tensor_paths: list[Path] = []
         self.objects: list[Any] = []
+        self.places: dict[int, int] = {}  # in `objects`, by identity
         self.watches = Watches()
         self.logs: list[list[Any]] = []  # lists that are only appended to
         self.counters: list[tuple[Any, str]] = []  # entries of mappings, which are only counted up or down
         self.options: list[tuple[dict[str, Any], str, Any]] = []  # of optimizers, which the user's code names
-        self.generators: list[Any] = []  # Python's and NumPy's
+        self.unread: set[CodeType] = set()  # within reach, but read only as far as it has been seen to run
         self.problem = ""
         self._names = names
-        self.places: dict[int, int] = {}  # in `objects`, by identity
         self._waiting: deque[tuple[Any, Path]] = deque([(root, () if name is None else ((), name))])
         self._last: deque[tuple[Any, Path]] = deque()  # optimizers, as a model has better names for its parameters
+        # The fields of libraries' objects that only a computed name could reach. What lies behind them is watched as
+        # far as it is understood, or any `getattr` would find the locks and streams behind a logger.
+        self._unlikely: deque[tuple[Any, Path]] = deque()
+        self._walk(strict=True)
+        self._waiting, self._unlikely = self._unlikely, self._unlikely
+        self._walk(strict=False)
+        self._waiting.clear()
+
+    def _walk(self, strict: bool) -> None:
         while (self._waiting or self._last) and not self.problem:
             value, self._path = (self._waiting or self._last).popleft()
-            self._visit(value)
+            if id(value) in self.places:
+                self._note(self.places[id(value)])
+            elif is_bare(value) or value is ABSENT:
+                self._note(token(value))
+            elif isinstance(value, Tensor) or kinds.is_understood(value):
+                self._visit(value)
+            elif strict:
+                self.problem = kinds.objection_to(value, spelled(self._path) or "a function")
             if len(self.key) + len(self._waiting) > MOST_VALUES:
                 self.problem = f"can reach more than {MOST_VALUES:,} Python values, such as {spelled(self._path)}"
-        self._waiting.clear()
 
     def _note(self, *description: Any) -> None:
         self.key.append(description)
@@ -115,123 +118,148 @@ class Snapshot:
         self._follow(entries.items())
 
     def _visit(self, value: Any) -> None:
-        if isinstance(value, (tuple, enum.Enum)) and type(value) is not tuple:  # it may have methods
-            self._follow([("__class__", type(value))])
-        elif isinstance(value, type) and self._path[1:] != ("__class__",) and code.is_users_class(value):
-            self._follow([("__init__", getattr(value, "__init__"))])  # noqa: B009  # the code may make one
-        if isinstance(value, PLAIN) or value is ABSENT:
-            return self._note(token(value))
-        if isinstance(value, tuple):
-            self._note(type(value), len(value))
+        if type(value) is tuple:  # equal ones may or may not be one object
+            self._note(tuple, len(value))
             return self._follow(enumerate(value))
-        if id(value) in self.places:
-            return self._note(self.places[id(value)])
         self.places[id(value)] = len(self.objects)
         self.objects.append(value)
         if isinstance(value, Tensor):
             self._tensor(value)
-        elif isinstance(value, (dict, list, set, deque)):
-            self._container(value)
         elif isinstance(value, FunctionType):
             self._function(value)
-        elif isinstance(value, (type, ModuleType)):
-            self._namespace(value)
-        elif isinstance(value, np.ndarray):
-            self._array(value)
-        elif isinstance(value, (frozenset, bytearray)):
-            self._note(self.watches.probe(value.copy))
-        elif isinstance(value, _GENERATORS):
+        elif isinstance(value, type):
+            self._class(value)
+        elif isinstance(value, ModuleType):
+            self._module(value)
+        elif kinds.is_opaque(value):
             self._note_identity(value)
-            self.generators.append(value)
-            if isinstance(value, random.SystemRandom):
-                self.problem = f"uses the system's random numbers, through {spelled(self._path)}"
-        elif isinstance(value, BuiltinMethodType):
-            self._note(value.__qualname__)
-            self._follow([("__self__", value.__self__)])
-        elif isinstance(value, Iterator) and not isinstance(value, io.IOBase):
-            self.problem = f"uses the iterator {spelled(self._path)}"
-        elif parts := next((parts for kind, parts in _PARTS.items() if isinstance(value, kind)), None):
+        elif isinstance(value, (np.ndarray, bytearray)):
+            self._array(value)
+        elif isinstance(value, kinds.CACHE):
+            self._cache(value)
+        elif isinstance(value, kinds.VIEWS):
+            self._note(type(value))
+            self._follow(enumerate(gc.get_referents(value)))
+        elif parts := next((parts for kind, parts in kinds.PARTS.items() if isinstance(value, kind)), None):
             self._note(type(value))
             self._follow((part, getattr(value, part)) for part in parts)
         else:
+            self._contents(value)
             self._instance(value)
 
     def _tensor(self, tensor: Tensor) -> None:
         self._note(Tensor)
         self.tensors.append(tensor)
         self.tensor_paths.append(self._path)
-        self.watches.size(vars(tensor))
         if own := vars(tensor):
-            self._follow_entries(vars(tensor), self._named(vars(tensor), sorted(own)))
-        if code.is_users_class(type(tensor)):
+            self._follow_entries(own, self._named(own, sorted(own)), growing=True)
+        else:
+            self.watches.size(own)
+        if not kinds.is_stateless(type(tensor).__module__):
             self._follow([("__class__", type(tensor))])
         if tensor._leaf:
             self._follow_entries(vars(tensor._leaf), ["hooks"])
 
-    def _container(self, container: Any) -> None:
-        self._note(type(container), len(container))
-        self.watches.whole(container)
-        if isinstance(container, dict):
-            self._follow((key if isinstance(key, str) else i, each) for i, (key, each) in enumerate(container.items()))
-        self._follow(enumerate(container))
-        if type(container).__module__ not in ("builtins", "collections"):
-            self._instance(container)
+    def _contents(self, value: Any) -> None:
+        """What an object holds apart from its attributes."""
+        if isinstance(value, kinds.PLAIN):
+            self._note(token(value))
+        elif isinstance(value, (tuple, frozenset)):
+            self._note(len(value))
+            self._follow(enumerate(value))
+        elif isinstance(value, kinds.CONTAINERS):
+            contents = self.watches.whole(value)
+            self._note(len(contents), value.maxlen if isinstance(value, deque) else None)
+            if isinstance(contents, dict):
+                self._follow((key if isinstance(key, str) else i, x) for i, (key, x) in enumerate(contents.items()))
+            if isinstance(value, defaultdict):
+                self._follow([("default_factory", value.default_factory)])
+            self._follow(enumerate(contents))
 
-    def _array(self, array: np.ndarray) -> None:
-        if array.nbytes > MOST_ARRAY_BYTES or array.dtype.hasobject:
-            self.problem = f"uses the NumPy array {spelled(self._path)}, which is too large to compare at each call"
+    def _array(self, array: Any) -> None:
+        if np.asarray(array).nbytes > MOST_ARRAY_BYTES:
+            self.problem = f"uses the array {spelled(self._path)}, which is too large to compare at each call"
         else:
-            self._note(self.watches.probe(lambda: (array.dtype, array.shape, array.tobytes())))
+            self._note(self.watches.probe(lambda: ((now := np.asarray(array)).dtype, now.shape, now.tobytes())))
+
+    def _cache(self, cache: Any) -> None:
+        """The results that an `lru_cache` holds are within reach."""
+        self._note_identity(cache)
+        self._follow([("__wrapped__", cache.__wrapped__)])
+        if not kinds.is_stateless(cache.__module__):
+            self.watches.size(_CacheSize(cache))
+            self._follow(enumerate(_results_in(cache)))
 
     def _function(self, function: FunctionType) -> None:
         self._note_identity(function.__code__)
-        users = code.is_users(function.__globals__)
-        if users:
-            self._follow_entries(vars(function), self._named(vars(function)), growing=True)
-            if not self._names.may_run(function.__code__):
-                return None
-        self._follow([("__defaults__", function.__defaults__), ("__kwdefaults__", function.__kwdefaults__)])
-        if function.__globals__.get("__name__", "").startswith("gradpy.") and hasattr(function, "__wrapped__"):
-            return self._follow([("__wrapped__", function.__wrapped__)])
-        uses = code.uses(function.__code__) if users else None
-        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
-            contents = Attributes(cell)
-            if not (uses and uses.cells.get(name) and self._is_tally(contents.get("cell_contents", ABSENT))):
+        known, fields = function.__globals__, vars(function)
+        cells = dict(zip(function.__code__.co_freevars, map(Attributes, function.__closure__ or ())))
+        if kinds.is_trusted(known):  # it has no state of its own, but may call what it was given
+            if "__wrapped__" in fields:
+                return self._follow([("__wrapped__", fields["__wrapped__"])])
+            return self._follow((name, cell.get("cell_contents", ABSENT)) for name, cell in cells.items())
+        guessed = kinds.is_users(known) and not self._names.narrow
+        if not guessed:
+            self.unread.update(code.nested(function.__code__))
+        self._follow_entries(fields, self._named(fields), growing=True)
+        if not guessed and function.__code__ not in self._names.ran:
+            return None
+        self._names.add(uses := code.uses(function.__code__, None if guessed else self._names.ran))
+        self._follow_entries(Attributes(function), ["__code__", "__defaults__", "__kwdefaults__"])
+        for name, cell in cells.items():
+            if name in uses.cells and not (uses.cells[name] and self._is_tally(cell.get("cell_contents", ABSENT))):
                 self._note(name)
-                self._follow([(name, self.watches.entries(contents, ["cell_contents"])["cell_contents"])])
-        if uses:
-            self._names.add(uses)
-            known = function.__globals__
-            names = [name for name, tally in uses.globals.items() if not (tally and self._tallies(known, name))]
-            self._follow_entries(known, names)
-            self._follow((name, sys.modules.get(name)) for name in uses.imports)
-            if not _MAKES_GENERATOR.isdisjoint(uses.names):
-                self.problem = f"makes a random generator of Python's or NumPy's, in {function.__name__}. Use gradpy's"
+                self._follow([(name, self.watches.entries(cell, ["cell_contents"])["cell_contents"])])
+        names = [name for name, tally in uses.globals.items() if not (tally and self._tallies(known, name))]
+        self._follow_entries(known, names)
+        natives = ((name, vars(builtins).get(name)) for name in names if name not in known)
+        self._follow((name, each) for name, each in natives if not kinds.is_understood(each))
+        for name in uses.imports:
+            if name[:1] != "." or known.get("__package__"):
+                module = importlib.util.resolve_name(name, known.get("__package__"))
+                self._follow_entries(sys.modules, {module.partition(".")[0]: None, module: None})
 
-    def _namespace(self, owner: type | ModuleType) -> None:
-        self._note_identity(owner)
-        if isinstance(owner, ModuleType):
-            if code.is_users(vars(owner)):
-                self.watches.size(vars(owner))
-                self._follow_entries(vars(owner), self._named(vars(owner)))
-        elif code.is_users_class(owner):
-            special = [name for name in vars(owner) if _runs_unnamed(name, vars(owner)[name])]
-            inherited = _library_attributes(owner)
-            named = [name for name in vars(owner) if name in inherited and not name.startswith("__")]
-            members = Attributes(owner)
-            self.watches.size(vars(owner))
-            self._follow_entries(members, [*self._named(members), *special, *named])
-            self._follow(("__class__", base) for base in owner.__bases__)
+    def _module(self, module: ModuleType) -> None:
+        self._note_identity(module)
+        fields = vars(module)
+        self.watches.size(fields)
+        hook = [name for name in ["__getattr__"] if name in fields]
+        self._follow_entries(fields, [*self._named(fields, computed=kinds.is_users(fields)), *hook])
+
+    def _class(self, kind: type) -> None:
+        self._note_identity(kind)
+        if kinds.native_base(kind) is kind or str(kind.__module__).startswith(kinds.INTERNAL):
+            return
+        users, members = kinds.is_users(kinds.namespace_of(kind)), Attributes(kind)
+        names = dict.fromkeys(self._named(members, computed=users))
+        made = self._path[1:] != ("__class__",)  # the code names it, so it may make one
+        for name, member in vars(kind).items():
+            codes = {each.__code__ for each in kinds.functions_in(member) if not kinds.is_trusted(each.__globals__)}
+            special = name.startswith("__") and callable(member) and name not in _SELDOM_RUN
+            inherited = users and name in kinds.trusted_attributes(kind) and not name.startswith("__")
+            if (
+                (users and (special or (made and name == "__init__")))
+                or inherited
+                or not codes.isdisjoint(self._names.ran)
+            ):
+                names[name] = None
+            elif name not in names:
+                self.unread |= codes
+        self.watches.size(vars(kind))
+        self._follow_entries(members, names)
+        self._follow(("__base__" if made else "__class__", each) for each in kind.__bases__)
+        self._follow([("__class__", type(kind))])
 
     def _instance(self, value: Any) -> None:
         kind, fields = type(value), getattr(value, "__dict__", None)
-        if kind.__module__.startswith(_OPAQUE) or (fields is None and not code.is_users_class(kind)):
-            return self._note_identity(value)
         self._follow([("__class__", kind)])
-        if slots(kind) and code.is_users_class(kind):
-            self._follow_entries(Attributes(value), self._named(Attributes(value)))
+        if isinstance(value, pathlib.PurePath) or (fields is None and kinds.native_base(kind) is kind):
+            return  # a path's fields only remember what follows from its text
+        self.watches.form(value)
+        if slots(kind):
+            self._fields(kind, Attributes(value))
         if not isinstance(fields, dict):
-            return self._note_identity(value)
+            return
         if isinstance(value, FusedOptimizer):
             self._optimizer(value)
         elif isinstance(value, LRScheduler):  # each replay steps it, so only what the user's code reads matters
@@ -242,9 +270,18 @@ class Snapshot:
         elif kind.__module__.startswith("gradpy.compiler.compiled"):
             self._follow_entries(fields, [name for name in self._named(fields) if name[0] != "_" or name[1] == "_"])
         else:
-            library = fields if kind.__module__.startswith("gradpy.") else _library_attributes(kind)
-            named = set(self._named(fields))
-            self._follow_entries(fields, [name for name in fields if name in named or name in library], growing=True)
+            self._fields(kind, fields)
+
+    def _fields(self, kind: type, fields: Any) -> None:
+        """Trusted code is not read, so it may use any field of its own classes."""
+        namespace = kinds.namespace_of(kind)
+        trusted = fields if kinds.is_trusted(namespace) and kinds.native_base(kind) is not kind else ()
+        ours = kinds.is_users(namespace) or kinds.is_trusted(namespace)
+        used = {*self._named(fields, computed=ours), *trusted, *kinds.trusted_attributes(kind)}
+        self._follow_entries(fields, [name for name in fields if name in used], growing=isinstance(fields, dict))
+        if computed := [name for name in fields if name not in used and self._names.may_compute(name)]:
+            self._note(*computed)
+            self._unlikely += [(x, (self._path, name)) for name, x in self.watches.entries(fields, computed).items()]
 
     def _optimizer(self, optimizer: FusedOptimizer) -> None:
         """Its numbers reach kernels anew at each replay, so all that matters of one is whether it is zero."""
@@ -261,13 +298,14 @@ class Snapshot:
             self._follow_entries(group, [name for name in group if name not in numbers or name in named])
             self._note(self.watches.probe(functools.partial(_switched_on, group)))
 
-    def _named(self, fields: Any, among: Iterable[str] | None = None) -> list[str]:
-        """The attributes that the user's code may read or set."""
+    def _named(self, fields: Any, among: Iterable[str] | None = None, computed: bool = True) -> list[str]:
+        """The attributes that the code may read or set, also by a name that it has `computed`."""
         names = self._names
         return [
             name
             for name in list(fields if among is None else among)
-            if names.may_read(name, fields.get(name, ABSENT))
+            if names.names(name, fields.get(name, ABSENT))
+            or (computed and names.may_compute(name))
             or (name in names.tallied and not self._tallies(fields, name))
         ]
 
@@ -290,14 +328,22 @@ class Snapshot:
         return isinstance(value, (int, float))
 
 
-def _runs_unnamed(name: str, member: object) -> bool:
-    """Whether Python itself calls this method. A constructor is followed only where the code names the class."""
-    return name.startswith("__") and callable(member) and name not in _NEVER_RUN
+def _results_in(cache: Any) -> list[Any]:
+    """With their arguments. A bounded cache's table holds only links, and the collector sees its entries directly."""
+    held = [x for x in gc.get_referents(cache) if x is not vars(cache) and not isinstance(x, type)]
+    if cache.cache_info().maxsize is None:
+        return [tuple(each.items()) for each in held if type(each) is dict]
+    return [
+        x for x in held if not (type(x) is dict and all(type(v).__name__ == "_lru_list_elem" for v in x.values()) and x)
+    ]
 
 
-def _library_attributes(kind: type) -> frozenset[str]:
-    bases = [base for base in kind.__mro__ if base.__module__.startswith("gradpy.")]
-    return frozenset().union(*map(code.library_attributes, bases))
+class _CacheSize:
+    def __init__(self, cache: Any) -> None:
+        self._info = cache.cache_info
+
+    def __len__(self) -> int:
+        return int(self._info().currsize)
 
 
 def _is_numeric(option: object) -> bool:

@@ -2,43 +2,49 @@
 
 from __future__ import annotations
 
-import contextlib
+import functools
 import itertools
 import operator
+from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from types import MemberDescriptorType
+from types import FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 ABSENT = object()
-CONTENTS = object()  # the key of a change to a list or a set
+CONTENTS = object()  # the key of a change to a list or a set, or to the order of a dict
 
 
 def slots(kind: type) -> list[str]:
-    members = (each for base in kind.__mro__ for each in vars(base).items())
+    members = (each for base in kind.__mro__ if "__slots__" in vars(base) for each in vars(base).items())
     return [name for name, member in members if type(member) is MemberDescriptorType and name[:2] != "__"]
 
 
 class Attributes:
-    """The attributes of a class, a cell or an object with slots, as a mapping."""
+    """The attributes of a class, a function, a cell or an object with slots, as a mapping."""
 
     def __init__(self, owner: object) -> None:
         self._owner = owner
-
-    def get(self, name: str, default: object) -> Any:
-        if isinstance(self._owner, type):
-            return vars(self._owner).get(name, default)
-        with contextlib.suppress(AttributeError, ValueError):  # an empty slot or cell
-            return object.__getattribute__(self._owner, name)
-        return default
+        self.get: Callable[[str, object], Any] = functools.partial(_slot, owner)
+        if isinstance(owner, type):
+            self.get = vars(owner).get
+        elif isinstance(owner, FunctionType):
+            self.get = functools.partial(getattr, owner)
 
     def __iter__(self) -> Iterator[str]:
         return iter(vars(self._owner) if isinstance(self._owner, type) else slots(type(self._owner)))
 
     def __setitem__(self, name: str, value: object) -> None:
-        setattr(self._owner, name, value)
+        (setattr if isinstance(self._owner, type) else object.__setattr__)(self._owner, name, value)
 
     def __delitem__(self, name: str) -> None:
-        delattr(self._owner, name)
+        (delattr if isinstance(self._owner, type) else object.__delattr__)(self._owner, name)
+
+
+def _slot(owner: object, name: str, default: object) -> Any:
+    try:
+        return object.__getattribute__(owner, name)
+    except (AttributeError, ValueError):  # an empty slot or cell
+        return default
 
 
 class Change(NamedTuple):
@@ -54,22 +60,29 @@ class Watches:
         self.containers: list[Any] = []
         self._before: list[Any] = []
         self._known: dict[int, Collection[Any]] = {}  # all the keys of the mappings in which a new one counts
+        self._ordered: set[int] = set()
         # The same again, laid out so that `unchanged` runs no Python for each entry.
         self._getters: list[Callable[..., Any]] = []
         self._keys: list[Any] = []
         self._values: list[Any] = []
         self._sized: list[Any] = []
         self._sizes: list[int] = []
+        self._empty: list[Any] = []
         self._iterables: list[Iterable[Any]] = []
         self._items: list[Any] = []
+        self._owners: list[Any] = []
+        self._classes: list[type] = []
         self._probes: list[tuple[Callable[[], Any], Any]] = []
 
     def entries(self, mapping: Any, keys: Iterable[Any], growing: bool = False) -> dict[Any, Any]:
         """Watch some entries of a mapping, and if it is `growing`, for new ones. Returns the entries."""
         before = {key: mapping.get(key, ABSENT) for key in keys}
-        self._getters += [mapping.get] * len(before)
-        self._keys += before
-        self._values += before.values()
+        if growing and len(before) == len(mapping):  # all of them, which are quicker to walk than to look up
+            self._walked(mapping, mapping.values())
+        else:
+            self._getters += [mapping.get] * len(before)
+            self._keys += before
+            self._values += before.values()
         if growing:
             self._known[len(self.containers)] = set(mapping)
             self.size(mapping)
@@ -77,17 +90,34 @@ class Watches:
         self._before.append(before)
         return before
 
-    def whole(self, container: Any) -> None:
-        """Watch all of a dict, a list, a deque or a set."""
+    def whole(self, container: Any) -> Any:
+        """Watch all of a dict, a list, a deque or a set. Returns its contents as a dict or a list."""
         self.size(container)
-        views = (container, container.values()) if isinstance(container, dict) else (container,)
-        if container:
-            self._iterables += views
-            self._items += itertools.chain(*views)
         if isinstance(container, dict):
-            self._known[len(self.containers)] = set(container)
+            base = _base(container)
+            self._walked(base.keys(container), base.values(container))
+            before: Any = dict(base.items(container))
+            self._known[len(self.containers)] = before
+            self._ordered.add(len(self.containers))
+        else:
+            self._walked(container)
+            before = list(container)
         self.containers.append(container)
-        self._before.append(dict(container) if isinstance(container, dict) else list(container))
+        self._before.append(before)
+        return before
+
+    def _walked(self, *views: Any) -> None:
+        self._iterables += filter(None, views)
+        self._items += itertools.chain(*views)
+
+    def form(self, owner: object) -> None:
+        """Watch an object's class, and which dict holds its attributes. A replay cannot repeat a change to those."""
+        self._owners.append(owner)
+        self._classes.append(type(owner))
+        if hasattr(owner, "__dict__"):
+            self._getters.append(functools.partial(getattr, owner))
+            self._keys.append("__dict__")
+            self._values.append(vars(owner))
 
     def probe(self, read: Callable[[], Any]) -> Any:
         """Watch the result of a function. A replay cannot repeat a change to it."""
@@ -96,38 +126,57 @@ class Watches:
 
     def size(self, container: Any) -> None:
         """Watch for new entries, which a replay does not add."""
-        self._sized.append(container)
-        self._sizes.append(len(container))
+        if size := len(container):
+            self._sized.append(container)
+            self._sizes.append(size)
+        else:
+            self._empty.append(container)
 
     def unchanged(self) -> bool:
         values = map(operator.call, self._getters, self._keys, itertools.repeat(ABSENT))
         return (
-            list(map(len, self._sized)) == self._sizes
+            not any(self._empty)
+            and list(map(len, self._sized)) == self._sizes
             and all(map(operator.is_, values, self._values))
             and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
-            and self.probes_unchanged()
+            and self.repeatable()
         )
 
-    def probes_unchanged(self) -> bool:
-        return all(read() == before for read, before in self._probes)
+    def repeatable(self) -> bool:
+        """Whether `changes` lists all that has changed."""
+        return list(map(type, self._owners)) == self._classes and all([read() == x for read, x in self._probes])
 
     def changes(self) -> Iterator[Change]:
         for number, (container, before) in enumerate(zip(self.containers, self._before)):
             if isinstance(before, list):
-                if len(container) != len(before) or not all(map(operator.is_, container, before)):
+                if not _same(list(container), before):
                     yield Change(number, CONTENTS, list(container))
                 continue
-            added = [key for key in container if key not in self._known[number]] if number in self._known else []
+            now = dict(_base(container).items(container)) if number in self._ordered else container
+            added = [key for key in now if key not in self._known[number]] if number in self._known else []
+            if number in self._ordered and not _same(list(now), [key for key in before if key in now] + added):
+                yield Change(number, CONTENTS, list(now.items()))
+                continue
             for key in (*before, *added):
-                if (value := container.get(key, ABSENT)) is not before.get(key, ABSENT):
+                if (value := now.get(key, ABSENT)) is not before.get(key, ABSENT):
                     yield Change(number, key, value)
 
     def apply(self, change: Change) -> None:
         container = self.containers[change.container]
+        base = _base(container) if isinstance(container, dict) else type(container)
         if change.key is CONTENTS:
-            container.clear()
-            (container.update if isinstance(container, set) else container.extend)(change.value)
+            base.clear(container)
+            (base.extend if hasattr(base, "extend") else base.update)(container, change.value)
         elif change.value is ABSENT:
-            del container[change.key]
+            base.__delitem__(container, change.key)
         else:
-            container[change.key] = change.value
+            base.__setitem__(container, change.key, change.value)
+
+
+def _base(mapping: dict[Any, Any]) -> Any:
+    """The class that holds its entries. A subclass's own methods have had their say during the capture."""
+    return OrderedDict if isinstance(mapping, OrderedDict) else dict
+
+
+def _same(these: list[Any], those: list[Any]) -> bool:
+    return len(these) == len(those) and all(map(operator.is_, these, those))

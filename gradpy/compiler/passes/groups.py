@@ -1,4 +1,4 @@
-"""Pointwise statements that run as one kernel, perhaps at the end of a matrix product."""
+"""Pointwise statements that run as one kernel, perhaps at the end of a product or a reduction."""
 
 from __future__ import annotations
 
@@ -40,12 +40,12 @@ def compute_type(step: Step) -> dtypes.dtype:
 class Group:
     dtype: dtypes.dtype
     statements: tuple[Statement, ...]
-    product: Step | None = None  # its result is the argument of the first statement
+    anchor: Step | None = None  # a product or a reduction, whose first result is the argument of the first statement
 
     @classmethod
     def of(cls, step: Step) -> Group:
         if step.primitive != "pointwise":
-            (out,) = step.writes
+            out = step.writes[0]
             stored = Statement(step, COPY, [out], [nowhere(step.backend, out.layout)])
             group = cls(dtypes.accumulator(out.layout.dtype), (stored,), step)
         else:
@@ -72,7 +72,7 @@ class Group:
             self, statements=tuple(x._replace(outs=moved(x.outs), args=moved(x.args)) for x in self.statements)
         )
 
-    def _along(self, ref: Ref) -> Group:
+    def along(self, ref: Ref) -> Group:
         """The same work, with the dimensions in the order of the memory of `ref`."""
         order = ref.layout.memory_order()
         return self._relaid(lambda layout: layout.permute(order))
@@ -85,16 +85,12 @@ class Group:
 
     def followed_by(self, later: Group) -> Group | None:
         """One group that does the work of both, if an element's thread would need no other thread's results."""
-        if (
-            later.product
-            or later.dtype is not self.dtype
-            or later.writes[0].layout.numel != self.writes[0].layout.numel
-        ):
+        if later.anchor or later.dtype is not self.dtype or later.writes[0].layout.numel != self.writes[0].layout.numel:
             return None
         links = ((a, b) for a in self.writes for b in later.reads + later.writes if a.overlaps(b))
         if not (link := next(links, None)):
             return None
-        first, second = self._along(link[0]), later._along(link[1])
+        first, second = self.along(link[0]), later.along(link[1])
         if first.writes[0].layout.shape != second.writes[0].layout.shape:
             if reshaped := first._shaped_like(second):
                 first = reshaped
@@ -110,12 +106,15 @@ class Group:
             if ref in second.reads
         ):
             return None
-        if self.product and any(a.block is b.block for a in self.product.reads for b in second.writes):
+        if self.anchor and any(a.block is b.block for a in self.anchor.reads for b in second.writes):
             return None
-        return Group(self.dtype, first.statements + second.statements, self.product)
+        extras = {ref.block for ref in self.anchor.writes[1:]} if self.anchor else set()  # other threads write these
+        if not extras.isdisjoint(ref.block for ref in second.reads + second.writes):
+            return None
+        return Group(self.dtype, first.statements + second.statements, self.anchor)
 
     def kernel(self, is_read: IsRead) -> Kernel:
-        group = self._along(self.statements[0].args[0]) if self.product else self
+        group = self.along(self.statements[0].args[0]) if self.anchor else self
         builder = _Builder()
         last_writes = {}
         for statement in group.statements:
@@ -130,17 +129,19 @@ class Group:
         first, kernel = self.statements[0].step, self.kernel(is_read)
         if len(kernel.parts) == 1:
             return first
-        formula = _formula(kernel.parts, kernel.results, len(kernel.args), bool(self.product))
+        formula = _formula(kernel.parts, kernel.results, len(kernel.args), bool(self.anchor))
         ops = tuple(op for each in self.statements for op in each.step.ops)
         reads = [each for each in kernel.args if isinstance(each, Ref)]
-        if not self.product:
+        if not self.anchor:
             args = {"formula": formula, "dtype": self.dtype, "outs": kernel.outs, "args": kernel.args}
             batched = any(each.step.batched for each in self.statements)
             return Step("pointwise", first.backend, args, ops, batched, reads, kernel.outs)
         unused = nowhere(first.backend, first.writes[0].layout)
         args = {name: unused if value is first.writes[0] else value for name, value in first.args.items()}
         args["then"] = Epilogue(formula, kernel.outs, [None, *kernel.args[1:]])  # type: ignore[arg-type]
-        return Step(first.primitive, first.backend, args, ops, False, first.reads + reads[1:], kernel.outs)
+        return Step(
+            first.primitive, first.backend, args, ops, False, first.reads + reads[1:], kernel.outs + first.writes[1:]
+        )
 
 
 def _pairs(first: Group, second: Group) -> Iterator[tuple[Ref, Ref]]:
@@ -190,8 +191,14 @@ class _Builder:
         return self.values[key]
 
 
+def with_result_first(formula: Formula, index: int, others: tuple[int, ...], arity: int) -> Formula:
+    """A formula with one of this one's results, and then some others."""
+    results = tuple((0, each, dtypes.float32) for each in (index, *others))
+    return _formula(((formula, tuple(range(arity))),), results, arity, False)
+
+
 @lru_cache(maxsize=4096)
-def _formula(parts: tuple[Part, ...], results: tuple[Value, ...], arity: int, after_product: bool) -> Formula:
+def _formula(parts: tuple[Part, ...], results: tuple[Value, ...], arity: int, after_anchor: bool) -> Formula:
     """Cached, so that plans for other shapes, and the parameters of one optimizer, share their kernels."""
 
     def fused(*inputs: Expr) -> tuple[Expr, ...]:
@@ -209,5 +216,5 @@ def _formula(parts: tuple[Part, ...], results: tuple[Value, ...], arity: int, af
             done.append([s.settled(each) for each in formula(*map(find, args))])
         return tuple(find(each, to_store=True) for each in results)
 
-    names = [formula.name for formula, _ in parts[after_product:] if formula is not COPY] or ["copy"]
+    names = [formula.name for formula, _ in parts[after_anchor:] if formula is not COPY] or ["copy"]
     return Formula("+".join(names if len(names) <= 5 else [*names[:4], f"{len(names) - 4} more"]), fused, arity)

@@ -13,7 +13,7 @@ from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn.functional.dropout import check_probability
-from gradpy.nn.functional.rnn import CELLS, Run, State, Weights, plain_mode
+from gradpy.nn.functional.rnn import CELLS, Run, State, Weights, plain_mode, run_steps
 from gradpy.nn.modules.options import changed
 from gradpy.nn.modules.recurrent import Recurrent
 from gradpy.nn.utils.rnn import PackedSequence
@@ -162,7 +162,7 @@ def _sweep(
             ended.insert(0, rest)
         elif size > live:  # going backward, shorter ones begin
             state = tuple(cat([each, first[live:size]]) for each, first in zip(state, start))
-        output, state = run.apply(part, state, weights)
+        output, state = run_steps(run, part, state, weights)
         outputs.append(output)
     return _joined(outputs[order]), tuple(_joined(each) for each in zip(state, *ended))
 

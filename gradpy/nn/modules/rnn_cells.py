@@ -9,7 +9,7 @@ from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn.functional.linear import linear
-from gradpy.nn.functional.rnn import CELLS, Run, plain_mode
+from gradpy.nn.functional.rnn import CELLS, Run, plain_mode, run_steps
 from gradpy.nn.modules.options import changed
 from gradpy.nn.modules.recurrent import Recurrent
 
@@ -44,7 +44,7 @@ class RNNCellBase(Recurrent):
         if not batched:
             input, state = input.unsqueeze(0), tuple(each.unsqueeze(0) for each in state)
         projected = linear(input, weights.weight_ih, weights.bias_ih)
-        _, state = Run(CELLS[self.mode], 1, len(input)).apply(projected, state, weights)
+        _, state = run_steps(Run(CELLS[self.mode], 1, len(input)), projected, state, weights)
         if not batched:
             state = tuple(standalone(each.squeeze(0)) for each in state)
         return state if self.mode == "LSTM" else state[0]

@@ -35,7 +35,8 @@ def _gradients(parameters: Tensor | Iterable[Tensor]) -> list[Tensor]:
 def clip_grad_value_(parameters: Tensor | Iterable[Tensor], clip_value: float, foreach: bool | None = None) -> None:
     """Limit each element of each gradient to the range from `-clip_value` to `clip_value`."""
     limit = float(clip_value)
-    update_each(_CLAMP, [([grad], (grad, -limit, limit)) for grad in _gradients(parameters)])
+    grads = _gradients(parameters)
+    update_each(_CLAMP, [grads], grads, -limit, limit)
 
 
 @no_grad()
@@ -60,7 +61,7 @@ def clip_grad_norm_(
             f"clip_grad_norm_: the total norm of order {norm_type} is non-finite, so the gradients cannot be "
             "clipped. Pass error_if_nonfinite=False to scale them by it anyway."
         )
-    update_each(_SHRINK, [([grad], (grad, norm, float(max_norm))) for grad in grads])
+    update_each(_SHRINK, [grads], grads, norm, float(max_norm))
     return norm.to(common_dtype(grads))
 
 
@@ -79,6 +80,6 @@ def _powers(grads: list[Tensor], power: float) -> Tensor:
     """`abs(grad) ** power` of all the gradients side by side, so that one reduction serves them all."""
     sizes = [grad.numel() for grad in grads]
     scratch = max(grads, key=Tensor.element_size).new_empty(sum(sizes), dtype=accumulator(common_dtype(grads)))
-    calls = [([part.view(grad.shape)], (grad, power)) for grad, part in zip(grads, scratch.split(sizes))]
-    update_each(_POWERS.get(power, _POWER), calls)
+    parts = [part.view(grad.shape) for grad, part in zip(grads, scratch.split(sizes))]
+    update_each(_POWERS.get(power, _POWER), [parts], grads, power)
     return scratch

@@ -236,6 +236,6 @@ def test_small_tensors_share_an_update(gpu, limited, changes):
     want = [[(b * 2).tolist(), (a + b).tolist()] for a, b in pairs]
     before = gpu.stream.launches
     with limited(**changes):
-        update_each(swap, [(pair, (*pair, 2.0)) for pair in pairs])
+        update_each(swap, columns := [list(each) for each in zip(*pairs)], *columns, 2.0)
     assert changes or gpu.stream.launches - before <= 3
     assert [[each.tolist() for each in pair] for pair in pairs] == want

@@ -8,6 +8,7 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, ConvPass, Epilogue
 from gradpy.backends.gpu.kernels import depthwise, gemm
+from gradpy.backends.gpu.kernels.fusion import Tail, finish, room_for, tail_of
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.tiles import Side, Size
 from gradpy.backends.gpu.runtime.limits import Limits
@@ -31,14 +32,14 @@ def conv(
 ) -> None:
     a, b, c = {"forward": (w, x, y), "input_grad": (w, y, x), "weight_grad": (y, x, w)}[which]
     if depthwise.suits(x.layout, w.layout, window):
-        c = gemm.room_for(gpu, c.layout, then, [a, b, bias]) if then else c
+        c = room_for(gpu, c.layout, then, [a, b, bias]) if then else c
         depthwise.depthwise(gpu, which, a, b, bias, c, window)
         if then:
-            gemm.finish(gpu, c, then)
+            finish(gpu, c, then)
         return
     if reordered := which == "input_grad" and _worth_reordering(w.layout, y.layout, window):
         a = w = _by_input(gpu, w, groups)
-    row, tail = bias.layout if bias else None, gemm.tail_of(then)
+    row, tail = bias.layout if bias else None, tail_of(then)
     product = _plan(gpu.limits, which, x.layout, w.layout, y.layout, row, window, groups, reordered, tail)
     gemm.launch(gpu, product, a, b, bias, c, then)
 
@@ -76,7 +77,7 @@ def _plan(
     window: Window,
     groups: int,
     reordered: bool,
-    tail: gemm.Tail | None,
+    tail: Tail | None,
 ) -> gemm.Product:
     images, channels, height, width = x.shape
     _, filters, rows, columns = y.shape

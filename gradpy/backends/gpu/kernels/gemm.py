@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from gradpy.backends.array import Array
 from gradpy.backends.base import Epilogue
 from gradpy.backends.gpu.kernels import tiles
-from gradpy.backends.gpu.kernels.pointwise import pointwise
+from gradpy.backends.gpu.kernels.fusion import Tail, finish, room_for
 from gradpy.backends.gpu.kernels.reduce import reduce
 from gradpy.backends.gpu.kernels.runs import Runs, collapsed, describe, unpacked
 from gradpy.backends.gpu.kernels.tiles import Side, Size
@@ -22,23 +22,12 @@ from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import ceil_div
-from gradpy.formula.formula import Formula
 
 
 class Product(NamedTuple):
     plan: LaunchPlan
     splits: int
     finishes: bool = False  # whether the kernel has the epilogue in it
-
-
-Tail = tuple[Formula, tuple[Layout | None, ...]]  # an epilogue's layouts, with None for the product and for scalars
-
-
-def tail_of(then: Epilogue | None) -> Tail | None:
-    return then and (
-        then.formula,
-        tuple([x.layout if isinstance(x, Array) else None for x in (*then.outs, *then.args)]),
-    )
 
 
 def launch(
@@ -58,20 +47,6 @@ def launch(
         partial = gpu.empty(contiguous(dtypes.accumulator(c.layout.dtype), (product.splits, c.layout.numel)))
         gpu.launch(product.plan, [partial, *inputs])
         reduce(gpu, "sum", partial, (0,), c)
-
-
-def room_for(gpu: Runtime, c: Layout, then: Epilogue, inputs: Sequence[Array | None]) -> Array:
-    """Where a product waits for an epilogue that is a kernel of its own: in that one's result, if it can."""
-    out, *others = then.outs
-    alone = all(x.storage.data is not out.storage.data for x in (*others, *then.args, *inputs) if isinstance(x, Array))
-    fits = out.layout.dtype is c.dtype and out.layout.is_contiguous and not out.layout.offset
-    return Array(out.storage, c) if alone and fits else gpu.empty(c)
-
-
-def finish(gpu: Runtime, c: Array, then: Epilogue) -> None:
-    """Run an epilogue as a kernel of its own."""
-    args: list[Any] = [c.reshaped(then.outs[0].layout.shape), *then.args[1:]]
-    pointwise(gpu, then.formula, c.layout.dtype, then.outs, args)
 
 
 def plan(

@@ -8,6 +8,7 @@ from functools import lru_cache, partial
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Epilogue
 from gradpy.backends.gpu.kernels import gemm
+from gradpy.backends.gpu.kernels.fusion import Tail, tail_of
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.tiles import Side, Size, few_rows
 from gradpy.backends.gpu.runtime.limits import Limits
@@ -34,7 +35,7 @@ def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, the
         a, b = (Array(x.storage, _transposed(x.layout)) for x in (b, a))
     row = bias.layout if bias else None
     gemm.launch(
-        gpu, _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, gemm.tail_of(then)), a, b, bias, out, then
+        gpu, _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, tail_of(then)), a, b, bias, out, then
     )
 
 
@@ -76,7 +77,7 @@ def _padded(x: Layout) -> Layout | None:
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout, swapped: bool, tail: gemm.Tail | None
+    limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout, swapped: bool, tail: Tail | None
 ) -> gemm.Product:
     (*batch, m, k), n = a.shape, b.shape[-1]
     space = Space.of("batch", tuple(batch), a=a.strides[:-2], b=b.strides[:-2])

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 from gradpy.backends.array import Array
-from gradpy.backends.base import Norm
+from gradpy.backends.base import Epilogue, Norm
+from gradpy.backends.gpu.kernels import fusion
 from gradpy.backends.gpu.kernels.statistics import SMALL, keeps_busy
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, run_width
 from gradpy.backends.gpu.runtime.regions import Operand, pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
@@ -31,9 +33,17 @@ def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
 
 
 def normalize(
-    gpu: Runtime, norm: Norm, x: Array, weight: Array | None, bias: Array | None, out: Array, mean: Array, var: Array
+    gpu: Runtime,
+    norm: Norm,
+    x: Array,
+    weight: Array | None,
+    bias: Array | None,
+    out: Array,
+    mean: Array,
+    var: Array,
+    then: Epilogue | None = None,
 ) -> None:
-    _launch(gpu, norm, {"x": x, "weight": weight, "bias": bias, "out": out, "means": mean, "variances": var})
+    _launch(gpu, norm, {"x": x, "weight": weight, "bias": bias, "means": mean, "variances": var}, out, then)
 
 
 def normalize_grad(
@@ -47,19 +57,27 @@ def normalize_grad(
     out: Array,
     slopes: Array,
     levels: Array | None,
+    then: Epilogue | None = None,
 ) -> None:
     given = {"x": x, "grad": grad, "weight": weight, "means": mean, "variances": var}
-    _launch(gpu, norm, given | {"out": out, "slopes": slopes, "levels": levels})
+    _launch(gpu, norm, given | {"slopes": slopes, "levels": levels}, out, then)
 
 
-def _launch(gpu: Runtime, norm: Norm, named: dict[str, Array | None]) -> None:
-    arrays = {name: each for name, each in named.items() if each}
-    layouts = tuple([(name, each.layout) for name, each in arrays.items()])
-    gpu.launch(_plan(gpu.limits, norm._replace(eps=0), layouts), list(arrays.values()), [norm.eps])
+def _launch(gpu: Runtime, norm: Norm, named: dict[str, Array | None], out: Array, then: Epilogue | None) -> None:
+    layouts = (*[(name, each.layout) for name, each in named.items() if each], ("out", out.layout))
+    arrays = [each for each in named.values() if each]
+    if (plan := _plan(gpu.limits, norm[:-1], layouts, then and fusion.tail_of(then))) is not None:
+        fusion.launch(gpu, plan, arrays if then else [*arrays, out], [norm.eps], then)
+    elif then:
+        _launch(gpu, norm, named, out := fusion.room_for(gpu, out.layout, then, arrays), None)
+        fusion.finish(gpu, out, then)
 
 
 @lru_cache(maxsize=CACHE_SIZE)
-def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> LaunchPlan:
+def _plan(
+    limits: Limits, settings: tuple[Any, ...], named: tuple[tuple[str, Layout], ...], tail: fusion.Tail | None
+) -> LaunchPlan | None:
+    norm = Norm._make((*settings, 0.0))
     layouts = dict(named)
     outer, groups, inner = layouts["x"].shape
     varies, backward = norm.spread < inner, "grad" in layouts
@@ -73,10 +91,11 @@ def _plan(limits: Limits, norm: Norm, named: tuple[tuple[str, Layout], ...]) -> 
     width = min(run_width(limits, x, inner, norm.spread if norm.spread > 1 else 0) for name, x in named if name in wide)
     lanes = lanes_for(limits, inner // width)
     written = ("out", "slopes", "levels") if backward else ("out", "means", "variances")
-    return make_plan(
+    return fusion.fused_plan(
         limits,
         "normalize",
         [Operand(name, each, width if name in wide else 1, writable=name in written) for name, each in named],
+        {"out": tail},
         name=norm.op + "_backward" * backward,
         jobs=groups * lanes,
         threads=8 if limits.software and groups < 256 else None,

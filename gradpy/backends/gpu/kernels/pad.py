@@ -5,7 +5,6 @@ from __future__ import annotations
 from functools import lru_cache
 
 from gradpy.backends.array import Array
-from gradpy.backends.gpu.kernels.runs import in_range
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
@@ -17,7 +16,7 @@ _LARGE = 2**16  # elements whose wide stores win back the time that they take to
 
 
 def pad(gpu: Runtime, x: Array, before: Shape, how: str, value: float, out: Array) -> None:
-    gpu.launch(_plan(gpu.limits, x.layout, before, how, out.layout), [x, out], [in_range(value)])
+    gpu.launch(_plan(gpu.limits, x.layout, before, how, out.layout), [x, out], [value])
 
 
 @lru_cache(maxsize=CACHE_SIZE)

@@ -2,88 +2,88 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import compress
-from operator import attrgetter
 from typing import Any
 
 from gradpy.backends.array import Array
-from gradpy.backends.base import PointwiseCall
 from gradpy.backends.gpu.kernels.pointwise import pointwise
-from gradpy.backends.gpu.kernels.runs import Access, formula_constants, in_range
+from gradpy.backends.gpu.kernels.runs import Access, formula_constants
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.backends.gpu.runtime.shaders import element_type
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import ceil_div
 from gradpy.formula.formula import Formula
 
-_LAYOUT = attrgetter("layout")
 _MOST_SETS = 8
 _NARROW = 1024  # elements too few for wide loads to win back the time that they take to compile
 
 Slots = tuple[int | None, ...]  # for each result and argument, which of a call's arrays it is; None for a scalar
 
 
-def pointwise_each(gpu: Runtime, formula: Formula, calls: Sequence[PointwiseCall]) -> None:
-    alike: dict[Any, list[list[Any]]] = defaultdict(list)
-    for outs, args in calls:
-        operands = (*outs, *args)
-        is_array, is_scalar = _kinds(tuple(map(type, operands)))
-        arrays = list(compress(operands, is_array))
-        distinct = list(dict.fromkeys(arrays))
-        if _is_simple(gpu.limits, tuple(map(_LAYOUT, distinct))):
-            alike[is_array, tuple(map(distinct.index, arrays)), tuple(compress(operands, is_scalar))].append(distinct)
+def pointwise_each(gpu: Runtime, formula: Formula, outs: Sequence[list[Array]], args: Sequence[list[Any]]) -> None:
+    columns: list[list[Array]] = []
+    slots: list[int | None] = []
+    for each in (*outs, *args):
+        if type(each[0]) is Array and each not in columns:
+            columns.append(each)
+        slots.append(columns.index(each) if type(each[0]) is Array else None)
+    sets = list(zip(*columns))
+    numbers = list(zip(*(each for each in args if type(each[0]) is not Array))) or [()] * len(sets)
+    kinds = tuple(map(dict[Any, int]().setdefault, numbers, itertools.count()))  # the first call with equal numbers
+    layouts = tuple([each.layout for arrays in sets for each in arrays])
+    for calls, plan in _plans(gpu.limits, formula, tuple(slots), layouts, kinds):
+        first = calls[0]
+        if plan is None:
+            results = [each[first] for each in outs]
+            pointwise(gpu, formula, results[0].layout.dtype, results, [each[first] for each in args])
         else:
-            pointwise(gpu, formula, outs[0].layout.dtype, outs, args)
-    for (is_array, places, numbers), sets in alike.items():
-        layouts, scalars = tuple([tuple(map(_LAYOUT, arrays)) for arrays in sets]), list(map(in_range, numbers))
-        for chosen, plan in _plans(gpu.limits, formula, is_array, places, layouts):
-            gpu.launch(plan, [each for number in chosen for each in sets[number]], scalars)
+            gpu.launch(plan, [each for call in calls for each in sets[call]], numbers[first])
 
 
-@lru_cache(maxsize=CACHE_SIZE)
-def _kinds(types: tuple[type, ...]) -> tuple[tuple[bool, ...], tuple[bool, ...]]:
-    return tuple(each is Array for each in types), tuple(each is not Array for each in types)
+@lru_cache(maxsize=CACHE_SIZE // 4)
+def _plans(
+    limits: Limits, formula: Formula, slots: Slots, layouts: tuple[Layout, ...], kinds: tuple[int, ...]
+) -> list[tuple[list[int], LaunchPlan | None]]:
+    """Each launch takes as many calls as its bindings and its parameters have room for. Others get no plan."""
+    arrays = len(layouts) // len(kinds)
+    sets = [layouts[first : first + arrays] for first in range(0, len(layouts), arrays)]
+    plans: list[tuple[list[int], LaunchPlan | None]] = []
+    alike: dict[tuple[int, dtypes.dtype], list[int]] = defaultdict(list)
+    for call, each in enumerate(sets):
+        if _is_simple(limits, each):
+            alike[kinds[call], each[0].dtype._compute].append(call)
+        else:
+            plans.append(([call], None))
+    for (_, dtype), calls in alike.items():
+        offsets = any(each.offset for call in calls for each in sets[call])
+        words = limits.immediate_bytes // 4 - slots.count(None) * dtype.itemsize // 4 - 3
+        step = min(_MOST_SETS, (limits.bindings - 1) // arrays, max(words // (1 + arrays * offsets), 2))
+        calls.sort(key=lambda call: _width(limits, sets[call]))  # so that kernels recur
+        for part in (calls[first : first + step] for first in range(0, len(calls), step)):
+            plans.append((part, _plan(limits, formula, slots, [sets[call] for call in part], offsets)))
+    return plans
 
 
-@lru_cache(maxsize=CACHE_SIZE)
 def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
     """Whether the arrays of a call are small, and each is either in step with the others or a single value."""
-    count = layouts[0].numel
+    count, dtype = layouts[0].numel, layouts[0].dtype._compute
     return (
         0 < count <= (2**13 if limits.texture_bytes else 2**16 if limits.software else 2**20)
         and 2 * len(layouts) < limits.bindings
         and all(
-            each.dtype._compute is dtypes.float32
+            (each.dtype._compute if dtype.is_floating_point else each.dtype) is dtype
             and each.end * each.dtype.itemsize <= limits.binding_bytes
             and (not any(each.strides) or (each.is_contiguous and each.numel == count))
             for each in layouts
         )
     )
-
-
-@lru_cache(maxsize=CACHE_SIZE)
-def _plans(
-    limits: Limits,
-    formula: Formula,
-    is_array: tuple[bool, ...],
-    places: tuple[int, ...],
-    sets: tuple[tuple[Layout, ...], ...],
-) -> list[tuple[list[int], LaunchPlan]]:
-    """Each launch takes as many sets as its bindings and its parameters have room for."""
-    left = iter(places)
-    arrays, slots = len(sets[0]), tuple(next(left) if each else None for each in is_array)
-    offsets = any(each.offset for layouts in sets for each in layouts)
-    words = limits.immediate_bytes // 4 - slots.count(None) - 3
-    step = min(_MOST_SETS, (limits.bindings - 1) // arrays, max(words // (1 + arrays * offsets), 2))
-    order = sorted(range(len(sets)), key=lambda number: _width(limits, sets[number]))  # so that kernels recur
-    parts = [order[first : first + step] for first in range(0, len(order), step)]
-    return [(part, _plan(limits, formula, slots, [sets[number] for number in part], offsets)) for part in parts]
 
 
 def _width(limits: Limits, layouts: tuple[Layout, ...]) -> int:
@@ -93,7 +93,7 @@ def _width(limits: Limits, layouts: tuple[Layout, ...]) -> int:
 
 def _plan(limits: Limits, formula: Formula, slots: Slots, sets: list[tuple[Layout, ...]], offsets: bool) -> LaunchPlan:
     lanes, repeat = (limits.subgroup, 64) if limits.software else (1, 1)
-    results = len(formula.outputs)
+    results, type = len(formula.outputs), element_type(sets[0][0].dtype)
     operands, described, runs = [], [], []
     for number, layouts in enumerate(sets):
         width = _width(limits, layouts)
@@ -112,8 +112,8 @@ def _plan(limits: Limits, formula: Formula, slots: Slots, sets: list[tuple[Layou
         name=formula.name,
         jobs=sum(ceil_div(count, lanes * repeat) * lanes for count in runs),
         threads=16 if limits.software else 256,
-        constants=formula_constants(formula, "f32") | {"sets": tuple(described), "lanes": lanes, "repeat": repeat},
+        constants=formula_constants(formula, type) | {"sets": tuple(described), "lanes": lanes, "repeat": repeat},
         params={f"runs{number}": count for number, count in enumerate(runs)},
-        scalars={f"in{i}": "f32" for i, slot in enumerate(slots[results:]) if slot is None},
+        scalars={f"in{i}": type for i, slot in enumerate(slots[results:]) if slot is None},
         offsets=offsets,
     )

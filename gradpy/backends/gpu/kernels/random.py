@@ -15,8 +15,7 @@ from gradpy.core.shapes import ceil_div
 
 
 def random(gpu: Runtime, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
-    words = [seed % 2**32, seed >> 32, draw % 2**32, draw >> 32]
-    gpu.launch(_plan(gpu.limits, distribution, out.layout), [out], words)
+    gpu.launch(_plan(gpu.limits, distribution, out.layout), [out], [seed, draw])
 
 
 @lru_cache(maxsize=CACHE_SIZE)
@@ -30,5 +29,5 @@ def _plan(limits: Limits, distribution: Distribution, out: Layout) -> LaunchPlan
         jobs=ceil_div(out.numel, 4),
         constants={"distribution": distribution},
         params={},
-        scalars=dict.fromkeys(["seed_low", "seed_high", "draw_low", "draw_high"], "u32"),
+        scalars={"seed": "u64", "draw": "u64"},
     )

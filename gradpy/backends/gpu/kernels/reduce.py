@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
+from typing import Any
 
 from gradpy.backends.array import Array
-from gradpy.backends.base import Reduction
+from gradpy.backends.base import Epilogue, Prologue, Reduction
+from gradpy.backends.gpu.kernels import fusion
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, lanes_for, make_plan, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, lanes_for, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.backends.gpu.runtime.shaders import element_type
@@ -22,25 +24,51 @@ _SMALL = 2**16  # elements, which are not worth a kernel of their own for that
 _SHORT = 4096  # loads that take a software adapter less time than a second pass would
 
 
-def reduce(gpu: Runtime, op: Reduction, x: Array, dims: Shape, out: Array, where: Array | None = None) -> None:
+def reduce(
+    gpu: Runtime,
+    op: Reduction,
+    x: Array,
+    dims: Shape,
+    out: Array,
+    where: Array | None = None,
+    first: Prologue | None = None,
+    then: Epilogue | None = None,
+) -> None:
     count = math.prod([x.layout.shape[dim] for dim in dims])
     inputs, results = [x], [out] if where is None else [out, where]
     while True:
-        plan, chunks = _plan(gpu.limits, op, inputs[0].layout, dims, out.layout, len(inputs), len(results))
-        if chunks == 1:
-            gpu.launch(plan, inputs + results, [count])
-            return
-        shape = (chunks, out.layout.numel)
-        partial = [gpu.empty(contiguous(dtypes.accumulator(each.layout.dtype), shape)) for each in results]
-        gpu.launch(plan, inputs + partial, [count])
-        inputs, dims = partial, (0,)
+        given = inputs[0].layout, dims, out.layout, len(inputs), len(results)
+        plan, chunks = _plan(gpu.limits, op, *given, first and fusion.head_of(first), then and fusion.tail_of(then))
+        if plan is None and first:
+            inputs, first = [fusion.begin(gpu, x.layout, first)], None
+        elif plan is None and then:
+            out = gpu.empty(out.layout._replace(offset=0))
+            plan, _ = _plan(gpu.limits, op, inputs[0].layout, dims, out.layout, 1, 1, None, None)
+            fusion.launch(gpu, plan, [*inputs, out], [count])
+            return fusion.finish(gpu, out, then)
+        elif chunks == 1:
+            return fusion.launch(gpu, plan, ([] if first else inputs) + ([] if then else results), [count], first, then)
+        else:
+            shape = (chunks, out.layout.numel)
+            partial = [gpu.empty(contiguous(dtypes.accumulator(each.layout.dtype), shape)) for each in results]
+            fusion.launch(gpu, plan, ([] if first else inputs) + partial, [count], first)
+            inputs, dims, first = partial, (0,), None
 
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, op: Reduction, x: Layout, dims: Shape, out: Layout, inputs: int, results: int
-) -> tuple[LaunchPlan, int]:
-    """Also returns the number of chunks. A second input or result holds the positions of the winners."""
+    limits: Limits,
+    op: Reduction,
+    x: Layout,
+    dims: Shape,
+    out: Layout,
+    inputs: int,
+    results: int,
+    head: fusion.Tail | None,
+    tail: fusion.Tail | None,
+) -> tuple[Any, int]:
+    """Also returns the number of chunks. A second input or result holds the positions of the winners. There is no
+    plan if the kernel cannot take the formulas in."""
     ordered = dims if results == 2 else [dim for dim in x.memory_order() if dim in dims]
     reduced, remaining = x.permute(ordered), x.permute([d for d in range(len(x.shape)) if d not in dims])
     over = Space.of("over", reduced.shape, x=reduced.strides)
@@ -83,10 +111,13 @@ def _plan(
         "lanes": lanes,
         "steps": _STEPS,
     }
-    plan = make_plan(
+    if head and ragged:  # its loads reach outside the rows
+        return None, chunks
+    plan = fusion.fused_plan(
         limits,
         "reduce",
         operands,
+        {"x": head, "out": tail if chunks == 1 else None},
         name=op,
         jobs=rows * chunks * lanes,
         constants=constants,

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -23,7 +23,7 @@ from gradpy.formula.formula import Formula
 class Access(NamedTuple):
     """How a run gets an argument or leaves a result. The address and the step between elements are WGSL."""
 
-    kind: str  # "array", "repeated" along the run, "position", "scalar" or "product"
+    kind: str  # "array", "repeated" along the run, "position", "scalar", or "passed" in registers
     name: str
     address: str = ""
     step: str = ""
@@ -35,7 +35,7 @@ class Runs(NamedTuple):
     width: int
     operands: list[Operand]
     space: Space
-    constants: dict[str, object]
+    constants: dict[str, Any]
     params: dict[str, int]
     scalars: dict[str, str]
 
@@ -53,45 +53,50 @@ def unpacked(
                 arrays.append(arg)
         else:
             layouts.append(None)
-            scalars.append(in_range(arg))
+            scalars.append(arg)
     return tuple(layouts), arrays, scalars
 
 
-def in_range(value: dtypes.Scalar) -> dtypes.Scalar:
-    """Past the range of float32 lies infinity. `struct` would raise instead."""
-    return math.inf * value if abs(value) >= dtypes.FLOAT32_OVERFLOW else value
-
-
 def collapsed(
-    formula: Formula, layouts: Sequence[Layout | None], shape: Shape, order: Sequence[int]
+    formula: Formula, layouts: Sequence[Layout | None], shape: Shape, order: Sequence[int], prefix: str = ""
 ) -> dict[str, Layout]:
     """The arrays by name, with their dimensions in this order and then merged as far as all of them allow."""
     names = [f"out{i}" for i in range(len(formula.outputs))] + [f"in{i}" for i in range(len(formula.inputs))]
-    arrays = {name: each.expand(shape).permute(order) for name, each in zip(names, layouts) if each}
-    space = Space.of("space", arrays["out0"].shape, **{name: each.strides for name, each in arrays.items()})
+    arrays = {prefix + name: each.expand(shape).permute(order) for name, each in zip(names, layouts) if each}
+    space = Space.of("space", arrays[f"{prefix}out0"].shape, **{name: each.strides for name, each in arrays.items()})
     return {name: each._replace(shape=space.shape, strides=space.strides[name]) for name, each in arrays.items()}
 
 
-def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layout], product_width: int = 0) -> Runs:
-    """With a `product_width`, the first argument comes in registers, at most that many elements at a time."""
-    shape = arrays["out0"].shape
+def describe(
+    limits: Limits,
+    formula: Formula,
+    type: str,
+    arrays: dict[str, Layout],
+    passed: int = 0,
+    prefix: str = "",
+    feeds: bool = False,
+) -> Runs:
+    """Inside another kernel, up to `passed` elements at a time stay in registers: the first argument's, or if the
+    formula `feeds` that kernel, the first result's. Every name starts with the `prefix`."""
+    shape, space = arrays[f"{prefix}out0"].shape, f"{prefix}space"
+    arrays = dict(list(arrays.items())[feeds:])
     every = Space("space", shape, {name: each.strides for name, each in arrays.items()})
     positions = {name: each for name, each in arrays.items() if each.dtype is dtypes.position}
     widths = {name: every.width(limits, name, each) for name, each in arrays.items() if name not in positions}
-    width = math.gcd(product_width, shape[-1]) if product_width else max(widths.values())
+    width = math.gcd(passed, shape[-1]) if passed else max(widths.values())
 
     # Arrays with the same strides share an address, which saves arithmetic and room among the parameters.
     places = {contiguous(dtypes.bool_, shape).strides: ("index", "1u"), (0,) * len(shape): ("0u", "0u")}
     walked = {}
     for name, each in arrays.items():
         if each.strides not in places:
-            places[each.strides] = f"space_{name}", f"p.space_{name}{len(shape) - 1}"
+            places[each.strides] = f"{space}_{name}", f"p.{space}_{name}{len(shape) - 1}"
             walked[name] = each.strides
 
     def access(name: str) -> Access:
         if name not in arrays:
-            return Access("product" if product_width and name == "in0" else "scalar", name)
-        repeated = arrays[name].strides[-1] == 0 and name.startswith("in")
+            return Access("passed" if passed and name == prefix + ("out0" if feeds else "in0") else "scalar", name)
+        repeated = arrays[name].strides[-1] == 0 and name.startswith(f"{prefix}in")
         kind = "position" if name in positions else "repeated" if repeated else "array"
         return Access(kind, name, *places[arrays[name].strides])
 
@@ -99,12 +104,12 @@ def describe(limits: Limits, formula: Formula, type: str, arrays: dict[str, Layo
         narrowed = min(widths[name], width)
         return 1 if narrowed == 2 and arrays[name].dtype.itemsize == 1 else narrowed
 
-    sources = tuple(access(f"in{i}") for i in range(len(formula.inputs)))
-    targets = tuple(access(f"out{i}") for i in range(len(formula.outputs)))
+    sources = tuple(access(f"{prefix}in{i}") for i in range(len(formula.inputs)))
+    targets = tuple(access(f"{prefix}out{i}") for i in range(len(formula.outputs)))
     return Runs(
         width,
-        [Operand(name, arrays[name], load_width(name), writable=name.startswith("out")) for name in widths],
-        Space("space", shape if walked else shape[:1], walked),
+        [Operand(name, arrays[name], load_width(name), writable=name.startswith(f"{prefix}out")) for name in widths],
+        Space(space, shape if walked else shape[:1], walked),
         formula_constants(formula, type) | {"width": width, "sources": sources, "targets": targets},
         {f"{name}_offset": each.offset for name, each in positions.items()},
         {each.name: type for each in sources if each.kind == "scalar"},

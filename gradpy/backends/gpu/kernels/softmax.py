@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 from functools import lru_cache
+from typing import Any
 
 from gradpy.backends.array import Array
+from gradpy.backends.base import Epilogue
+from gradpy.backends.gpu.kernels import fusion
 from gradpy.backends.gpu.kernels.statistics import SMALL, keeps_busy, statistics
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, lanes_for, make_plan, run_width
@@ -15,19 +18,25 @@ from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import ceil_div
 
 
-def softmax(gpu: Runtime, log: bool, x: Array, out: Array) -> None:
-    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout)
+def softmax(gpu: Runtime, log: bool, x: Array, out: Array, then: Epilogue | None = None) -> None:
+    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout, None, then and fusion.tail_of(then))
+    if then and plan is None:
+        softmax(gpu, log, x, out := fusion.room_for(gpu, out.layout, then, [x]))
+        return fusion.finish(gpu, out, then)
     if not by_row:
-        return gpu.launch(plan, [out, x])
+        return fusion.launch(gpu, plan, [x] if then else [out, x], [], then)
     known = [gpu.empty(by_row), gpu.empty(by_row)]
     statistics(gpu, "log_powers" if log else "powers", x, None, None, (1,), known)
     gpu.launch(plan, [out, x, *known])
 
 
-def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array) -> None:
-    plan, by_row = _plan(gpu.limits, log, out.layout, result.layout, grad.layout)
+def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array, then: Epilogue | None = None) -> None:
+    plan, by_row = _plan(gpu.limits, log, out.layout, result.layout, grad.layout, then and fusion.tail_of(then))
+    if then and plan is None:
+        softmax_grad(gpu, log, grad, result, out := fusion.room_for(gpu, out.layout, then, [grad, result]))
+        return fusion.finish(gpu, out, then)
     if not by_row:
-        return gpu.launch(plan, [out, result, grad])
+        return fusion.launch(gpu, plan, [result, grad] if then else [out, result, grad], [], then)
     products, sums = gpu.empty(by_row), gpu.empty(by_row)
     statistics(gpu, "slopes", grad if log else result, None if log else grad, None, (1,), [products, sums])
     gpu.launch(plan, [out, result, grad, sums if log else products])
@@ -35,9 +44,10 @@ def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None = None
-) -> tuple[LaunchPlan, Layout | None]:
-    """Also returns the layout of the statistics that the kernel needs, if it does not work them out itself."""
+    limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None, tail: fusion.Tail | None
+) -> tuple[Any, Layout | None]:
+    """Also returns the layout of the statistics that the kernel needs, if it does not work them out itself. There is
+    no plan if it cannot take the epilogue in."""
     outer, length, inner = x.shape
     name = ("log_softmax" if log else "softmax") + ("_backward" if grad else "")
     arrays = {"out": out, "x": x} | ({"grad": grad} if grad else {})
@@ -52,11 +62,12 @@ def _plan(
     ragged = limits.software and not across and width == 1 and length >= 64 and x.numel > 4 * SMALL
     if x.numel and (ragged or turns > limits.loop or not keeps_busy(limits, x.numel, jobs, turns)):
         by_row = contiguous(dtypes.float32, (outer, 1, inner))
-        return _finish_plan(limits, name, log, arrays, by_row), by_row
-    plan = make_plan(
+        return None if tail else _finish_plan(limits, name, log, arrays, by_row), by_row
+    plan = fusion.fused_plan(
         limits,
         "softmax",
         [Operand(label, each, width, writable=label == "out") for label, each in arrays.items()],
+        {"out": tail},
         name=name,
         jobs=jobs if length else 0,
         constants={"log": log, "lanes": lanes, "across": across and width > 1},

@@ -10,9 +10,9 @@ import os
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from contextlib import suppress
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 from gradpy.backends.gpu.runtime.records import Buffer
@@ -37,6 +37,17 @@ def memory_limit() -> float:
     raise RuntimeError(f"GRADPY_MEMORY_LIMIT={text!r} is not a size of {_GRAIN} bytes or more, such as 500MB or 2GiB")
 
 
+@lru_cache(maxsize=4096)
+def pooled_size(nbytes: int, largest: int) -> int:
+    """The size of the buffer that a tensor gets. There are sixteen an octave."""
+    grain, largest = max(_GRAIN, 1 << nbytes.bit_length() >> 5), largest // _GRAIN * _GRAIN
+    if nbytes > largest:
+        raise OutOfMemoryError(
+            f"GPU out of memory: a tensor of {nbytes:,} bytes is past this adapter's limit of {largest:,} a tensor"
+        )
+    return min((nbytes + grain - 1) // grain * grain or _GRAIN, largest)
+
+
 class PooledBuffer(Buffer):
     __slots__ = ("give_back",)
     give_back: Callable[[], None]  # runs no Python code and takes no lock, so it is safe between any two lines
@@ -48,7 +59,7 @@ class Allocator:
     def __init__(self, stream: Stream, largest: int) -> None:
         self.limit = memory_limit()
         self._stream = stream
-        self._largest = largest // _GRAIN * _GRAIN
+        self.largest = largest
         self._serials = itertools.count()
         self._returned: list[PooledBuffer] = []  # given back, and not yet sorted into `_free`
         # Heaps by size. Taking the oldest first gives every training step the same buffers, and so the
@@ -65,12 +76,7 @@ class Allocator:
         return self._taken
 
     def take(self, nbytes: int) -> PooledBuffer:
-        grain = max(_GRAIN, 1 << nbytes.bit_length() >> 5)  # sixteen sizes an octave
-        size = min((nbytes + grain - 1) // grain * grain or _GRAIN, self._largest)
-        if nbytes > size:
-            raise OutOfMemoryError(
-                f"GPU out of memory: a tensor of {nbytes:,} bytes is past this adapter's limit of {size:,} a tensor"
-            )
+        size = pooled_size(nbytes, self.largest)
         if self._returned:
             self._sort_returned()
         try:
@@ -78,10 +84,31 @@ class Allocator:
         except IndexError:
             buffer = None  # created below, or an error there would be shown as caused by this one
         buffer = buffer or self._create(size)
+        buffer.free = False
         self._taken += size
         if self._taken > self.peak:
             self.peak = self._taken
         return buffer
+
+    def lend(self, size: int, busy: Collection[Buffer]) -> Buffer | None:
+        """A buffer that stays in the pool, or None if there is no room for one. See `tape.py`.
+
+        It is the newest, as `take` comes to that last.
+        """
+        self._sort_returned()
+        if unused := [entry for entry in self._free[size][:] if entry[1] not in busy]:
+            return max(unused)[1]
+        with self._resizing:
+            if (handle := self._handle(size)) is None:
+                return None
+            buffer = self._adopted(handle, size)
+        buffer.free = True
+        heapq.heappush(self._free[size], (buffer.serial, buffer))
+        return buffer
+
+    def count_lent(self, nbytes: int) -> None:
+        """Note that this much more was in use for a moment."""
+        self.peak = max(self.peak, self.allocated + nbytes)
 
     def empty(self) -> None:
         """Return the unused buffers to the driver."""
@@ -94,6 +121,7 @@ class Allocator:
             self._stream.forget_buffers()
 
     def _release(self, buffer: PooledBuffer) -> None:
+        buffer.free = False
         self.reserved -= buffer.size
         self._owned.remove(buffer)
         del buffer.give_back  # a cycle, which would keep the handle
@@ -105,7 +133,7 @@ class Allocator:
                 buffer = returned.pop()
             except IndexError:  # another thread was first
                 return
-            buffer.freed_in = self._stream.batch
+            buffer.freed_in, buffer.free = self._stream.batch, True
             self._taken -= buffer.size
             heapq.heappush(self._free[buffer.size], (buffer.serial, buffer))
 
@@ -123,11 +151,14 @@ class Allocator:
                 raise OutOfMemoryError(
                     f"GPU out of memory: tried to allocate {size:,} bytes with {self.allocated:,} in use, and {cause}"
                 )
-            buffer = PooledBuffer(handle, size, next(self._serials))
-            buffer.give_back = partial(self._returned.append, buffer)
-            self.reserved += size
-            self._owned.add(buffer)
-            return buffer
+            return self._adopted(handle, size)
+
+    def _adopted(self, handle: Any, size: int) -> PooledBuffer:
+        buffer = PooledBuffer(handle, size, next(self._serials))
+        buffer.give_back = partial(self._returned.append, buffer)
+        self.reserved += size
+        self._owned.add(buffer)
+        return buffer
 
     def _handle(self, size: int) -> Any:
         return self._stream.driver.create_buffer(size) if self.reserved + size <= self.limit else None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import struct
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -10,6 +11,7 @@ from gradpy.backends.gpu.runtime import shaders
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.records import Kernel, Staging, Windows
 from gradpy.backends.gpu.runtime.regions import Move, Operand, Region, arrange, needed
+from gradpy.core import dtypes
 from gradpy.core.shapes import ceil_div
 
 # For each operand, the first that has the same buffer; or nothing, if each has its own.
@@ -17,6 +19,7 @@ Owners = tuple[int, ...]
 
 # A scalar's WGSL type, its format in `struct`, and the type of the field that carries it.
 _SCALARS = {"f32": ("f", "f32"), "i32": ("i", "i32"), "u32": ("I", "u32"), "i64": ("q", "vec2<u32>")}
+_SCALARS["u64"] = "Q", "vec2<u32>"
 
 
 class BoundPlan(NamedTuple):
@@ -29,6 +32,13 @@ class BoundPlan(NamedTuple):
     checks_indices: bool
     staged: tuple[Staging, ...]
     moves: tuple[Move, ...]
+
+
+def packed(packer: struct.Struct, scalars: Sequence[Any]) -> bytes:
+    try:
+        return packer.pack(*scalars)
+    except OverflowError:  # past the range of float32 lies infinity
+        return packer.pack(*(math.inf * x if abs(x) >= dtypes.FLOAT32_OVERFLOW else x for x in scalars))
 
 
 class Source(NamedTuple):

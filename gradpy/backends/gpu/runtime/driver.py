@@ -121,9 +121,13 @@ class Driver:
             else:
                 entry.textureView = buffer.handle._internal
         described = {"layout": self._layout(kinds)._internal, "entryCount": len(windows), "entries": entries}
-        group = checked.wgpuDeviceCreateBindGroup(
-            self._device._internal, ffi.new("WGPUBindGroupDescriptor *", described)
-        )
+        try:
+            group = checked.wgpuDeviceCreateBindGroup(
+                self._device._internal, ffi.new("WGPUBindGroupDescriptor *", described)
+            )
+        except wgpu.GPUError:
+            self._raise_if_lost()
+            raise
         return GPUBindGroup("", group, self._device)
 
     def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
@@ -145,7 +149,8 @@ class Driver:
                 self._raise_if_lost()
             if self._receipts.full:
                 self.staged(0)
-            last = [self._receipts.signing(self.pipeline(receipts.SIGN))] if self._receipts.by_kernel else []
+            signs = self._receipts.by_kernel
+            last = [self._receipts.signing(self.pipeline(receipts.SIGN), self.bind_group)] if signs else []
             commands = self._encode(launches + last, copies)
         except Exception:
             launches.clear()
@@ -161,13 +166,12 @@ class Driver:
         return ticket
 
     def _encode(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]]) -> Any:
-        groups = [self.bind_group(each.kernel.bindings, each.windows, each.buffers) for each in launches]
         encoder = lib.wgpuDeviceCreateCommandEncoder(self._device._internal, ffi.NULL)
         try:
             if launches and type(launches[0]) is TimedLaunch:
-                self.stopwatch.encode(encoder, launches, groups)
+                self.stopwatch.encode(encoder, launches)
             else:
-                self._encode_passes(encoder, launches, groups)
+                self._encode_passes(encoder, launches)
             self._receipts.encode(encoder)
             at = receipts.BYTES
             for buffer, start, size in copies:
@@ -179,11 +183,11 @@ class Driver:
         finally:
             lib.wgpuCommandEncoderRelease(encoder)
 
-    def _encode_passes(self, encoder: Any, launches: Sequence[Launch], groups: Sequence[Any]) -> None:
+    def _encode_passes(self, encoder: Any, launches: Sequence[Launch]) -> None:
         set_pipeline, set_group = lib.wgpuComputePassEncoderSetPipeline, lib.wgpuComputePassEncoderSetBindGroup
         set_params, dispatch = lib.wgpuComputePassEncoderSetImmediates, lib.wgpuComputePassEncoderDispatchWorkgroups
         compute, null = None, ffi.NULL
-        for (_, pipeline, _, _, params, workgroups, copies), group in zip(launches, groups):
+        for _, pipeline, group, _, params, workgroups, copies in launches:
             if copies:  # which cannot be inside a pass
                 _end(compute)
                 compute = None

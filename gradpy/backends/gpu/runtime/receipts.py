@@ -6,6 +6,7 @@ Metal may go on with a copy after the kernels before it have failed, so there a 
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -42,10 +43,10 @@ class Receipts:
         """Whether the next submit would overwrite a receipt that has not been checked."""
         return self.submitted - self._confirmed >= _PLACES
 
-    def signing(self, pipeline: Any) -> Launch:
+    def signing(self, pipeline: Any, bind: Callable[..., Any]) -> Launch:
         """The last launch of the next submit."""
-        number = (self.submitted % _NUMBERS + 1).to_bytes(4, "little")
-        return Launch(SIGN, pipeline, (self._numbers,), ((0, 0, 4),), number, 1)
+        number, buffers = (self.submitted % _NUMBERS + 1).to_bytes(4, "little"), (self._numbers,)
+        return Launch(SIGN, pipeline, bind(SIGN.bindings, ((0, 0, 4),), buffers), buffers, number, 1)
 
     def encode(self, encoder: Any) -> None:
         start, place = 0 if self.by_kernel else self.submitted % _NUMBERS, self.submitted % _PLACES

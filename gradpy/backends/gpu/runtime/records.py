@@ -17,7 +17,8 @@ class Buffer:
     handle: Any
     size: int
     serial: int
-    freed_in: int = -1  # the stream's batch when the last tensor let go of it
+    freed_in: int = -1  # the last of the stream's batches that may use its old contents
+    free: bool = False  # whether it lies in the allocator's pool
 
 
 @dataclass(frozen=True, eq=False, slots=True)
@@ -43,8 +44,8 @@ class Launch(NamedTuple):
 
     kernel: Kernel
     pipeline: Any
+    bind_group: Any
     buffers: tuple[Buffer, ...]
-    windows: Windows
     params: bytes
     groups: int
     copies: tuple[tuple[Buffer, Staging, Buffer], ...] = ()  # from a buffer into a texture, before it starts

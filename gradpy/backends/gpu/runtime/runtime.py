@@ -14,6 +14,7 @@ import numpy as np
 from gradpy.backends.array import Array, Storage
 from gradpy.backends.gpu.runtime import tuned, workers
 from gradpy.backends.gpu.runtime.allocator import Allocator
+from gradpy.backends.gpu.runtime.binding import BoundPlan, packed
 from gradpy.backends.gpu.runtime.limits import TEXTURE_BYTES, Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
 from gradpy.backends.gpu.runtime.records import Buffer, Launch, Staging
@@ -22,7 +23,6 @@ from gradpy.backends.gpu.runtime.stream import Stream
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout, contiguous
 
-_BUFFER = attrgetter("storage.data")
 _MOST_BINDINGS = 29  # Metal reports 31, but wgpu takes two of them, and a kernel with 30 loses the device
 
 
@@ -68,7 +68,7 @@ class Runtime:
         self.device = devices.device("gpu", index)
         self.limits = tuned.applied(limits_of(adapter), tuned.key_of(adapter))
         self.driver = Driver(adapter)
-        self.stream = Stream(self.driver, self.limits.submit_work)
+        self.stream = Stream(self.driver, self.limits)
         self.allocator = Allocator(self.stream, self.limits.buffer_bytes)
         if self.limits.software:
             workers.spread()
@@ -81,9 +81,9 @@ class Runtime:
         return Array(GpuStorage(self, self.allocator.take(nbytes), nbytes), layout)  # type: ignore[arg-type]
 
     def upload(self, values: np.ndarray) -> Array:
-        dtype = dtypes.named(values.dtype.name)
+        dtype = dtypes.of_numpy(values.dtype)
         array = self.empty(contiguous(dtype, values.shape))
-        data = np.ascontiguousarray(values, dtype._numpy).reshape(-1).view(np.uint8)
+        data = np.ascontiguousarray(values, dtype._numpy).ravel().view(np.uint8)
         self.stream.write(array.storage.data, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
         return array
 
@@ -100,39 +100,42 @@ class Runtime:
 
     def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""
-        buffers = list(map(_BUFFER, arrays))
-        owners = tuple(map(buffers.index, buffers)) if len(set(buffers)) < len(buffers) else ()
-        kernel, windows, packer, dispatches, checks_indices, staged, moves = plan[owners]
-        if not dispatches:
-            return
-        pipeline, stream = self.driver.pipeline(kernel), self.stream
-        if moves:
-            scratch = self.empty(contiguous(dtypes.uint8, (moves[-1].place + moves[-1].size,)))
-            buffers.append(scratch.storage.data)
-            for slot, start, size, place, _ in moves:
-                self.launch(_copy_plan(self.limits, place, start, size), [scratch, arrays[slot]])
-        copies = self._staged(buffers, staged) if staged else ()
-        fault = (stream.fault,) if checks_indices else ()
-        changing = packer.pack(*scalars)
-        for fixed, groups, work in dispatches:
-            if kernel.immediate_bytes:
-                launch = kernel, pipeline, (*buffers, *fault), windows, changing + fixed, groups, copies
-            else:
-                spilled = self.upload(np.frombuffer(changing + fixed, np.uint8))
-                launch = kernel, pipeline, (*buffers, spilled.storage.data, *fault), windows, b"", groups, copies
-            stream.push(tuple.__new__(Launch, launch), work)  # a named tuple's own constructor is slow
-        for slot, start, size, place, written in moves:
+        buffers = [each.storage.data for each in arrays]
+        bound = plan[tuple(map(buffers.index, buffers)) if len(set(buffers)) < len(buffers) else ()]
+        if not bound.moves:
+            return self._dispatch(bound, buffers, scalars)
+        scratch = self.empty(contiguous(dtypes.uint8, (bound.moves[-1].place + bound.moves[-1].size,)))
+        for slot, start, size, place, _ in bound.moves:
+            self.launch(_copy_plan(self.limits, place, start, size), [scratch, arrays[slot]])
+        self._dispatch(bound, [*buffers, scratch.storage.data], scalars)
+        for slot, start, size, place, written in bound.moves:
             if written:
                 self.launch(_copy_plan(self.limits, start, place, size), [arrays[slot], scratch])
 
-    def _staged(self, buffers: list[Buffer], staged: tuple[Staging, ...]) -> tuple[tuple[Buffer, Staging, Buffer], ...]:
-        """Put textures in the place of some buffers, and return the copies that fill them."""
-        copies = [
-            (buffers[each.slot], each, self.driver.textures.get(place, each)) for place, each in enumerate(staged)
-        ]
-        for _, staging, texture in copies:
-            buffers[staging.slot] = texture
-        return tuple(copies)
+    def _dispatch(self, bound: BoundPlan, buffers: list[Buffer], scalars: Sequence[Any]) -> None:
+        changing = packed(bound.scalars, scalars) if scalars else b""
+        for fixed, groups, work in bound.dispatches:
+            if bound.kernel.immediate_bytes:
+                self.stream.push(self.prepared(bound, buffers, changing + fixed, groups), work)
+            else:
+                spilled = self.upload(np.frombuffer(changing + fixed, np.uint8))
+                self.stream.push(self.prepared(bound, [*buffers, spilled.storage.data], b"", groups), work)
+
+    def prepared(self, bound: BoundPlan, buffers: list[Buffer], params: bytes, groups: int) -> Launch:
+        kernel, windows, _, _, checks_indices, staged, _ = bound
+        driver, copies = self.driver, ()
+        if staged:
+            buffers, copies = self._staged(buffers, staged)  # type: ignore[assignment]
+        used = (*buffers, self.stream.fault) if checks_indices else tuple(buffers)
+        group = driver.bind_group(kernel.bindings, windows, used)
+        # A named tuple's own constructor is slow.
+        return tuple.__new__(Launch, (kernel, driver.pipeline(kernel), group, used, params, groups, copies))
+
+    def _staged(self, buffers: list[Buffer], staged: tuple[Staging, ...]) -> tuple[list[Buffer], tuple[Any, ...]]:
+        """The buffers with textures in the place of some, and the copies that fill those."""
+        textures = {each.slot: self.driver.textures.get(place, each) for place, each in enumerate(staged)}
+        copies = tuple([(buffers[each.slot], each, textures[each.slot]) for each in staged])
+        return [textures.get(slot, each) for slot, each in enumerate(buffers)], copies
 
     def _measure_subgroup(self) -> int:
         """The adapter only reports a range. The software matmul is written for 4, 8 or 16 lanes."""

@@ -102,6 +102,7 @@ def kernel(
     floats = {each.dtype.name for each in bindings if each.dtype._narrow_float}.union(
         dict(constants).get("rounds_to", ())
     )
+    stand_ins = [own for own, _ in dict(constants).get("fused", ())]
     source = (
         _templates()
         .get_template("lib/main.wgsl")
@@ -111,7 +112,8 @@ def kernel(
             limits=limits,
             row_words=ROW_BYTES // 4,
             blocks=blocks,
-            arrays={binding.name: binding for binding in bindings},
+            declared=bindings,
+            arrays={each.name: each for each in (*bindings, *stand_ins)},
             fields=fields,
             formats={name: _FORMATS[name] for name in sorted(floats)},
             immediates=immediate_bytes > 0,

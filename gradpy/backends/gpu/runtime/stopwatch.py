@@ -39,30 +39,28 @@ class Stopwatch:
     def full(self) -> bool:
         return self._used > _QUERIES - _BATCH_QUERIES
 
-    def encode(self, encoder: Any, launches: Sequence[Launch], groups: Sequence[Any]) -> None:
+    def encode(self, encoder: Any, launches: Sequence[Launch]) -> None:
         """Give each launch a pass of its own: Metal takes timestamps only at the ends of one."""
         timings: list[Timing] = []
-        for launch, group in zip(launches, groups):
+        for launch in launches:
             if not isinstance(launch, TimedLaunch):  # a receipt, or from another thread as the profiler stopped
                 self._textures.encode(encoder, launch.copies)
-                _run_alone(encoder, ffi.NULL, launch, group, launch.groups)
+                _run_alone(encoder, ffi.NULL, launch, launch.groups)
                 continue
             if launch.pipeline not in self._warm:
                 # Mesa compiles a shader to machine code at its first dispatch, even one of no workgroups.
-                _run_alone(encoder, ffi.NULL, launch, group, 0)
+                _run_alone(encoder, ffi.NULL, launch, 0)
                 self._warm.add(launch.pipeline)
             start = self._used + 2 * len(timings)
             end = start + 1
             if launch.copies:  # they are part of its cost, so an empty pass before them starts the clock
                 writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, _NO_STAMP, start])
-                _run_alone(
-                    encoder, ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes}), launch, group, 0
-                )
+                _run_alone(encoder, ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes}), launch, 0)
                 self._textures.encode(encoder, launch.copies)
                 start = _NO_STAMP
             writes = ffi.new("WGPUPassTimestampWrites *", [ffi.NULL, self._queries._internal, start, end])
             described = ffi.new("WGPUComputePassDescriptor *", {"timestampWrites": writes})
-            _run_alone(encoder, described, launch, group, launch.groups)
+            _run_alone(encoder, described, launch, launch.groups)
             timings.append(launch.timing)
         now = time.perf_counter_ns()
         self._waiting.update({timing: (self._used + 2 * i, now) for i, timing in enumerate(timings)})
@@ -85,10 +83,10 @@ class Stopwatch:
         self._waiting, self._warm, self._used = {}, set(), 0
 
 
-def _run_alone(encoder: Any, descriptor: Any, launch: Launch, group: Any, workgroups: int) -> None:
+def _run_alone(encoder: Any, descriptor: Any, launch: Launch, workgroups: int) -> None:
     compute = lib.wgpuCommandEncoderBeginComputePass(encoder, descriptor)
     lib.wgpuComputePassEncoderSetPipeline(compute, launch.pipeline._internal)
-    lib.wgpuComputePassEncoderSetBindGroup(compute, 0, group._internal, 0, ffi.NULL)
+    lib.wgpuComputePassEncoderSetBindGroup(compute, 0, launch.bind_group._internal, 0, ffi.NULL)
     if launch.params:
         lib.wgpuComputePassEncoderSetImmediates(compute, 0, launch.params, len(launch.params))
     lib.wgpuComputePassEncoderDispatchWorkgroups(compute, workgroups, 1, 1)

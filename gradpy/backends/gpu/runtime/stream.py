@@ -3,36 +3,43 @@
 from __future__ import annotations
 
 import threading
+import weakref
 from collections import deque
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
 
 from gradpy.backends.gpu.runtime import faults
-from gradpy.backends.gpu.runtime.limits import MEMORY_WORK
+from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
 from gradpy.backends.gpu.runtime.records import Buffer, Launch
 from gradpy.backends.gpu.runtime.timing import TimedLaunch, Timing
 
 if TYPE_CHECKING:
     from gradpy.backends.gpu.runtime.driver import Driver
+    from gradpy.backends.gpu.runtime.tape import Tape
 
 # An idle GPU gets a small batch, so that it works while Python records. Each batch after it is twice as long.
-_FIRST_BATCH = 8
+# Hardware is done with light launches sooner than the host is with a submit, so it gets more of those at once.
+_FIRST_BATCH, _FIRST_LIGHT_BATCH = 8, 192
+_LIGHT_WORK = 2**26
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
+_IS_FREE = attrgetter("free")
 
 
 class Stream:
     # Set while a profiler runs. It is the class's, so that it also reaches a GPU that is opened later.
     observer: ClassVar[Callable[[Stream, Launch], Timing] | None] = None
 
-    def __init__(self, driver: Driver, submit_work: int) -> None:
+    def __init__(self, driver: Driver, limits: Limits) -> None:
         self.driver = driver
         self.batch = 0  # numbers the batch being filled
         self.launches = 0
         self.fault = Buffer(driver.create_buffer(256), 256, -1)
-        self._submit_work = submit_work
+        self.tapes: weakref.WeakKeyDictionary[object, Tape] = weakref.WeakKeyDictionary()  # by their owners
+        self._submit_work, self._light_work = limits.submit_work, 0 if limits.software else _LIGHT_WORK
         self._lock = threading.RLock()
         self._pending: list[Launch] = []
         self._work = self._uploaded = 0
@@ -50,8 +57,30 @@ class Stream:
             self._work += work
             if launch.buffers[-1] is self.fault:
                 self._may_have_fault = True
-            if self._work >= self._submit_work or len(self._pending) >= _FIRST_BATCH << len(self._in_flight):
+            batch = _FIRST_BATCH if self._work >= self._light_work else _FIRST_LIGHT_BATCH
+            if self._work >= self._submit_work or len(self._pending) >= batch << len(self._in_flight):
                 self._submit()
+
+    def play(self, tape: Tape) -> bool:
+        """Queue all of a tape's launches, with no other thread's between them, if its scratch buffers are free."""
+        with self._lock:
+            if not all(map(_IS_FREE, tape.scratch)):
+                return False
+            try:
+                if Stream.observer or self._work + tape.work > self._submit_work:
+                    for launch, work in zip(tape.launches, tape.works):
+                        self.push(launch, work)
+                    return True
+                self._may_have_fault |= tape.checks_indices
+                self._pending += tape.launches
+                self.launches += len(tape.launches)
+                self._work += tape.work
+                if self._work >= self._light_work or len(self._pending) >= _FIRST_LIGHT_BATCH:
+                    self._submit()
+                return True
+            finally:
+                for buffer in tape.scratch if self._pending else ():
+                    buffer.freed_in = self.batch
 
     def write(self, buffer: Buffer, data: np.ndarray) -> None:
         """Fill a buffer that has just been allocated with bytes, a multiple of four of them."""
@@ -99,9 +128,10 @@ class Stream:
             self.driver.stopwatch.collect()
 
     def forget_buffers(self) -> None:
-        """Drop the cached bind groups, which keep their buffers alive."""
+        """Drop the tapes and the cached bind groups, which keep their buffers alive."""
         with self._lock:
             self._submit()
+            self.tapes.clear()
             self.driver.bind_group.cache_clear()
             self.driver.textures.clear()
 
