@@ -47,6 +47,7 @@ class Tensor(_Declared):
     _construct: ClassVar[Callable[[tuple[Any, ...], dtypes.dtype, DeviceLike | None], Tensor]]
     _alias: ClassVar[Callable[[Tensor], Tensor]]
     _follow_base: ClassVar[Callable[[Tensor], None]]
+    _summed_to: ClassVar[Callable[[Tensor, tuple[int, ...]], Tensor]]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
         try:
@@ -296,7 +297,7 @@ class Tensor(_Declared):
         array = self._array
         if array.layout.shape != shape:
             terms = self.float() if array.layout.dtype._narrow_float and dtype is dtypes.float32 else self
-            return terms.sum_to_size(*shape)._conform(spec)
+            return terms._summed_to(shape)._conform(spec)
         if array.layout.dtype is dtype and array.storage.backend is backend:
             return self
         return self.to(backend.device, dtype)

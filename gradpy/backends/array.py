@@ -36,7 +36,7 @@ class Storage:
 
 
 class Array:
-    __slots__ = ("layout", "storage")
+    __slots__ = ("__weakref__", "layout", "storage")
 
     def __init__(self, storage: Storage, layout: Layout) -> None:
         self.storage = storage

@@ -20,7 +20,6 @@ from gradpy.engine.walk import walk
 from gradpy.primitives.saved import Saved, already_freed
 
 _MOST_PLANS = 4  # of one section, whose gradients may come in several layouts
-_NO_STATE = Scope()  # gradient rules read nothing but their arguments
 
 
 class Folded(Node):
@@ -36,7 +35,8 @@ class Folded(Node):
         run, section = functools.partial(self._walked, grads), self.section
         if repeat.current.capture or mode_is_open() or not all(map(_is_as_saved, self.saved)):
             return run()
-        call = Call(_NO_STATE, None, (*grads, *[wrap(each.array) for each in self.saved]), {})
+        # Gradient rules read nothing but their arguments, so there is no Python state to guard.
+        call = Call(Scope(), None, (*grads, *[wrap(each.array) for each in self.saved]), {})
         with section.lock:
             if plan := next((each for each in section.plans if each.key == call.key), None):
                 return run() if plan.reason or plan.unsettled else plan.replay(call)

@@ -2,25 +2,21 @@
 
 from __future__ import annotations
 
-import sys
 from collections.abc import Callable
 from functools import cached_property
 from typing import Any
 
-from gradpy.backends.array import WriteCounter
-from gradpy.backends.gpu.runtime.runtime import GpuStorage
 from gradpy.compiler.capture.effects import Before, Effects
 from gradpy.compiler.capture.recipes import Replay, UnrepeatableError
 from gradpy.compiler.capture.recorder import Recorder
 from gradpy.compiler.guards.call import Call
+from gradpy.compiler.guards.inputs import descriptions
 from gradpy.compiler.passes.pipeline import optimized
+from gradpy.compiler.replay.gradients import StaleGradients
 from gradpy.compiler.replay.program import Program
-from gradpy.compiler.steps import Block, Step
+from gradpy.compiler.steps import Step
 from gradpy.engine.anomaly import Caller
 from gradpy.engine.graph import Node
-
-_probe = [object()]
-_ONLY_IN_A_LIST = sys.getrefcount(_probe[0])
 
 
 class Plan:
@@ -55,39 +51,27 @@ class Plan:
     @cached_property
     def program(self) -> Program:
         """Built when it is first needed, since many a plan is never replayed."""
-        return Program(optimized(self.captured, self.effects.blocks), self.effects.blocks, len(self.key[1]))
+        return Program(optimized(self.captured, self.effects.blocks), self.effects.blocks, len(self.names))
 
     @cached_property
-    def _stale_grads(self) -> list[tuple[int, int, Block | None]]:
-        """The numbers of each tensor and its gradient, where the call replaces that without looking at it, and the
-        new gradient's block."""
-        used, replaced = {block.input for block in self.program.inputs} | self.effects.inputs, self.effects.new_grads
-        return [(x, grad, replaced[x]) for x, first, grad in self._grads if x in replaced and first not in used]
+    def _stale_grads(self) -> StaleGradients:
+        used, new = {block.input for block in self.program.inputs} | self.effects.inputs, self.effects.new_grads
+        stale = [(tensor, grad) for tensor, first, grad in self._grads if tensor in new and first not in used]
+        old = descriptions(self.key[1])
+        return StaleGradients(stale, [old[grad][0] for _, grad in stale], [new[tensor] for tensor, _ in stale])
 
     def replay(self, call: Call) -> Any:
-        program, tensors, offsets = self.program, call.tensors, call.inputs.offsets
-        memory = [each._array.storage for each in tensors] + program.spaces
-        shifts = {}
+        program, offsets = self.program, call.inputs.offsets
+        memory, shifts = [each._array.storage for each in call.tensors] + program.spaces, {}
         if offsets != self._offsets:
             moves = ((block, offsets.get(block.place, 0) - block.layout.offset) for block in program.inputs)
             shifts = {block: shift for block, shift in moves if shift}
-        recycles = program.is_one_tape and not shifts
-        for number, grad, block in self._stale_grads:  # as `zero_grad` would, so that their memory serves again
-            tensors[number]._grad = tensors[grad] = None  # type: ignore[call-overload]
-            if recycles and block and sys.getrefcount(memory[grad]) == _ONLY_IN_A_LIST:
-                old = memory[grad]  # nobody can tell it from new memory, and the tape's launches are bound to it
-                if (
-                    type(old) is GpuStorage
-                    and old.backend is block.backend
-                    and old.nbytes == block.nbytes
-                    and not old.loan
-                ):
-                    memory[block.place], old.counter = old, WriteCounter()
-                del old
-            memory[grad] = None
+        replay = Replay(call, memory, shifts)
+        # Elsewhere than on one tape, their memory would lie idle until they are written.
+        self._stale_grads.keep_or_drop(replay, may_keep=program.is_one_tape and not shifts)
         numbers: list[Any] = []
         for work in self._host_work:
             numbers += work() or ()
         self.replays += 1
         program.run(memory, shifts, numbers)
-        return self.effects.apply(Replay(call, memory, shifts))
+        return self.effects.apply(replay)

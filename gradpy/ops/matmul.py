@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable
 from functools import reduce
 from typing import Any
@@ -16,17 +15,15 @@ from gradpy.ops.creation import eye
 from gradpy.ops.declare import by_copying_back, op
 from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
-from gradpy.primitives.matmul import matrix_product
+from gradpy.primitives.matmul import as_rows, matrix_product
 from gradpy.primitives.pointwise import apply, as_element, number
 
 
 def rows_times(x: Tensor, matrix: Tensor, flip: bool, bias: Tensor | None = None) -> Tensor:
     """Every row of `x`, in any number of dimensions, times one matrix: a single large product."""
-    shape = x._array.layout.shape
-    if len(shape) == 2:
-        return matrix_product(x, matrix, False, flip, bias)
-    result = matrix_product(x.reshape(math.prod(shape[:-1]), shape[-1]), matrix, False, flip, bias)
-    return standalone(result.view(*shape[:-1], result.shape[-1]))
+    if len(x._array.layout.shape) == 1:
+        return standalone(matrix_product(x.unsqueeze(0), matrix, False, flip, bias).squeeze(0))
+    return matrix_product(as_rows(x), matrix, False, flip, bias)
 
 
 def _mismatch(name: str, a: Tensor, b: Tensor) -> RuntimeError:

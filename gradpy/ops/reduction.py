@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple, overload
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
 from gradpy.core.shapes import Dims, Shape, wrap_dim
 from gradpy.formula import scalar as s
@@ -19,7 +18,7 @@ from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.extreme import Extreme, extreme, located
 from gradpy.primitives.pointwise import apply
-from gradpy.primitives.reduce import reduction, spread
+from gradpy.primitives.reduce import reduction, spread, summed_to
 
 
 class ValuesAndIndices(NamedTuple):
@@ -119,15 +118,7 @@ def prod(input: Tensor, dim: int | None = None, keepdim: bool = False, *, dtype:
 @op(METHOD)
 def sum_to_size(input: Tensor, *size: Dims) -> Tensor:
     """Sum over the dimensions that broadcasting would repeat to turn `size` into this tensor's shape."""
-    shape, old = shapes.integers(size), input._array.layout.shape
-    if not shapes.expands_to(shape, old):
-        raise RuntimeError(f"sum_to_size: shape {list(shape)} is not expandable to {list(old)}")
-    added = len(old) - len(shape)
-    dims = tuple([d for d, n in enumerate(old) if d < added or shape[d - added] != n])
-    if not dims:
-        return input
-    result = reduction("sum", input, dims, False, accumulated(input, None)[1])
-    return result if result._array.layout.shape == shape else standalone(result.reshape(shape))
+    return summed_to(input, shapes.integers(size), accumulated(input, None)[1])
 
 
 def _truth(kind: Literal["sum", "prod"], input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:

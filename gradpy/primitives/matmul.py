@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
+from functools import lru_cache
+from typing import Any
+
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import Layout, contiguous
+from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.copy import dense
 from gradpy.primitives.record import Rule, unchanged
+from gradpy.primitives.reshape import reshaped
 from gradpy.primitives.saved import pinned
 
 
@@ -35,15 +40,30 @@ def _shape(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, bias: Tensor | None
 def _forward(
     backend: Backend, out: Array, a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, bias: Tensor | None, *rest: object
 ) -> None:
-    batch = out.layout.shape[:-2]
-    backend.matmul(_matrices(a, flip_a, batch), _matrices(b, flip_b, batch), None if bias is None else dense(bias), out)
+    left, right = a._array, b._array
+    first, second, result = _arranged(left.layout, right.layout, flip_a, flip_b, out.layout)
+    row = None if bias is None else dense(bias)
+    backend.matmul(Array(left.storage, first), Array(right.storage, second), row, Array(out.storage, result))
 
 
-def _matrices(x: Tensor, flip: bool, batch: Shape) -> Array:
-    dtype, shape, strides, offset = layout = x._array.layout
-    if flip:
-        layout = Layout(dtype, (*shape[:-2], shape[-1], shape[-2]), (*strides[:-2], strides[-1], strides[-2]), offset)
-    return Array(x._array.storage, layout.expand(batch + layout.shape[-2:]) if batch else layout)
+@lru_cache(maxsize=CACHED_LAYOUTS)
+def _arranged(a: Layout, b: Layout, flip_a: bool, flip_b: bool, out: Layout) -> tuple[Layout, Layout, Layout]:
+    """The layouts as the backend takes them. All the rows that meet one matrix make a single large product."""
+    a, b = (x.permute([*range(len(x.shape) - 2), -1, -2]) if flip else x for x, flip in ((a, flip_a), (b, flip_b)))
+    if len(b.shape) == 2 and (rows := a.reshape(flat(a.shape))):
+        return rows, b, contiguous(out.dtype, flat(out.shape))
+    batch = out.shape[:-2]
+    return a.expand(batch + a.shape[-2:]), b.expand(batch + b.shape[-2:]), out
+
+
+def flat(shape: Shape) -> Shape:
+    return math.prod(shape[:-1]), shape[-1]
+
+
+def as_rows(x: Tensor) -> Tensor:
+    """`x`, or a copy, with its rows evenly spaced."""
+    layout = x._array.layout
+    return x if len(layout.shape) == 2 or layout.reshape(flat(layout.shape)) else x.contiguous()
 
 
 def _vjp(
@@ -51,20 +71,30 @@ def _vjp(
 ) -> list[Rule]:
     # PyTorch's `linear` saves a transposed view, which keeps the old weights if `.data` is replaced.
     right = pinned(b) if flip_b else b
-    rules = [(a, _left_grad, right, flip_a, flip_b, a.dtype), (b, _right_grad, a, flip_a, flip_b, b.dtype)]
+    first, second = a._array.layout, b._array.layout
+    by_rows = len(second.shape) == 2 < len(first.shape) and not flip_a
+    rules = [
+        (a, _left_grad, right, flip_a, flip_b, first.dtype),
+        (b, _shared_grad if by_rows else _right_grad, a, flip_a, flip_b, second.dtype),
+    ]
     return rules if bias is None else [*rules, (bias, unchanged)]
 
 
 def _left_grad(grad: Tensor, b: Tensor, flip_a: bool, flip_b: bool, dtype: dtypes.dtype) -> Tensor:
     if flip_a:
         return matrix_product(b, grad, flip_b, True, None, dtype)
-    return matrix_product(grad, b, False, not flip_b, None, dtype)
+    return matrix_product(as_rows(grad) if b.ndim == 2 else grad, b, False, not flip_b, None, dtype)
 
 
 def _right_grad(grad: Tensor, a: Tensor, flip_a: bool, flip_b: bool, dtype: dtypes.dtype) -> Tensor:
     if flip_b:
         return matrix_product(grad, a, True, flip_a, None, dtype)
     return matrix_product(a, grad, not flip_a, False, None, dtype)
+
+
+def _shared_grad(grad: Tensor, a: Tensor, *rest: Any) -> Tensor:
+    """For one matrix that met a batch, which the product then sums over."""
+    return _right_grad(reshaped(grad, flat(grad._array.layout.shape)), reshaped(a, flat(a._array.layout.shape)), *rest)
 
 
 MATMUL = Primitive("matmul", shape=_shape, forward=_forward, vjp=_vjp)

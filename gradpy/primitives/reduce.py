@@ -7,9 +7,10 @@ from functools import lru_cache
 from typing import Literal
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
-from gradpy.core import dtypes
+from gradpy.core import dtypes, shapes
 from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives.bind import Primitive, bind
@@ -28,6 +29,26 @@ def reduction(kind: Kind, x: Tensor, dims: Shape, keepdim: bool, dtype: dtypes.d
 @lru_cache(maxsize=CACHED_LAYOUTS)
 def reduced_shape(shape: Shape, dims: Shape, keepdim: bool) -> Shape:
     return tuple([1 if d in dims else n for d, n in enumerate(shape) if keepdim or d not in dims])
+
+
+def summed_to(x: Tensor, shape: Shape, dtype: dtypes.dtype | None = None) -> Tensor:
+    """Summed over the dimensions that broadcasting would repeat to turn `shape` into that of `x`."""
+    layout = x._array.layout
+    dims, keepdim, done = _repeated_dims(shape, layout.shape)
+    if not dims:
+        return x
+    result = reduction("sum", x, dims, keepdim, dtype or layout.dtype)
+    return result if done else standalone(reshaped(result, shape))
+
+
+@lru_cache(maxsize=CACHED_LAYOUTS)
+def _repeated_dims(shape: Shape, old: Shape) -> tuple[Shape, bool, bool]:
+    """Also whether to keep them, and whether the sum then has the shape."""
+    if not shapes.expands_to(shape, old):
+        raise RuntimeError(f"sum_to_size: shape {list(shape)} is not expandable to {list(old)}")
+    added = len(old) - len(shape)
+    dims = tuple([d for d, n in enumerate(old) if d < added or shape[d - added] != n])
+    return dims, not added, reduced_shape(old, dims, not added) == shape
 
 
 def spread(reduced: Tensor, shape: Shape, dims: Shape) -> Tensor:
@@ -61,3 +82,5 @@ def _prod_grad(grad: Tensor, input: Tensor, dims: Shape) -> Tensor:
 
 
 REDUCE = Primitive("reduce", shape=_shape, forward=_forward, vjp=_vjp)
+
+Tensor._summed_to = summed_to

@@ -17,7 +17,7 @@ from gradpy.compiler.capture.recorder import Recorder
 from gradpy.compiler.guards.call import Call, settings
 from gradpy.compiler.guards.kinds import PLAIN
 from gradpy.compiler.guards.watches import Change
-from gradpy.compiler.steps import Block
+from gradpy.compiler.steps import Block, Ref
 from gradpy.core.layout import Layout
 from gradpy.engine.graph import Edge, Leaf, Node
 
@@ -82,7 +82,7 @@ class Effects:
             for container, key, value in snapshot.watches.changes()
         ]
         self._increments = [new - old for new, old in zip(call.counts(), before.counts)]
-        self.new_grads: dict[int, Block | None] = {}  # by the tensor's number, with the block if it is a temporary
+        self.new_grads: dict[int, tuple[int, Ref] | None] = {}  # by the tensor's number; see `Objects.plain`
         self._grads: list[tuple[int, Recipe]] = []
         self._arrays: list[tuple[int, Recipe]] = []
         self._requires_grad: list[tuple[int, bool]] = []
@@ -120,8 +120,7 @@ class Effects:
             self._arrays.append((number, writer.recipe(tensor._array)))
         if new.grad is not old.grad:
             self._grads.append((number, writer.recipe(tensor._grad)))
-            made = None if tensor._grad is None else recorder.ref(tensor._grad._array).block
-            self.new_grads[number] = made if made and made.temporary else None
+            self.new_grads[number] = writer.plain.get(id(tensor._grad))
 
     def apply(self, replay: Replay) -> Any:
         """Have the effects again, once a replay has filled its memory, and return the result."""

@@ -79,7 +79,8 @@ class Objects:
     def make(self, replay: Replay) -> None:
         made, memory = replay.made, replay.memory
         for number, (block, layout) in self.plain:
-            made[number] = wrap(Array(memory[block.place], layout))
+            if number not in made or made[number]._array.storage is not memory[block.place]:
+                made[number] = wrap(Array(memory[block.place], layout))
         for number, empty in self.empties:
             made[number] = empty()
         for number, put, key, value in self.fields:
@@ -94,6 +95,7 @@ class Writer:
     def __init__(self, call: Call, recorder: Recorder, stand_ins: Mapping[Node, Node] | None = None) -> None:
         self.blocks: dict[Block, Storage] = {}
         self.inputs: set[int] = set()
+        self.plain: dict[int, tuple[int, Ref]] = {}  # by identity, the entries of `Objects.plain`
         self._objects, self._recorder = Objects(), recorder
         self._known: dict[Any, Recipe] = {}  # by identity, and for edges by value
         self._unfilled: deque[tuple[int, Any]] = deque()
@@ -171,6 +173,7 @@ class Writer:
             if _is_plain_tensor(value) and (ref := self._recorder.ref(value._array)).block.temporary:
                 self._array(value._array)
                 self._objects.plain.append((number, ref))
+                self.plain[id(value)] = number, ref
             else:
                 self._objects.empties.append((number, make))
                 self._unfilled.append((number, value))

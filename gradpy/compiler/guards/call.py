@@ -8,7 +8,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor, dispatch
 from gradpy.backends.registry import get_default_device
-from gradpy.compiler.guards.inputs import Inputs
+from gradpy.compiler.guards.inputs import Inputs, Memo, descriptions
 from gradpy.compiler.guards.names import Names
 from gradpy.compiler.guards.snapshot import Path, Snapshot, is_bare, spelled, token
 from gradpy.core import dtypes
@@ -19,7 +19,7 @@ from gradpy.optim import hooks as optimizer_hooks
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lr_scheduler import LRScheduler
 
-Key = tuple[list[Any], list[Any], Any]  # describes the Python values, the tensors, and which of those share memory
+Key = tuple[list[Any], tuple[Any, ...]]  # describes the Python values, and the tensors
 
 # Any function can reach these, without naming them.
 _GLOBAL_HOOKS = [("global module hooks", module_hooks.everywhere), ("global step hooks", optimizer_hooks.everywhere)]
@@ -36,6 +36,7 @@ class Scope:
 
     def __init__(self, narrow: bool = False) -> None:
         self.names = Names(narrow)
+        self.memos = Memo(), Memo()
         self._snapshots: dict[str | int | None, Snapshot] = {}
 
     def snapshot(self, name: str | int | None, value: object) -> Snapshot:
@@ -57,8 +58,10 @@ class Call:
             values = self._describe(scope)
         if len(self.snapshots) > 1:
             values.append(self._shared_objects())
-        self.inputs = Inputs(self.tensors)
-        self.key: Key = values, self.inputs.described, self.inputs.sharing
+        given = [value for (_, value), x in zip(self._roots, values[1:]) if x is Tensor]
+        self.inputs = Inputs(given, [x for each in self.snapshots for x in each.tensors], scope.memos)
+        self.tensors = self.inputs.tensors
+        self.key: Key = values, self.inputs.key
 
     @property
     def problem(self) -> str:
@@ -70,21 +73,18 @@ class Call:
 
     def _describe(self, scope: Scope) -> list[Any]:
         self.snapshots: list[Snapshot] = []
-        self.tensors: list[Tensor] = []
         self._sources: list[Snapshot | None] = []
         values: list[Any] = [(settings(), get_default_device(), [name for name, _ in self._roots])]
         for name, value in self._roots:
             snapshot = None
             if type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
                 values.append(Tensor)
-                self.tensors.append(value)
             elif is_bare(value):
                 values.append(token(value))
             else:
                 snapshot = scope.snapshot(name, value)
                 values.append(snapshot.key)
                 self.snapshots.append(snapshot)
-                self.tensors += snapshot.tensors
             self._sources.append(snapshot)
         return values
 
@@ -117,9 +117,8 @@ class Call:
 
     def tensor_names(self) -> list[str]:
         """What the function's code calls each of the tensors."""
-        names: list[str] = []
-        for (name, value), snapshot in zip(self._roots, self._sources):
-            names += map(spelled, snapshot.tensor_paths) if snapshot else [_label(name)] * isinstance(value, Tensor)  # type: ignore[list-item]
+        names = [str(_label(name)) for (name, _), x in zip(self._roots, self.key[0][1:]) if x is Tensor]
+        names += [spelled(path) for each in self.snapshots for path in each.tensor_paths]
         for number in self.inputs.grads():
             names.append(f"{names[number]}.grad")
         return names
@@ -128,7 +127,7 @@ class Call:
         """Something that is not as it was in the call that had the other key."""
         at = _first_difference(self.key[0], other[0])
         if at is None:
-            at, names = _first_difference(self.key[1], other[1]), self.tensor_names()
+            at, names = _first_difference(descriptions(self.key[1]), descriptions(other[1])), self.tensor_names()
             return f"the shape or state of {names[min(at or 0, len(names) - 1)]}"
         if at == 0:
             return "grad mode, autocast, the default device or dtype, a global hook or the number of arguments"

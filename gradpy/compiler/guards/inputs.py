@@ -6,46 +6,89 @@ import contextlib
 import itertools
 import weakref
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history
+from gradpy.backends.array import WriteCounter
+from gradpy.backends.base import Backend
+from gradpy.core.layout import Layout
 from gradpy.engine.graph import Leaf
 
 
+class Description(NamedTuple):
+    layout: Layout
+    backend: Backend
+    meant_for: Backend | None
+    kind: type
+    is_leaf: bool | None  # None if it requires no gradient
+    is_view: tuple[bool, ...]  # in each of the ways that autograd tells apart
+
+
+class _Part(NamedTuple):
+    """Where a tensor starts in its memory is kept apart, so that the slices of a data set share a plan."""
+
+    described: list[Any]
+    offsets: dict[int, int]
+    memory: set[WriteCounter]  # one for each storage, which it does not keep alive
+
+
+def _described(tensors: list[Tensor]) -> _Part:
+    described, offsets = [], {}
+    for number, x in enumerate(tensors):
+        layout, storage, edge = x._array.layout, x._array.storage, history(x)
+        if layout[3]:
+            offsets[number], layout = layout[3], layout._replace(offset=0)
+        is_view = x._base is not None, x._unlinked, x._hides_history, x._counter is not storage.counter
+        fields = layout, storage.backend, storage.meant_for, type(x), edge and type(edge[0]) is Leaf, is_view
+        described.append(tuple.__new__(Description, fields))  # its own constructor is slow
+    return _Part(described, offsets, {x._array.storage.counter for x in tensors})
+
+
+class Memo:
+    """Describes tensors that are the same at most calls, as parameters are. All else follows from a tensor's array,
+    its class and its history, unless it is a view."""
+
+    def __init__(self) -> None:
+        self._state: Any = None
+        self._views: list[int] = []
+
+    def described(self, tensors: list[Tensor]) -> _Part:
+        if self._state is None or len(tensors) != len(self._part.described) or self._state_of(tensors) != self._state:
+            self._part = _described(tensors)
+            self._views = [number for number, each in enumerate(self._part.described) if any(each.is_view)]
+            holds_graph = any(each.is_leaf is False for each in self._part.described)
+            self._state = None if holds_graph else self._state_of(tensors)
+        return self._part
+
+    def _state_of(self, tensors: list[Tensor]) -> tuple[list[Any], ...]:
+        views = [(history(x), x._base is None, x._unlinked, x._counter) for x in map(tensors.__getitem__, self._views)]
+        return [weakref.ref(x._array) for x in tensors], [x._edge for x in tensors], list(map(type, tensors)), views
+
+
 class Inputs:
-    """Where a tensor starts in its memory is left out of the key, so that the slices of a data set share a plan.
+    """The tensors are numbered: first the arguments, then those that the call can reach, and then all their grads."""
 
-    This runs at every call for every parameter, so it is written as a few comprehensions.
-    """
-
-    def __init__(self, tensors: list[Tensor]) -> None:
-        """The gradients join the list."""
-        self.tensors, self._reached = tensors, len(tensors)
-        start = 0
-        while start < len(tensors):
-            start, grads = len(tensors), [x._grad for x in tensors[start:] if x._grad is not None]
-            tensors += grads
-        for view in [x for x in tensors if x._base is not None]:
-            history(view)  # it catches up with its base
-        self.described: list[Any] = [
-            (
-                (array := x._array).layout, (storage := array.storage).backend, storage.meant_for, type(x),
-                x._grad is None, (edge := x._edge) and type(edge[0]) is Leaf, x._base is None, x._unlinked,
-                x._hides_history, x._counter is storage.counter,
-            )
-            for x in tensors
-        ]  # fmt: skip
-        self.offsets = {number: offset for number, each in enumerate(self.described) if (offset := each[0][3])}
-        for number in self.offsets:
-            layout, *rest = self.described[number]
-            self.described[number] = (layout._replace(offset=0), *rest)
+    def __init__(self, given: list[Tensor], reached: list[Tensor], memos: tuple[Memo, Memo]) -> None:
+        tensors = self.tensors = given + reached
+        self._first_grad = len(tensors)
+        self._gradless: list[bool] = []
+        while len(self._gradless) < len(tensors):  # a gradient may have its own
+            grads = [x._grad for x in tensors[len(self._gradless) :]]
+            self._gradless += [each is None for each in grads]
+            tensors += [each for each in grads if each is not None]
+        a, b, c = _described(given), memos[0].described(reached), memos[1].described(tensors[self._first_grad :])
+        self.offsets = a.offsets
+        for start, part in (len(given), b), (self._first_grad, c):
+            self.offsets.update({start + number: x for number, x in part.offsets.items()} if part.offsets else ())
         self.sharing: Any = None
-        if len({x._array.storage for x in tensors}) < len(tensors):
+        apart = a.memory.isdisjoint(b.memory) and a.memory.isdisjoint(c.memory) and b.memory.isdisjoint(c.memory)
+        if not apart or len(a.memory) + len(b.memory) + len(c.memory) < len(tensors):
             owners = _firsts([x._array.storage for x in tensors])
             at = self.offsets.get
             gaps = [at(number, 0) - at(owner, 0) for number, owner in enumerate(owners)] if self.offsets else None
             self.sharing = _firsts(list(map(id, tensors))), owners, gaps if gaps and any(gaps) else None
+        self.key = a.described, b.described, c.described, self._gradless, self.sharing
 
     def first(self, number: int) -> int:
         """The first number that this tensor has."""
@@ -53,15 +96,20 @@ class Inputs:
 
     def grads(self) -> dict[int, int]:
         """The number of each tensor's gradient."""
-        return dict(zip((n for n, each in enumerate(self.described) if not each[4]), itertools.count(self._reached)))
+        return dict(zip((n for n, none in enumerate(self._gradless) if not none), itertools.count(self._first_grad)))
 
     @contextlib.contextmanager
     def without_grads(self) -> Iterator[None]:
         """Let the function free the old gradients. Those that it does are None afterward."""
-        weak = list(map(weakref.ref, self.tensors[self._reached :]))
-        del self.tensors[self._reached :]
+        weak = list(map(weakref.ref, self.tensors[self._first_grad :]))
+        del self.tensors[self._first_grad :]
         yield
         self.tensors += [each() for each in weak]  # type: ignore[misc]
+
+
+def descriptions(key: tuple[Any, ...]) -> list[tuple[Description, bool]]:
+    """From the key of some inputs, each tensor's description, and whether it has no gradient."""
+    return list(zip(itertools.chain(*key[:3]), key[3]))
 
 
 def _firsts(values: list[Any]) -> list[int]:

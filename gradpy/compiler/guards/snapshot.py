@@ -255,6 +255,8 @@ class Snapshot:
         self._follow([("__class__", kind)])
         if isinstance(value, pathlib.PurePath) or (fields is None and kinds.native_base(kind) is kind):
             return  # a path's fields only remember what follows from its text
+        if isinstance(value, kinds.CONTAINERS) and kinds.is_stateless(kind.__module__):  # a module has a dozen
+            return self._follow_entries(fields or {}, self._named(fields or {}))
         self.watches.form(value)
         if slots(kind):
             self._fields(kind, Attributes(value))

@@ -26,7 +26,7 @@ class Taped:
         self._heirs: list[tuple[Block, int]] = []  # results that end up in the memory of a block that dies
 
     def run(self, memory: Memory, numbers: Sequence[Any]) -> None:
-        """A result that already has memory keeps it."""
+        """A result that already has memory may keep it."""
         gpu = self._gpu
         tape = gpu.stream.tapes.get(self)
         if tape is None or tape.limits is not gpu.limits:
@@ -37,7 +37,7 @@ class Taped:
                 memory[block.place] = gpu.empty(block.layout).storage
             buffers.append(memory[block.place].data)
         if not tape.play(buffers, numbers):
-            for block in self._results:
+            for block in self._fresh:  # without a tape, the pool can give up sizes as it goes
                 memory[block.place] = None
             return execute(self._instructions, memory, {}, numbers)
         for block, place in self._heirs:

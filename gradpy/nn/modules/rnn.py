@@ -152,7 +152,7 @@ def _sweep(
     runs = [Run(CELLS[mode], len(list(steps)), size, reverse) for size, steps in groups]
     projected = F.linear(rows, weights.weight_ih, weights.bias_ih)
     parts = projected.split([run.steps * run.batch for run in runs]) if len(runs) > 1 else (projected,)
-    state = tuple(each[: sizes[order][0]] for each in start)
+    state = start if sizes[order][0] == sizes[0] else tuple(each[: sizes[order][0]] for each in start)
     outputs: list[Tensor] = []
     ended: list[State] = []
     for run, part in zip(runs[order], parts[order]):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from gradpy.backends.gpu.runtime import shaders
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.records import Kernel, Staging, Windows
+from gradpy.backends.gpu.runtime.records import Bindings, Kernel, Staging, bindings_of
 from gradpy.backends.gpu.runtime.regions import Move, Operand, Region, arrange, needed
 from gradpy.core import dtypes
 from gradpy.core.shapes import ceil_div
@@ -26,7 +26,7 @@ class BoundPlan(NamedTuple):
     """A plan for one way in which its operands share buffers."""
 
     kernel: Kernel
-    windows: Windows
+    bindings: Bindings
     scalars: struct.Struct  # packs the values that change from call to call
     dispatches: tuple[tuple[bytes, int, int], ...]  # the other parameters, workgroups and work of each
     checks_indices: bool
@@ -119,7 +119,8 @@ def bound(
         trusted,
     )
     dispatches = _dispatches(limits, values, costs)
-    return BoundPlan(kernel, tuple(windows), packer, dispatches, checks_indices, tuple(staged.values()), tuple(moves))
+    bindings = bindings_of(kernel.bindings, tuple(windows))
+    return BoundPlan(kernel, bindings, packer, dispatches, checks_indices, tuple(staged.values()), tuple(moves))
 
 
 def _among(slots: Iterable[int], owners: Owners) -> dict[int, int]:

@@ -19,7 +19,7 @@ from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's erro
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 from gradpy.backends.gpu.runtime import receipts
-from gradpy.backends.gpu.runtime.records import Buffer, Kernel, Launch, Windows
+from gradpy.backends.gpu.runtime.records import Bindings, Buffer, Kernel, Launch
 from gradpy.backends.gpu.runtime.stopwatch import Stopwatch
 from gradpy.backends.gpu.runtime.textures import Textures
 from gradpy.backends.gpu.runtime.timing import TimedLaunch
@@ -111,7 +111,8 @@ class Driver:
             handle = checked.wgpuDeviceCreateShaderModule(self._device._internal, described)
         return GPUShaderModule(kernel.name, handle, self._device)
 
-    def _bind(self, kinds: tuple[str, ...], windows: Windows, buffers: tuple[Buffer, ...]) -> Any:
+    def _bind(self, bindings: Bindings, buffers: tuple[Buffer, ...]) -> Any:
+        kinds, windows = bindings.kinds, bindings.windows
         entries = ffi.new("WGPUBindGroupEntry[]", len(windows))
         for binding, (slot, start, most) in enumerate(windows):
             buffer, entry = buffers[slot], entries[binding]

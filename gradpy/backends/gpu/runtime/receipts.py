@@ -13,7 +13,7 @@ import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native._ffi import lib
 
-from gradpy.backends.gpu.runtime.records import Buffer, Kernel, Launch
+from gradpy.backends.gpu.runtime.records import Bindings, Buffer, Kernel, Launch
 
 _PLACES, _NUMBERS = 255, 256  # they differ, so that a place does not get the number that it already has
 BYTES = 4 * _NUMBERS  # at the start of the staging buffer
@@ -24,6 +24,7 @@ var<immediate> number: u32;
 @compute @workgroup_size(1) fn main() { signed_number = number; }
 """
 SIGN = Kernel("receipt", _SIGN_SOURCE, ("storage",), 4)
+_BINDINGS = Bindings(SIGN.bindings, ((0, 0, 4),))
 
 
 class Receipts:
@@ -46,7 +47,7 @@ class Receipts:
     def signing(self, pipeline: Any, bind: Callable[..., Any]) -> Launch:
         """The last launch of the next submit."""
         number, buffers = (self.submitted % _NUMBERS + 1).to_bytes(4, "little"), (self._numbers,)
-        return Launch(SIGN, pipeline, bind(SIGN.bindings, ((0, 0, 4),), buffers), buffers, number, 1)
+        return Launch(SIGN, pipeline, bind(_BINDINGS, buffers), buffers, number, 1)
 
     def encode(self, encoder: Any) -> None:
         start, place = 0 if self.by_kernel else self.submitted % _NUMBERS, self.submitted % _PLACES

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -28,6 +29,17 @@ class Kernel:
     bindings: tuple[str, ...]  # the kind of each: "storage", "read-only-storage" or one of `TEXEL_FORMATS`
     immediate_bytes: int
     trusted: bool = False  # compiled without bounds checks or a bound on its loops
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Bindings:
+    """All of a bind group but its buffers. `bindings_of` makes equal ones one object, which is quick to hash."""
+
+    kinds: tuple[str, ...]
+    windows: Windows
+
+
+bindings_of = functools.lru_cache(maxsize=2048)(Bindings)
 
 
 class Staging(NamedTuple):

@@ -122,12 +122,12 @@ class Runtime:
                 self.stream.push(self.prepared(bound, [*buffers, spilled.storage.data], b"", groups), work)
 
     def prepared(self, bound: BoundPlan, buffers: list[Buffer], params: bytes, groups: int) -> Launch:
-        kernel, windows, _, _, checks_indices, staged, _ = bound
+        kernel, bindings, _, _, checks_indices, staged, _ = bound
         driver, copies = self.driver, ()
         if staged:
             buffers, copies = self._staged(buffers, staged)  # type: ignore[assignment]
         used = (*buffers, self.stream.fault) if checks_indices else tuple(buffers)
-        group = driver.bind_group(kernel.bindings, windows, used)
+        group = driver.bind_group(bindings, used)
         # A named tuple's own constructor is slow.
         return tuple.__new__(Launch, (kernel, driver.pipeline(kernel), group, used, params, groups, copies))
 

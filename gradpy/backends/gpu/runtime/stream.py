@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 # An idle GPU gets a small batch, so that it works while Python records. Each batch after it is twice as long.
 # Hardware is done with light launches sooner than the host is with a submit, so it gets more of those at once.
 _FIRST_BATCH, _FIRST_LIGHT_BATCH = 8, 192
-_LIGHT_WORK = 2**26
+_LIGHT_WORK = 2**28
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
 _IS_FREE = attrgetter("free")
