@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from gradpy._tensor import copying, dispatch, printing
 from gradpy.backends.array import Array, WriteCounter
+from gradpy.backends.meta import META
 from gradpy.core import devices, dtypes, formats
 from gradpy.core.devices import DeviceLike
 from gradpy.core.shapes import Size
@@ -181,7 +182,7 @@ class Tensor(_Declared):
     @property
     def is_meta(self) -> bool:
         """Whether the tensor is on meta, and so has no data."""
-        return self.device.type == "meta"
+        return self._array.storage.backend is META
 
     @property
     def T(self) -> Tensor:

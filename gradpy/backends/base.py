@@ -218,6 +218,9 @@ class Fused(Protocol):
     ) -> None:
         """With a prologue, `x` is dense and needs no memory either. The terms are added in the same order."""
 
+    def reduce_each(self, op: Reduction, xs: list[Array], dims: Shape, outs: list[Array]) -> None:
+        """`reduce` for float32 arrays that have one layout, as have the results."""
+
     def select(self, x: Array, descending: bool, ranks: Array | None, out: Array) -> None:
         """The positions that `argsort` would put first in each row, as many as `out` has room for, in rising order.
         With a contiguous int64 array of `ranks`, the one position that it would put at each row's rank."""

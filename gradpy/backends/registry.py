@@ -19,6 +19,8 @@ from gradpy.core import devices
 
 DEFAULT_DEVICE_VARIABLE = "GRADPY_DEFAULT_DEVICE"  # how `gradpy run --default-device` reaches child processes
 
+_HOST_BACKENDS: dict[str, Backend] = {"cpu": CPU, "meta": META}
+
 open_gpus: dict[int, GpuBackend] = {}
 _opening = threading.Lock()
 _chosen_default: devices.device | None = None
@@ -84,9 +86,7 @@ def backend_for(device: devices.DeviceLike | None) -> Backend:
     """The backend of `device`, or of the default device."""
     if not isinstance(device, devices.device):
         device = get_default_device() if device is None else devices.device(device)
-    if device.type == "gpu":
-        return gpu_backend(device.index)
-    return CPU if device.type == "cpu" else META
+    return _HOST_BACKENDS.get(device.type) or gpu_backend(device.index)
 
 
 def get_default_device() -> devices.device:

@@ -22,6 +22,7 @@ from gradpy.engine import anomaly, repeat
 
 MOST_PLANS = 16
 _REPLAYS_A_CAPTURE = 4  # how many replays it takes to win back the time of a capture
+_DATALESS = {"meta"}
 _PATIENCE = 4  # captures in a row, before it looks for state that is watched needlessly
 _RESTARTS = 2  # of that search. The second leaves out the lines that only a first call runs.
 
@@ -54,7 +55,7 @@ class Compiled:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self.__wrapped__
-        if repeat.current.capture or anomaly.mode.enabled or get_default_device().type == "meta":
+        if repeat.current.capture or anomaly.mode.enabled or get_default_device().type in _DATALESS:
             return function(*args, **kwargs)
         with self._lock:
             call = Call(self._scope, function, args, kwargs)

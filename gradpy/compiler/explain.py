@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from gradpy.compiler.plan import Plan
 from gradpy.compiler.steps import Block, Step, gpu_bytes, refs_in
 from gradpy.core import dtypes
@@ -40,8 +42,12 @@ def _described(plan: Plan) -> str:
 def calls_of(step: Step) -> list[tuple[list[Block], list[Block]]]:
     """For each tensor that a kernel serves, the memory that it writes, and the other memory that it reads."""
     calls = []
-    many = step.primitive == "pointwise_each"
-    for outs, args in zip(zip(*step.args["outs"]), zip(*step.args["args"])) if many else [(step.writes, step.reads)]:
+    rows: Any = [(step.writes, step.reads)]
+    if step.primitive == "pointwise_each":
+        rows = zip(zip(*step.args["outs"]), zip(*step.args["args"]))
+    elif step.primitive == "reduce_each":
+        rows = zip(zip(step.writes), zip(step.reads))
+    for outs, args in rows:
         writes = list(dict.fromkeys(ref.block for ref in outs))
         stored = (ref.block for ref in refs_in(args) if ref.layout.dtype is not dtypes.position)
         calls.append((writes, [block for block in dict.fromkeys(stored) if block not in writes]))

@@ -15,6 +15,7 @@ from gradpy.core.layout import Layout
 WRITES = {
     "pointwise": ("outs",),
     "reduce": ("out", "where"),
+    "reduce_each": ("outs",),
     "scan": ("out",),
     "argsort": ("out",),
     "select": ("out",),
@@ -138,7 +139,7 @@ def _name(primitive: str, args: dict[str, Any]) -> str:
     match primitive:
         case "pointwise":
             return str(args["formula"].name)
-        case "reduce":
+        case "reduce" | "reduce_each":
             return str(args["op"])
         case "conv":
             return f"conv_{args['which']}"

@@ -93,6 +93,8 @@ def _push(
                         found[node, index] = grad
                 elif node.keepers and index in node.keepers and (keeper := node.keepers[index]()) is not None:
                     _keep(node, keeper, grad)
+            if not node.edges:
+                continue
             wanted = [edge is not None and (needed is None or edge[0] in needed) for edge in node.edges]
             if any(wanted):
                 results = _run(node, grads, wanted) if checking or node.hooks else node.backward(grads, wanted)

@@ -143,7 +143,7 @@ _declare_cast("double", dtypes.float64)
 @op(METHOD)
 def item(input: Tensor) -> Any:
     """Return the only element as a Python number."""
-    if input._array.layout.numel != 1:
+    if input._array.layout.shape and input._array.layout.numel != 1:
         raise RuntimeError(f"a Tensor with {input.numel()} elements cannot be converted to Scalar")
     if input.is_meta:
         raise RuntimeError("Tensor.item() cannot be called on meta tensors: they have no data")

@@ -15,7 +15,7 @@ from gradpy.backends.cpu import CPU
 from gradpy.backends.registry import backend_for
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
-from gradpy.ops.creation import Options, finish, resolve
+from gradpy.ops.creation import Options, default_float, finish, resolve
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.primitives import memory, placement
 from gradpy.primitives.bind import backend_of
@@ -28,9 +28,9 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
         backend, dtype = resolve("tensor", options, data.dtype, backend_of(data))
         return finish(data.detach().to(backend.device, dtype, copy=True), options)
     if type(data) is np.ndarray and not options:  # a batch, which usually needs no conversion
-        backend, dtype = resolve("tensor", options, dtypes.of_numpy(data.dtype))
-        if data.dtype is dtype._numpy and dtype is not dtypes.float64:
-            return memory.upload(backend, data)
+        dtype = dtypes.of_numpy(data.dtype)
+        if data.dtype is dtype._numpy and dtype is not dtypes.float64 and default_float.get() is dtypes.float32:
+            return memory.upload(backend_for(None), data)
     values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else parse(data, options.get("dtype"))
     backend, dtype = resolve("tensor", options, options.get("dtype") or dtypes.named(name))
     if values.dtype.kind not in "biuf" and values.dtype.name not in dtypes.ALL:

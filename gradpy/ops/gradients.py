@@ -8,11 +8,13 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import history
+from gradpy.core.layout import contiguous
 from gradpy.engine.graph import Edge, Leaf, RemovableHandle
 from gradpy.engine.walk import walk
 from gradpy.formula.expr import with_grad
 from gradpy.formula.formula import Formula
 from gradpy.ops.declare import METHOD, op
+from gradpy.primitives.copy import filled
 from gradpy.primitives.pointwise import apply
 
 Tensors = Tensor | Sequence[Tensor]
@@ -38,7 +40,8 @@ def roots(outputs: Tensors, gradients: Gradients) -> list[tuple[Edge, Tensor]]:
         edge = history(result)
         if edge is None:
             raise RuntimeError(f"element {i} of tensors does not require grad and does not have a grad_fn")
-        if grad is None and result.numel() != 1:
+        layout, backend = result._spec()
+        if grad is None and layout.numel != 1:
             raise RuntimeError(
                 f"grad can be implicitly created only for scalar outputs, not shape {list(result.shape)}"
             )
@@ -46,7 +49,9 @@ def roots(outputs: Tensors, gradients: Gradients) -> list[tuple[Edge, Tensor]]:
             raise RuntimeError(
                 f"Mismatch in shape: gradient {i} has shape {list(grad.shape)} and its output {list(result.shape)}"
             )
-        found.append((edge, result.new_ones(result.shape) if grad is None else grad._expose()))
+        found.append(
+            (edge, filled(backend, contiguous(layout.dtype, layout.shape), 1) if grad is None else grad._expose())
+        )
     return found
 
 

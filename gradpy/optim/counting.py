@@ -9,9 +9,12 @@ from __future__ import annotations
 
 import itertools
 import math
+import operator
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache, cached_property
+from functools import cache
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
@@ -57,21 +60,26 @@ class Step:
 
     def __init__(self, state: Mapping[Tensor, State], params: list[Tensor]) -> None:
         self.params, self._state = params, state
+        self._states: list[State] = []
 
-    @cached_property
+    @property
     def states(self) -> list[State]:
-        return list(map(self._state.__getitem__, self.params))
+        """Asking for them creates them."""
+        self._states = self._states or list(map(self._state.__getitem__, self.params))
+        return self._states
 
     def count(self, name: str = "step", start: float = 0, change: Callable[..., Any] = _next, *others: Any) -> Any:
         """Replace a number in each parameter's state with `change(number, *others)`, and return that."""
-        cells = cells_of([state.get(name) for state in self.states])
-        if len(cells) < len(self.states):
+        cells = cells_of(map(operator.methodcaller("get", name), self.states))
+        if len(cells) < len(self.params):
             cells = cells_of([_on_host(state, name, start) for state in self.states])
-        old = [each.item() for each in cells]
-        (new,) = self.rates(lambda *args: (change(*args),), old[0] if old.count(old[0]) == len(old) else old, *others)
-        for cell, value in zip(cells, _listed(new)):
-            cell.fill(value)
-        return [each.item() for each in cells] if type(new) is list else cells[0].item()  # as rounded
+        old = list(map(np.ndarray.item, cells))
+        alike = old.count(old[0]) == len(old) and list not in map(type, others)
+        for cell, new in zip(
+            cells, _listed(change(old[0], *others)) if alike else map(change, old, *map(_listed, others))
+        ):
+            cell.fill(new)
+        return cells[0].item() if alike else [each.item() for each in cells]  # as rounded
 
     def rates(self, rates: Rates, *numbers: Any) -> Sequence[Any]:
         """A formula's last operands: `rates(*numbers)`."""
@@ -120,7 +128,8 @@ class SkippableStep(Step):
 
     def stages(self, update: Stage) -> list[Stage]:
         formula, targets, operands = update
-        return [*self._counts, Stage(_gated(formula, 1, len(operands), self._rates), targets, (*operands, self._skip))]
+        gated = _gated(formula, 1, len(operands), self._rates) if targets else formula
+        return [*self._counts, Stage(gated, targets, (*operands, self._skip))]
 
 
 @cache

@@ -111,13 +111,13 @@ class FusedOptimizer(Optimizer):
         raise NotImplementedError
 
     def _stages(self, number: int, places: list[int], skip: Tensor | None, numbers_only: bool = False) -> list[Stage]:
-        """What updates the parameters at these places in a group."""
+        """What updates the parameters at these places in a group. With `numbers_only`, the update has no tensors."""
         group = self.param_groups[number]
         params = list(map(group["params"].__getitem__, places))
         step = Step(self.state, params) if skip is None else SkippableStep(self.state, params, skip)
         update = self._plan(group, step)
         if numbers_only:
-            return step.stages(Stage(update.formula, [], (*[params] * (2 + len(update.state)), *update.numbers)))
+            return step.stages(Stage(update.formula, [], update.numbers))
         targets = [params, *_kept(step, update)]
         return step.stages(Stage(update.formula, targets, ([x._grad for x in params], *targets, *update.numbers)))
 
@@ -163,8 +163,11 @@ def _numbers(stages: list[Stage], count: int) -> list[float]:
     """Each parameter gets its own, as counts that are equal now may not be at a replay."""
     numbers: list[float] = []
     for stage in stages:
-        for each in filter(_is_numeric, stage.operands):
-            numbers += map(float, each) if type(each) is list else [float(each)] * count
+        for each in stage.operands:
+            if type(each) is float:
+                numbers += [each] * count
+            elif _is_numeric(each):
+                numbers += map(float, each if type(each) is list else [each] * count)
     return numbers
 
 

@@ -75,7 +75,7 @@ class Optimizer(Hookable):
         """Drop every parameter's gradient, or fill it with zeros."""
         for param in self._params():
             if set_to_none:
-                param.grad = None
+                param._grad = None
             elif param.grad is not None:
                 param.grad.detach_().zero_()
 

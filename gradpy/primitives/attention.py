@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -11,7 +12,7 @@ from gradpy._tensor.tensor import tracked
 from gradpy.backends.array import Array
 from gradpy.backends.base import Attention, Backend
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import Layout, contiguous
+from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula, formula
@@ -54,6 +55,7 @@ def _shape(query: Tensor, key: Tensor, value: Tensor, *rest: object) -> list[Lay
     return [_like(layout, value._array.layout.shape[-1]), contiguous(layout.dtype._compute, (*layout.shape[:-1], 4))]
 
 
+@lru_cache(maxsize=CACHED_LAYOUTS)
 def _like(layout: Layout, width: int) -> Layout:
     """Rows in the order of those of `layout`, as in PyTorch, so that joining the heads again copies nothing."""
     last = len(layout.shape) - 1

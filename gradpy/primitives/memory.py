@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable
 from functools import lru_cache
 from typing import cast
 
@@ -48,13 +48,14 @@ def values_of(x: Tensor) -> np.ndarray:
     return backend_of(x).download(x._array)
 
 
-def cells_of(values: Sequence[object]) -> list[np.ndarray]:
+def cells_of(values: Iterable[object]) -> list[np.ndarray]:
     """The memory of those that are cpu tensors, which must have one element each. Quicker than `values_of`."""
-    arrays = [each._array for each in values if isinstance(each, Tensor) and each._array.storage.backend is CPU]
-    return [
-        data if (data := each.storage.data).size == 1 and data.dtype is each.layout.dtype._numpy else CPU.download(each)
-        for each in arrays
-    ]
+    cells = []
+    for each in values:
+        if isinstance(each, Tensor) and (array := each._array).storage.backend is CPU:
+            data = array.storage.data
+            cells.append(data if data.size == 1 and data.dtype is array.layout.dtype._numpy else CPU.download(array))
+    return cells
 
 
 def positions(backend: Backend, shape: shapes.Shape, strides: shapes.Shape, start: int = 0) -> Tensor:

@@ -43,11 +43,14 @@ def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Ba
 
 def together(op: str, first: Tensor, *others: Tensor | None, promote: bool = True) -> tuple[Any, ...]:
     """Tensors that must have one dtype, on one device. Those that are only `alike` may keep theirs, or be promoted."""
-    backend, dtype = backend_of(first), first.dtype
+    backend, dtype = first._array.storage.backend, first._array.layout.dtype
+    for each in others:
+        if each is not None and (each._array.storage.backend is not backend or each._array.layout.dtype is not dtype):
+            break
+    else:
+        if not dtype._stored_only:
+            return (first, *others)
     given = [each for each in others if each is not None]
-    same = all(each._array.storage.backend is backend and each._array.layout.dtype is dtype for each in given)
-    if same and not dtype._stored_only:
-        return (first, *others)
     for each in given:
         if not dtypes.alike(each.dtype, first.dtype):
             advice = ". Call .float() on the float64 one" if dtypes.float64 in (dtype, each.dtype) else ""

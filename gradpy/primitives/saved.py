@@ -100,7 +100,7 @@ def _packed(tensor: Tensor, edge: Edge | int | None) -> Packed:
 
 
 def restored(values: Sequence[Any], node: Node) -> list[Any]:
-    return [each.restore(node) if type(each) in KEPT else each for each in values]
+    return [each.restore(node) if type(each) in KEPT else each for each in values] if values else []
 
 
 KEPT = frozenset((Saved, Packed))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -33,14 +34,23 @@ from gradpy.backends.gpu.kernels import (
     sort,
     statistics,
 )
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE
 from gradpy.backends.gpu.runtime.regions import pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 
 
+@lru_cache(maxsize=CACHE_SIZE)
+def _can_bind(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
+    large = (each for each in layouts if each.end * each.dtype.itemsize > limits.binding_bytes)
+    return sum(pages(limits, each) for each in large) + 2 <= limits.bindings  # small ones can share one
+
+
 class GpuBackend(Runtime):
     pointwise = pointwise.pointwise
     pointwise_each = pointwise_each.pointwise_each
+    reduce_each = reduce.reduce_each
     reduce = reduce.reduce
     scan = scan.scan
     argsort = sort.argsort
@@ -89,15 +99,14 @@ class GpuBackend(Runtime):
         return self.limits.bindings - 1  # the parameters may need one
 
     def can_bind(self, *layouts: Layout) -> bool:
-        large = (each for each in layouts if each.end * each.dtype.itemsize > self.limits.binding_bytes)
-        return sum(pages(self.limits, each) for each in large) + 2 <= self.limits.bindings  # small ones can share one
+        return _can_bind(self.limits, layouts)
 
     def receive(self, source: Array) -> Array:
         return self.upload(source.storage.backend.download(source))
 
     def download(self, array: Array) -> np.ndarray:
         layout = array.layout
-        if not layout.is_contiguous:
+        if layout.shape and not layout.is_contiguous:
             source, array = array, self.empty(contiguous(layout.dtype, layout.shape))
             self.pointwise(COPY, layout.dtype, [array], [source])
         return self.read(array)

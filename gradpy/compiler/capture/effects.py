@@ -84,6 +84,7 @@ class Effects:
         self._increments = [new - old for new, old in zip(call.counts(), before.counts)]
         self.new_grads: dict[int, tuple[int, Ref] | None] = {}  # by the tensor's number; see `Objects.plain`
         self._grads: list[tuple[int, Recipe]] = []
+        self._plain_grads: list[tuple[int, int]] = []
         self._arrays: list[tuple[int, Recipe]] = []
         self._requires_grad: list[tuple[int, bool]] = []
         self._writes: list[tuple[Block, int]] = []
@@ -100,7 +101,7 @@ class Effects:
         ]
         self.blocks = {*writer.blocks, *(block for block, _ in self._writes)}
         self.inputs = writer.inputs | {
-            number for number, _ in (*self._arrays, *self._grads, *self._requires_grad, *self._own_writes)
+            number for number, _ in (*self._arrays, *self.new_grads.items(), *self._requires_grad, *self._own_writes)
         }
 
     def _compare(self, number: int, tensor: Tensor, old: _TensorState, writer: Writer, recorder: Recorder) -> None:
@@ -119,8 +120,12 @@ class Effects:
         if new.storage is not old.storage or new.layout != old.layout:  # an object has one weak reference
             self._arrays.append((number, writer.recipe(tensor._array)))
         if new.grad is not old.grad:
-            self._grads.append((number, writer.recipe(tensor._grad)))
-            self.new_grads[number] = writer.plain.get(id(tensor._grad))
+            recipe = writer.recipe(tensor._grad)
+            self.new_grads[number] = plain = writer.plain.get(id(tensor._grad))
+            if plain:
+                self._plain_grads.append((number, plain[0]))
+            else:
+                self._grads.append((number, recipe))
 
     def apply(self, replay: Replay) -> Any:
         """Have the effects again, once a replay has filled its memory, and return the result."""
@@ -140,6 +145,8 @@ class Effects:
             tensors[number].data = wrap(array(replay))
         for number, grad in self._grads:
             tensors[number]._grad = grad(replay)
+        for number, made in self._plain_grads:
+            tensors[number]._grad = replay.made[made]
         if any(self._increments):
             call.set_counts([count + more for count, more in zip(call.counts(), self._increments)])
         for view, container, key, contents in self._changes:

@@ -39,9 +39,9 @@ class Scope:
         self.memos = Memo(), Memo()
         self._snapshots: dict[str | int | None, Snapshot] = {}
 
-    def snapshot(self, name: str | int | None, value: object) -> Snapshot:
+    def snapshot(self, name: str | int | None, value: object, version: int) -> Snapshot:
         old = self._snapshots.pop(name, None)
-        valid = old and old.root is value and old.version == self.names.version and old.watches.unchanged()
+        valid = old and old.root is value and old.version == version and old.watches.unchanged()
         snapshot = old if old and valid else Snapshot(value, _label(name), self.names)
         if not isinstance(value, (tuple, list, dict, Tensor)):  # a batch must not be kept alive
             self._snapshots[name] = snapshot
@@ -50,16 +50,16 @@ class Scope:
 
 class Call:
     def __init__(self, scope: Scope, function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._roots: list[tuple[Any, Any]] = [(None, function), *enumerate(args), *kwargs.items()]
-        self._roots += [(name, hooks) for name, hooks in _GLOBAL_HOOKS if hooks]
+        self._roots: dict[Any, Any] = {None: function, **dict(enumerate(args)), **kwargs}
+        for name, hooks in _GLOBAL_HOOKS:
+            if hooks:
+                self._roots[name] = hooks
         version = None
-        while version != scope.names.version:  # code that was just reached may name more attributes
-            version = scope.names.version
-            values = self._describe(scope)
+        while version != (version := scope.names.version):  # code that was just reached may name more attributes
+            values, given, reached = self._describe(scope, version)
         if len(self.snapshots) > 1:
             values.append(self._shared_objects())
-        given = [value for (_, value), x in zip(self._roots, values[1:]) if x is Tensor]
-        self.inputs = Inputs(given, [x for each in self.snapshots for x in each.tensors], scope.memos)
+        self.inputs = Inputs(given, reached, scope.memos)
         self.tensors = self.inputs.tensors
         self.key: Key = values, self.inputs.key
 
@@ -71,22 +71,22 @@ class Call:
     def unread(self) -> set[CodeType]:
         return set().union(*(each.unread for each in self.snapshots))
 
-    def _describe(self, scope: Scope) -> list[Any]:
+    def _describe(self, scope: Scope, version: int) -> tuple[list[Any], list[Tensor], list[Tensor]]:
+        """The key's values, the arguments that are bare tensors, and the other tensors."""
         self.snapshots: list[Snapshot] = []
-        self._sources: list[Snapshot | None] = []
-        values: list[Any] = [(settings(), get_default_device(), [name for name, _ in self._roots])]
-        for name, value in self._roots:
-            snapshot = None
+        values: list[Any] = [(settings(), get_default_device(), *self._roots)]
+        given, reached = [], []
+        for name, value in self._roots.items():
             if type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
                 values.append(Tensor)
+                given.append(value)
             elif is_bare(value):
                 values.append(token(value))
             else:
-                snapshot = scope.snapshot(name, value)
+                self.snapshots.append(snapshot := scope.snapshot(name, value, version))
                 values.append(snapshot.key)
-                self.snapshots.append(snapshot)
-            self._sources.append(snapshot)
-        return values
+                reached += snapshot.tensors
+        return values, given, reached
 
     def _shared_objects(self) -> list[tuple[int, int]]:
         """Which arguments are also within reach of the function or of another argument, and where."""
@@ -117,7 +117,7 @@ class Call:
 
     def tensor_names(self) -> list[str]:
         """What the function's code calls each of the tensors."""
-        names = [str(_label(name)) for (name, _), x in zip(self._roots, self.key[0][1:]) if x is Tensor]
+        names = [str(_label(name)) for name, x in zip(self._roots, self.key[0][1:]) if x is Tensor]
         names += [spelled(path) for each in self.snapshots for path in each.tensor_paths]
         for number in self.inputs.grads():
             names.append(f"{names[number]}.grad")
@@ -131,12 +131,12 @@ class Call:
             return f"the shape or state of {names[min(at or 0, len(names) - 1)]}"
         if at == 0:
             return "grad mode, autocast, the default device or dtype, a global hook or the number of arguments"
-        if at > len(self._sources):
+        if at > len(self._roots):
             return "which arguments are the same object"
-        snapshot, path = self._sources[at - 1], Path()
+        snapshot, path = next((each for each in self.snapshots if each.key is self.key[0][at]), None), Path()
         if snapshot and isinstance(other[0][at], list):
             path = snapshot.paths[min(_first_difference(snapshot.key, other[0][at]) or 0, len(snapshot.paths) - 1)]
-        return spelled(path) or _label(self._roots[at - 1][0]) or "the function"
+        return spelled(path) or _label(list(self._roots)[at - 1]) or "the function"
 
 
 def _label(name: str | int | None) -> str | None:

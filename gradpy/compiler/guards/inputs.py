@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import operator
 import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -14,6 +15,8 @@ from gradpy.backends.array import WriteCounter
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
 from gradpy.engine.graph import Leaf
+
+_ARRAY, _EDGE = operator.attrgetter("_array"), operator.attrgetter("_edge")
 
 
 class Description(NamedTuple):
@@ -34,7 +37,7 @@ class _Part(NamedTuple):
 
 
 def _described(tensors: list[Tensor]) -> _Part:
-    described, offsets = [], {}
+    described, offsets, memory = [], {}, set()
     for number, x in enumerate(tensors):
         layout, storage, edge = x._array.layout, x._array.storage, history(x)
         if layout[3]:
@@ -42,7 +45,8 @@ def _described(tensors: list[Tensor]) -> _Part:
         is_view = x._base is not None, x._unlinked, x._hides_history, x._counter is not storage.counter
         fields = layout, storage.backend, storage.meant_for, type(x), edge and type(edge[0]) is Leaf, is_view
         described.append(tuple.__new__(Description, fields))  # its own constructor is slow
-    return _Part(described, offsets, {x._array.storage.counter for x in tensors})
+        memory.add(storage.counter)
+    return tuple.__new__(_Part, (described, offsets, memory))
 
 
 class Memo:
@@ -51,19 +55,21 @@ class Memo:
 
     def __init__(self) -> None:
         self._state: Any = None
-        self._views: list[int] = []
+        self._has_views = False
 
     def described(self, tensors: list[Tensor]) -> _Part:
-        if self._state is None or len(tensors) != len(self._part.described) or self._state_of(tensors) != self._state:
+        if self._state is None or self._state_of(tensors) != self._state:
             self._part = _described(tensors)
-            self._views = [number for number, each in enumerate(self._part.described) if any(each.is_view)]
             holds_graph = any(each.is_leaf is False for each in self._part.described)
+            self._has_views = any(any(each.is_view) for each in self._part.described)
             self._state = None if holds_graph else self._state_of(tensors)
         return self._part
 
-    def _state_of(self, tensors: list[Tensor]) -> tuple[list[Any], ...]:
-        views = [(history(x), x._base is None, x._unlinked, x._counter) for x in map(tensors.__getitem__, self._views)]
-        return [weakref.ref(x._array) for x in tensors], [x._edge for x in tensors], list(map(type, tensors)), views
+    def _state_of(self, tensors: list[Tensor]) -> tuple[Any, ...]:
+        views = self._has_views and [
+            (history(x), x._base is None) for x in tensors if x._base is not None or x._unlinked
+        ]
+        return list(map(weakref.ref, map(_ARRAY, tensors))), list(map(_EDGE, tensors)), list(map(type, tensors)), views
 
 
 class Inputs:
@@ -73,14 +79,16 @@ class Inputs:
         tensors = self.tensors = given + reached
         self._first_grad = len(tensors)
         self._gradless: list[bool] = []
-        while len(self._gradless) < len(tensors):  # a gradient may have its own
-            grads = [x._grad for x in tensors[len(self._gradless) :]]
-            self._gradless += [each is None for each in grads]
-            tensors += [each for each in grads if each is not None]
+        note = self._gradless.append
+        for each in tensors:  # which grows, as a gradient may have its own
+            note((grad := each._grad) is None)
+            if grad is not None:
+                tensors.append(grad)
         a, b, c = _described(given), memos[0].described(reached), memos[1].described(tensors[self._first_grad :])
         self.offsets = a.offsets
         for start, part in (len(given), b), (self._first_grad, c):
-            self.offsets.update({start + number: x for number, x in part.offsets.items()} if part.offsets else ())
+            if part.offsets:
+                self.offsets.update({start + number: x for number, x in part.offsets.items()})
         self.sharing: Any = None
         apart = a.memory.isdisjoint(b.memory) and a.memory.isdisjoint(c.memory) and b.memory.isdisjoint(c.memory)
         if not apart or len(a.memory) + len(b.memory) + len(c.memory) < len(tensors):

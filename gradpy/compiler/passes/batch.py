@@ -1,25 +1,31 @@
-"""Lets updates with one formula share launches: an optimizer's, and small ones such as running statistics."""
+"""Lets independent steps of one kind share launches: an optimizer's updates, and small updates and sums, such as
+running statistics and the gradients of biases."""
 
 from __future__ import annotations
 
+import itertools
 from collections import defaultdict
 from typing import Any
 
 from gradpy.compiler.steps import Block, Ref, Step
+from gradpy.core import dtypes
 
-_SMALL = 4096  # elements of an update that may wait for others, although its inputs then live longer
+_SMALL = 2**14  # elements of a step that may wait for others, although its inputs then live longer
+_HEADROOM = 1.03  # over the peak of memory, which such inputs may take
 
 
 class _Batch:
     def __init__(self) -> None:
         self.steps: list[Step] = []
+        self.held = 0  # bytes of temporaries
         self.patient = True
         self._used: dict[Block, list[tuple[Ref, bool]]] = defaultdict(list)  # and whether it is written
 
     def add(self, step: Step) -> None:
         self.steps.append(step)
-        self.patient &= _is_small_update(step)
+        self.patient &= _can_wait(step)
         for ref in step.refs:
+            self.held += ref.block.nbytes * (ref.block.temporary and ref.block not in self._used and ref in step.reads)
             self._used[ref.block].append((ref, ref in step.writes))
 
     def clashes_with(self, step: Step) -> bool:
@@ -30,20 +36,25 @@ class _Batch:
         first, steps = self.steps[0], self.steps
         if len(steps) == 1 and not first.batched:
             return first
-        args = {name: [list(column) for column in zip(*(x.args[name] for x in steps))] for name in ("outs", "args")}
         reads, writes = [ref for x in steps for ref in x.reads], [ref for x in steps for ref in x.writes]
-        return Step(
-            "pointwise_each", first.backend, {"formula": first.args["formula"], **args}, first.ops, False, reads, writes
-        )
+        if first.primitive == "reduce":
+            args = {"op": first.args["op"], "xs": reads, "dims": first.args["dims"], "outs": writes}
+        else:
+            args = {name: [list(each) for each in zip(*(x.args[name] for x in steps))] for name in ("outs", "args")}
+            args["formula"] = first.args["formula"]
+        return Step(f"{first.primitive}_each", first.backend, args, first.ops, False, reads, writes)
 
 
-def batched(steps: list[Step]) -> list[Step]:
+def batched(steps: list[Step], kept: set[Block]) -> list[Step]:
     result: list[Step] = []
     waiting: dict[Any, _Batch] = {}  # they are independent of each other
-    for step in steps:
+    alive = _bytes_alive(steps, kept)
+    limit = _HEADROOM * max(alive, default=0)
+    for step, used in zip(steps, alive):
         kind = _kind(step)
+        crowded = kind is None and used + sum(each.held for each in waiting.values()) > limit
         for key, batch in list(waiting.items()):
-            if not (batch.patient or key == kind) or batch.clashes_with(step):
+            if not (batch.patient or key == kind) or (crowded and batch.held) or batch.clashes_with(step):
                 result.append(waiting.pop(key).step())
         if kind is None:
             result.append(step)
@@ -52,14 +63,31 @@ def batched(steps: list[Step]) -> list[Step]:
     return result + [each.step() for each in waiting.values()]
 
 
+def _bytes_alive(steps: list[Step], kept: set[Block]) -> list[int]:
+    """Of the inputs and the temporaries, at each step."""
+    uses = [(ref.block, at) for at, step in enumerate(steps) for ref in step.refs if not ref.block.held]
+    firsts, changes = dict(reversed(uses)), [0] * (len(steps) + 1)
+    for block, last in dict(uses).items():
+        changes[firsts[block] if block.temporary else 0] += block.nbytes
+        changes[last + 1 if block.temporary and block not in kept else -1] -= block.nbytes
+    return list(itertools.accumulate(changes))[:-1]
+
+
 def _kind(step: Step) -> Any:
     """Equal for steps that can share a launch."""
-    if step.primitive != "pointwise" or not step.backend.fused or not (step.batched or _is_small_update(step)):
+    if not step.backend.fused or not (step.batched or _can_wait(step)):
         return None
+    if step.primitive == "reduce":
+        return step.backend, step.args["op"], step.args["dims"], *(ref.layout for ref in step.refs)
     if step.args["dtype"] is not step.writes[0].layout.dtype:
         return None
     return step.backend, step.args["formula"], tuple(isinstance(each, Ref) for each in step.args["args"])
 
 
-def _is_small_update(step: Step) -> bool:
-    return all(not ref.block.temporary and ref.layout.numel <= _SMALL for ref in step.writes)
+def _can_wait(step: Step) -> bool:
+    if step.primitive == "reduce":
+        plain = len(step.ops) == len(step.writes) == 1 and step.args["x"].layout.numel
+        return bool(plain) and all(x.layout.dtype is dtypes.float32 and x.layout.end <= _SMALL for x in step.refs)
+    return step.primitive == "pointwise" and all(
+        not x.block.temporary and x.layout.numel <= _SMALL for x in step.writes
+    )

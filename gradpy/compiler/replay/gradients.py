@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import operator
 import sys
 import weakref
 from typing import Any
@@ -17,6 +18,7 @@ def _counts(objects: list[Any]) -> list[int]:
     return list(map(sys.getrefcount, objects))
 
 
+_ARRAY, _LOAN = operator.attrgetter("_array"), operator.attrgetter("loan")
 (_ONLY_LISTED,) = _counts([object()])
 
 
@@ -29,34 +31,34 @@ class StaleGradients:
     ) -> None:
         """For each: its tensor's number and its own, and if the new one is a plain tensor, the number and the array
         of its recipe."""
-        self._numbers, self._own = numbers, {grad for _, grad in numbers}
+        self._numbers, self._places = numbers, [grad for _, grad in numbers]
+        self._own = set(self._places)
         self._recipes = [each for each, was in zip(new, old) if each and was == _plain(each[1]) and each[1].whole]
         if len(self._recipes) < len(new):
             self._recipes = []
         entries = collections.Counter(tensor for tensor, _ in numbers)  # a tensor may be reached in several ways
-        # Each has one owner. Each entry lists it once more to count it, and the call lists gradients and storages.
-        self._expected_arrays = [_ONLY_LISTED + entries[tensor] for tensor, _ in numbers]
-        self._expected = [_ONLY_LISTED + 2 * entries[tensor] for tensor, _ in numbers]
+        # Each has one owner. For each entry, it is listed once to be counted. A gradient and its storage are also
+        # listed by the call, and by `keep_or_drop`.
+        listings = [times * entries[tensor] for times in (3, 3, 1) for tensor, _ in numbers]
+        self._expected = [_ONLY_LISTED + each for each in listings]
 
     def keep_or_drop(self, replay: Replay, may_keep: bool) -> None:
         tensors, memory = replay.call.tensors, replay.memory
-        starts_its_memory = replay.call.inputs.offsets.keys().isdisjoint
-        if may_keep and self._recipes and starts_its_memory(self._own) and self._are_unknown(tensors, memory):
-            for (_, grad), (number, (block, _)) in zip(self._numbers, self._recipes):
-                replay.made[number], memory[block.place] = tensors[grad], memory[grad]
-            return
+        if may_keep and self._recipes and self._own.isdisjoint(replay.call.inputs.offsets):
+            grads, storages = list(map(tensors.__getitem__, self._places)), list(map(memory.__getitem__, self._places))
+            if self._are_unknown(grads, storages):
+                for grad, storage, (number, (block, _)) in zip(grads, storages, self._recipes):
+                    replay.made[number], memory[block.place] = grad, storage
+                return
         for tensor, grad in self._numbers:  # so that their memory serves again
             tensors[tensor]._grad = tensors[grad] = memory[grad] = None  # type: ignore[call-overload]
 
-    def _are_unknown(self, tensors: list[Tensor], memory: list[Any]) -> bool:
-        grads = [tensors[grad] for _, grad in self._numbers]
-        storages = [memory[grad] for _, grad in self._numbers]
+    def _are_unknown(self, grads: list[Tensor], storages: list[Any]) -> bool:
         return (
-            _counts(grads) == _counts(storages) == self._expected
-            and _counts([each._array for each in grads]) == self._expected_arrays
+            _counts(grads + storages + list(map(_ARRAY, grads))) == self._expected
             and not any(map(weakref.getweakrefcount, grads))
             and not any(map(vars, grads))
-            and not any([each.loan for each in storages])
+            and not any(map(_LOAN, storages))
         )
 
 

@@ -42,17 +42,16 @@ class Program:
         self._moving: set[Block] = set()
         self._twins: list[int] = []  # for each number, the first that has been equal to it at every run
         self._parts: list[Taped | list[Instruction]] = []
-
-    @property
-    def is_one_tape(self) -> bool:
-        return len(self._parts) == 1 and isinstance(self._parts[0], Taped)
+        self.is_one_tape = False
 
     def run(self, memory: Memory, shifts: Shifts, numbers: list[Any]) -> None:
         """Fills in the kept blocks' storages."""
-        if not self._parts or [numbers[x] for x in self._twins] != numbers or not self._moving.issuperset(shifts):
+        alike = list(map(numbers.__getitem__, self._twins)) == numbers
+        if not (alike and self._parts and self._moving.issuperset(shifts)):
             self._cut(shifts, numbers)
-        for storage in [each for place in self._written if (each := memory[place]).loan]:
-            storage.loan.settle(storage)
+        for place in self._written:
+            if loan := memory[place].loan:
+                loan.settle(memory[place])
         for part in self._parts:
             if isinstance(part, Taped):
                 part.run(memory, numbers)
@@ -71,7 +70,7 @@ class Program:
             Taped(gpu, list(run), [blanks[twin] for twin in twins]) if gpu else list(run)
             for gpu, run in itertools.groupby(self._instructions, self._taping_gpu)
         ]
-        self._twins = twins
+        self._twins, self.is_one_tape = twins, [type(each) for each in self._parts] == [Taped]
 
     def _taping_gpu(self, instruction: Instruction) -> GpuBackend | None:
         step = instruction.step

@@ -54,7 +54,8 @@ class Recurrent(Module):
     def _initial_state(self, hx: Any, shapes: Sequence[Shape], like: Tensor) -> State:
         """`hx` as a tuple of tensors with these shapes, or zeros."""
         if hx is None:
-            return tuple(like.new_zeros(shape) for shape in shapes)
+            zeros = {shape: like.new_zeros(shape) for shape in set(shapes)}
+            return tuple(zeros[shape] for shape in shapes)
         state = (hx,) if isinstance(hx, Tensor) else tuple(hx)
         given = [each.shape for each in state]
         if given != list(shapes):

@@ -23,7 +23,15 @@ def batches(gpu, monkeypatch):
 
 
 @pytest.mark.parametrize("binding_bytes", [2**12, 2**27])
-def test_no_writable_binding_overlaps_another(limited, batches, binding_bytes):
+def test_no_writable_binding_overlaps_another(gpu, limited, batches, monkeypatch, binding_bytes):
+    windows, real = {}, gpu.driver.bind_group
+
+    def bind_group(bindings, buffers):
+        windows[real(bindings, buffers)] = bindings.windows
+        return real(bindings, buffers)
+
+    monkeypatch.setattr(gpu.driver, "bind_group", bind_group)
+
     def program(t):
         x = t.arange(6000.0)
         x += 1
@@ -40,7 +48,8 @@ def test_no_writable_binding_overlaps_another(limited, batches, binding_bytes):
         assert got == program(gradpy)
     for launch in itertools.chain(*batches):
         bound = [
-            (launch.buffers[slot], *rest, kind) for (slot, *rest), kind in zip(launch.windows, launch.kernel.bindings)
+            (launch.buffers[slot], *rest, kind)
+            for (slot, *rest), kind in zip(windows[launch.bind_group], launch.kernel.bindings)
         ]
         for (a, start, size, kind), (b, other, other_size, other_kind) in itertools.combinations(bound, 2):
             if a is b and "storage" in (kind, other_kind):
@@ -115,7 +124,7 @@ def test_kernels_that_were_ended_are_noticed_though_the_copies_ran(runtime, monk
     assert runtime.read(x).item() == 1
     with monkeypatch.context() as patch:
         patch.setattr(driver, "lib", Dropping(0))
-        driver.lib.wgpuComputePassEncoderDispatchWorkgroups = lambda *arguments: None
+        patch.setattr(driver.compute_passes, "dispatch", lambda *arguments: None)
         runtime.stream._submit()
     with pytest.raises(RuntimeError, match="did not finish its work"):
         runtime.read(x)

@@ -22,15 +22,20 @@ _NO_ROWS = ("mask", "seeds", "summary", "full_summary")
 
 
 def can_attend(gpu: Runtime, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> bool:
+    return _suits(gpu.limits, query, key, value, mask)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _suits(limits: Limits, query: Layout, key: Layout, value: Layout, mask: Layout | None) -> bool:
     if not all(each.numel and each.shape[-1] <= _WIDEST for each in (query, key, value)):
         return False
     # The gradient's kernels must reach all of this. An array past one binding may waste most of another.
-    queries, room = query.numel // query.shape[-1], gpu.limits.binding_bytes
+    queries, room = query.numel // query.shape[-1], limits.binding_bytes
     sizes = [(x.end - x.offset) * x.dtype.itemsize for x in (query, key, value, mask) if x]
     sizes += [
         4 * count for count in (query.numel, key.numel, value.numel, *[queries * value.shape[-1]] * 2, 9 * queries)
     ]
-    return sum(size + room * (size > room) for size in sizes) <= (gpu.limits.bindings - 2) * room
+    return sum(size + room * (size > room) for size in sizes) <= (limits.bindings - 2) * room
 
 
 def attend(

@@ -18,7 +18,12 @@ from gradpy.core.shapes import ceil_div
 
 
 def can_normalize(gpu: Runtime, x: Layout, spread: int) -> bool:
-    limits, (outer, groups, inner) = gpu.limits, x.shape
+    return _suits(gpu.limits, x, spread)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _suits(limits: Limits, x: Layout, spread: int) -> bool:
+    outer, groups, inner = x.shape
     width = run_width(limits, x, inner, spread if spread > 1 else 0)
     lanes = lanes_for(limits, inner // width)
     turns = ceil_div(inner, width * lanes)

@@ -108,7 +108,9 @@ class Allocator:
 
     def count_lent(self, nbytes: int) -> None:
         """Note that this much more was in use for a moment."""
-        self.peak = max(self.peak, self.allocated + nbytes)
+        if self._returned:
+            self._sort_returned()
+        self.peak = max(self.peak, self._taken + nbytes)
 
     def empty(self) -> None:
         """Return the unused buffers to the driver."""

@@ -12,13 +12,12 @@ from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
-import numpy as np
 import wgpu
 from wgpu.backends.wgpu_native._api import GPUBindGroup, GPUShaderModule
 from wgpu.backends.wgpu_native._api import libf as checked  # raises wgpu's errors instead of logging them
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
-from gradpy.backends.gpu.runtime import receipts
+from gradpy.backends.gpu.runtime import compute_passes, receipts
 from gradpy.backends.gpu.runtime.records import Bindings, Buffer, Kernel, Launch
 from gradpy.backends.gpu.runtime.stopwatch import Stopwatch
 from gradpy.backends.gpu.runtime.textures import Textures
@@ -95,7 +94,8 @@ class Driver:
                 bind_group_layouts=[self._layout(kernel.bindings)], immediate_size=kernel.immediate_bytes
             )
             module = self._module(kernel)
-            return device.create_compute_pipeline(layout=layout, compute={"module": module, "entry_point": "main"})
+            stage = {"module": module, "entry_point": "main"}
+            return compute_passes.addressed(device.create_compute_pipeline(layout=layout, compute=stage))
         except wgpu.GPUError:
             self._raise_if_lost()
             raise
@@ -129,13 +129,15 @@ class Driver:
         except wgpu.GPUError:
             self._raise_if_lost()
             raise
-        return GPUBindGroup("", group, self._device)
+        return compute_passes.addressed(GPUBindGroup("", group, self._device))
 
-    def write(self, buffer: Buffer, start: int, data: np.ndarray) -> None:
+    def write(self, buffer: Buffer, start: int, data: Any) -> None:
         """Queue bytes. They land before every launch that has not been submitted yet."""
         target = buffer.handle._internal
         try:
-            checked.wgpuQueueWriteBuffer(self._queue, target, start, ffi.from_buffer(data), data.nbytes)
+            checked.wgpuQueueWriteBuffer(
+                self._queue, target, start, data if type(data) is bytes else ffi.from_buffer(data), len(data)
+            )
         except wgpu.GPUError:
             self._raise_if_lost()
             raise
@@ -150,7 +152,7 @@ class Driver:
                 self._raise_if_lost()
             if self._receipts.full:
                 self.staged(0)
-            signs = self._receipts.by_kernel
+            signs, count = self._receipts.by_kernel, len(launches)
             last = [self._receipts.signing(self.pipeline(receipts.SIGN), self.bind_group)] if signs else []
             commands = self._encode(launches + last, copies)
         except Exception:
@@ -163,7 +165,7 @@ class Driver:
             self._receipts.submitted += 1
             launches.clear()
         lib.wgpuCommandBufferRelease(commands)
-        self._waiter.watch(ticket)
+        self._waiter.watch(ticket, count)
         return ticket
 
     def _encode(self, launches: Sequence[Launch], copies: Sequence[tuple[Buffer, int, int]]) -> Any:
@@ -172,7 +174,7 @@ class Driver:
             if launches and type(launches[0]) is TimedLaunch:
                 self.stopwatch.encode(encoder, launches)
             else:
-                self._encode_passes(encoder, launches)
+                compute_passes.encode(encoder, launches, self.textures)
             self._receipts.encode(encoder)
             at = receipts.BYTES
             for buffer, start, size in copies:
@@ -183,23 +185,6 @@ class Driver:
             return checked.wgpuCommandEncoderFinish(encoder, ffi.NULL)
         finally:
             lib.wgpuCommandEncoderRelease(encoder)
-
-    def _encode_passes(self, encoder: Any, launches: Sequence[Launch]) -> None:
-        set_pipeline, set_group = lib.wgpuComputePassEncoderSetPipeline, lib.wgpuComputePassEncoderSetBindGroup
-        set_params, dispatch = lib.wgpuComputePassEncoderSetImmediates, lib.wgpuComputePassEncoderDispatchWorkgroups
-        compute, null = None, ffi.NULL
-        for _, pipeline, group, _, params, workgroups, copies in launches:
-            if copies:  # which cannot be inside a pass
-                _end(compute)
-                compute = None
-                self.textures.encode(encoder, copies)
-            compute = compute or lib.wgpuCommandEncoderBeginComputePass(encoder, null)
-            set_pipeline(compute, pipeline._internal)
-            set_group(compute, 0, group._internal, 0, null)
-            if params:
-                set_params(compute, 0, params, len(params))
-            dispatch(compute, workgroups, 1, 1)
-        _end(compute)
 
     def wait(self, ticket: int) -> None:
         if not self._failure and not self._waiter.for_submit(ticket):
@@ -216,9 +201,3 @@ class Driver:
         finally:
             lib.wgpuBufferUnmap(staging)
         return ranges if ran else self._give_up()
-
-
-def _end(compute: Any) -> None:
-    if compute:
-        lib.wgpuComputePassEncoderEnd(compute)
-        lib.wgpuComputePassEncoderRelease(compute)

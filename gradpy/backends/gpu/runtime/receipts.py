@@ -57,7 +57,8 @@ class Receipts:
     def confirm(self, staged: bytes) -> bool:
         """Whether every submit since the last call ran to its end."""
         found = memoryview(staged)[:BYTES].cast("I")
-        if any(found[serial % _PLACES] != serial % _NUMBERS + 1 for serial in range(self._confirmed, self.submitted)):
-            return False
+        for serial in range(self._confirmed, self.submitted):
+            if found[serial % _PLACES] != serial % _NUMBERS + 1:
+                return False
         self._confirmed = self.submitted
         return True

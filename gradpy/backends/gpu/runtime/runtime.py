@@ -23,6 +23,7 @@ from gradpy.backends.gpu.runtime.stream import Stream
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout, contiguous
 
+_FEW_BYTES = 1 << 16  # which are quicker to copy than to view
 _MOST_BINDINGS = 29  # Metal reports 31, but wgpu takes two of them, and a kernel with 30 loses the device
 
 
@@ -83,20 +84,24 @@ class Runtime:
     def upload(self, values: np.ndarray) -> Array:
         dtype = dtypes.of_numpy(values.dtype)
         array = self.empty(contiguous(dtype, values.shape))
-        data = np.ascontiguousarray(values, dtype._numpy).ravel().view(np.uint8)
-        self.stream.write(array.storage.data, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
+        values = np.asarray(values, dtype._numpy)
+        if values.nbytes <= _FEW_BYTES:
+            self.stream.write(array.storage.data, values.tobytes() + bytes(-values.nbytes % 4))
+        else:
+            data = values.ravel().view(np.uint8)
+            self.stream.write(array.storage.data, np.pad(data, (0, -data.size % 4)) if data.size % 4 else data)
         return array
 
     def read(self, array: Array) -> np.ndarray:
         """The values of a contiguous array."""
         dtype, shape, _, offset = array.layout
-        size = array.layout.numel * dtype.itemsize
+        size = math.prod(shape, start=dtype.itemsize)
         if not size:
             self.stream.synchronize()  # every read reports a bad index, even that of an empty result
             return np.empty(shape, dtype._numpy)
         skip = offset * dtype.itemsize % 4  # copies move whole words
         data = self.stream.read(array.storage.data, offset * dtype.itemsize - skip, (skip + size + 3) // 4 * 4)
-        return data[skip : skip + size].view(dtype._numpy).reshape(shape)
+        return np.ndarray(shape, dtype._numpy, data, skip)
 
     def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""

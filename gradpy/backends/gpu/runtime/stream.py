@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, ClassVar
 import numpy as np
 
 from gradpy.backends.gpu.runtime import faults
-from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
+from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.records import Buffer, Launch
 from gradpy.backends.gpu.runtime.timing import TimedLaunch, Timing
 
@@ -26,6 +26,7 @@ _FIRST_BATCH, _FIRST_LIGHT_BATCH = 8, 192
 _LIGHT_WORK = 2**28
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
+_UPLOAD_OVERHEAD = 32 << 10  # what a small one holds
 _IS_FREE = attrgetter("free")
 
 
@@ -82,22 +83,24 @@ class Stream:
                 for buffer in tape.scratch if self._pending else ():
                     buffer.freed_in = self.batch
 
-    def write(self, buffer: Buffer, data: np.ndarray) -> None:
+    def write(self, buffer: Buffer, data: bytes | np.ndarray) -> None:
         """Fill a buffer that has just been allocated with bytes, a multiple of four of them."""
         with self._lock:
             if self._pending and buffer.freed_in == self.batch:
                 self._submit()  # the write would overtake queued launches that use the buffer's old contents
-            for start in range(0, data.size, _UPLOAD_BYTES):
+            for start in range(0, len(data), _UPLOAD_BYTES):
                 part = data[start : start + _UPLOAD_BYTES]
                 self.driver.write(buffer, start, part)
-                self._uploaded += max(part.size, MEMORY_WORK << 10)  # small uploads hold memory too
+                self._uploaded += len(part) + _UPLOAD_OVERHEAD
                 if self._uploaded >= _UPLOAD_BYTES:
                     self._submit()
 
-    def read(self, buffer: Buffer, start: int, size: int) -> np.ndarray:
+    def read(self, buffer: Buffer, start: int, size: int) -> bytearray | np.ndarray:
         """Wait for all queued work and return bytes of a buffer. `start` and `size` are multiples of four."""
-        data = np.empty(size, np.uint8)
         with self._lock:
+            if size <= self.driver.max_staged:
+                return bytearray(self._fetch([(buffer, start, size)]))
+            data = np.empty(size, np.uint8)
             for at in range(0, size, self.driver.max_staged):
                 part = data[at : at + self.driver.max_staged]
                 part[:] = np.frombuffer(self._fetch([(buffer, start + at, part.size)]), np.uint8, part.size)
@@ -150,7 +153,7 @@ class Stream:
         self._submit(copies)
         while len(self._in_flight) > 1:  # several short waits let Ctrl-C through
             self.driver.wait(self._in_flight.popleft())
-        data = self.driver.staged(sum(size for _, _, size in copies))
+        data = self.driver.staged(sum([size for _, _, size in copies]))
         self._in_flight.clear()
         if self._may_have_fault:
             self._may_have_fault = False

@@ -21,6 +21,7 @@ from gradpy.backends.gpu.runtime.records import Buffer, Launch
 from gradpy.backends.gpu.runtime.runtime import Runtime
 
 _ATTEMPTS = 3  # to find scratch buffers that no other thread takes first
+_IS_FREE, _BUFFER = operator.attrgetter("free"), operator.attrgetter("data")
 
 
 class Blank:
@@ -71,13 +72,14 @@ class Tape:
 
     def play(self, given: list[Buffer], numbers: Sequence[Any]) -> bool:
         """Returns False, with nothing queued, if there is no room for the scratch buffers."""
-        gpu, launches = self._gpu, self.launches
-        uploads = [gpu.upload(np.frombuffer(self._params(each, numbers), np.uint8)) for each in self._spilled]
+        gpu, launches, uploads = self._gpu, self.launches, []
+        for number in self._spilled:
+            uploads.append(gpu.upload(np.frombuffer(self._params(number, numbers), np.uint8)).storage)
         gpu.allocator.count_lent(self._lent)
         for _ in range(_ATTEMPTS):
-            if not self._find_scratch():
+            if not (all(map(_IS_FREE, self.scratch)) or self._find_scratch()):
                 break
-            buffers = given + self.scratch + [each.storage.data for each in uploads]
+            buffers = [*given, *self.scratch, *map(_BUFFER, uploads)]
             if buffers != self._buffers:
                 self._rebind(buffers, numbers)
             for number in self._changing:
@@ -94,13 +96,13 @@ class Tape:
 
     def _find_scratch(self) -> bool:
         """Replace the buffers that tensors have taken."""
-        if taken := [place for place, each in enumerate(self.scratch) if not each.free]:
-            busy = set(self.scratch)
-            for place in taken:
-                if not (buffer := self._gpu.allocator.lend(self.scratch[place].size, busy)):
+        busy = set(self.scratch)
+        for place, old in enumerate(self.scratch):
+            if not old.free:
+                if not (new := self._gpu.allocator.lend(old.size, busy)):
                     return False
-                self.scratch[place] = buffer
-                busy.add(buffer)
+                self.scratch[place] = new
+                busy.add(new)
         return True
 
     def _rebind(self, buffers: list[Buffer], numbers: Sequence[Any]) -> None:

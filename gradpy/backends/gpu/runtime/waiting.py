@@ -15,6 +15,7 @@ from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 _UNWATCHED = 3
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 2e-5, 2e-3  # seconds
+_QUICKEST_LAUNCH = 2e-6  # with its barrier. Polling any sooner would only cost time.
 
 
 class Waiter:
@@ -23,6 +24,7 @@ class Waiter:
         self._device, self._queue = device._internal, device.queue._internal
         self._polls, self._patience = polls, patience
         self._submitted = self._finished = 0  # the newest ticket, and the newest whose work is known to have ended
+        self._earliest = 0.0  # when the last submit could end
         self._mapped: list[int] = []
         self._interrupts: list[BaseException] = []
 
@@ -40,9 +42,9 @@ class Waiter:
         callback = ffi.callback(f"WGPU{kind}Callback", function, onerror=lambda _, e, __: self._interrupts.append(e))
         return {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
 
-    def watch(self, ticket: int) -> None:
+    def watch(self, ticket: int, launches: int) -> None:
         """Call after each submit. While few are queued, waiting for one may as well wait for all, which costs less."""
-        self._submitted = ticket
+        self._submitted, self._earliest = ticket, time.perf_counter() + _SHORTEST_SLEEP + launches * _QUICKEST_LAUNCH
         if self._polls and ticket > self._finished + _UNWATCHED:
             request = self._finish_request | {"userdata1": ffi.cast("void *", ticket)}
             lib.wgpuQueueOnSubmittedWorkDone(self._queue, request)
@@ -59,9 +61,11 @@ class Waiter:
         """Returns whether the start of the buffer can now be read. Either way, the caller unmaps it."""
         self._mapped.clear()
         lib.wgpuBufferMapAsync(buffer, lib.WGPUMapMode_Read, 0, size, self._map_request)
-        return self._until(lambda: bool(self._mapped)) and self._mapped[-1] == lib.WGPUMapAsyncStatus_Success
+        if self._polls and (early := self._earliest - time.perf_counter()) > 0:
+            time.sleep(early)
+        return self._until(self._mapped.__len__) and self._mapped[-1] == lib.WGPUMapAsyncStatus_Success
 
-    def _until(self, done: Callable[[], bool]) -> bool:
+    def _until(self, done: Callable[[], object]) -> bool:
         start = time.perf_counter()
         while True:
             if lib.wgpuDevicePoll(self._device, not self._polls, ffi.NULL):  # nothing is left in the queue
