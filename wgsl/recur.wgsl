@@ -51,6 +51,11 @@ fn kernel(sequence: u32, thread: u32) {
             {% for g in range(gates) %}projected_get(at + {{ g }}u * p.size), {% endfor %}
             {% for g in range(gates) %}share{{ g }}, {% endfor %}carried,
         );
+    {% if "earlier" in arrays %}
+        if (stores) {
+            earlier_set(row * p.size + unit, hidden);
+        }
+    {% endif %}
         hidden = next[0];
         carried = next[1];
         if (stores) {

@@ -234,8 +234,16 @@ class Fused(Protocol):
     def softmax(self, log: bool, x: Array, out: Array, then: Epilogue | None = None) -> None:
         """Along the middle of contiguous (outer, length, inner) arrays."""
 
-    def softmax_grad(self, log: bool, grad: Array, result: Array, out: Array, then: Epilogue | None = None) -> None:
-        """The gradient of `softmax`, from its result."""
+    def softmax_grad(
+        self,
+        log: bool,
+        grad: Array,
+        result: Array,
+        out: Array,
+        first: Prologue | None = None,
+        then: Epilogue | None = None,
+    ) -> None:
+        """The gradient of `softmax`, from its result. A prologue makes `grad`, and has no other results."""
 
     def nll_loss(
         self,

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, cast
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, tracked
 from gradpy.backends.array import Array
-from gradpy.backends.base import Backend
+from gradpy.backends.base import COPY, Backend
 from gradpy.core.layout import Layout, contiguous
 from gradpy.engine.walk import walk
 from gradpy.formula.expr import Value
@@ -72,9 +72,6 @@ class Run(NamedTuple):
         starts = range(0, self.steps, most or 1)
         return most > 0, list(zip(starts, [*starts[1:], self.steps]))
 
-    def joined(self, parts: Sequence[Tensor]) -> Tensor:
-        return joined("cat", parts[:: -1 if self.reverse else 1], 0, False)
-
 
 def _rows(x: Array, first: int, count: int, batch: int) -> Array:
     return Array(x.storage, x.layout.slice(0, first * batch, count * batch))
@@ -88,21 +85,22 @@ def _gates(cell: Cell, *shares: Array) -> list[Array]:
 def recurrence(run: Run, *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
     """From the input's share of the gates, the hidden and the carried state, a weight and perhaps a bias: the hidden
     state after each step, and the last carried one."""
-    output, carried, _, _ = bind(RECURRENCE, run.cell.forward.name, backend_of(inputs[0]), run, *inputs)  # type: ignore[arg-type]
+    output, carried, *_ = bind(RECURRENCE, run.cell.forward.name, backend_of(inputs[0]), run, *inputs)  # type: ignore[arg-type]
     return output, carried
 
 
 def _shape(run: Run, projected: Tensor, hidden: Tensor, carried: Tensor, *weights: Any) -> list[Layout]:
-    """For the gradient, also the hidden state's share of the gates, and what is carried between the steps."""
+    """For the gradient, also the hidden state's share of the gates, what is carried between the steps, and the hidden
+    state that each row started from. That is a copy, as the output may be written, and a single step needs none."""
     (dtype, (rows, width), _, _), size = projected._array.layout, carried._array.layout.shape[1]
-    shapes = (rows, size), (run.batch, size), (rows, width), (rows - run.batch, size)
+    shapes = (rows, size), (run.batch, size), (rows, width), (rows - run.batch, size), (rows * (run.steps > 1), size)
     return [contiguous(dtype, each) for each in shapes]
 
 
 def _forward(backend: Any, outs: list[Array], run: Run, *inputs: Any) -> None:
     projected, hidden, carried, weight, bias = (None if each is None else dense(each) for each in inputs)
     assert projected and hidden and carried and weight
-    (output, last, recurrent, carries), cell = outs, run.cell
+    (output, last, recurrent, carries, earlier), cell, first = outs, run.cell, hidden
     at_once, spans = run.spans(backend, weight)
     flipped = Array(weight.storage, weight.layout.permute((1, 0)))
     for start, end in spans:
@@ -110,33 +108,35 @@ def _forward(backend: Any, outs: list[Array], run: Run, *inputs: Any) -> None:
         after = last if end == run.steps else _rows(carries, end - 1, 1, run.batch)
         if at_once:
             between = _rows(carries, start, end - start - 1, run.batch)
+            starts = [run.rows(earlier, start, end)] if run.steps > 1 else []
             backend.fused.recur(
-                cell.forward, run.reverse, x, hidden, carried, weight, bias, [out, after, shares, between]
+                cell.forward, run.reverse, x, hidden, carried, weight, bias, [out, after, shares, between, *starts]
             )
         else:
             backend.matmul(hidden, flipped, bias, shares)
             backend.pointwise(cell.forward, out.layout.dtype, [out, after], [*_gates(cell, x, shares), carried])
         hidden, carried = run.rows(output, end - 1, end), after
+    if run.steps > 1 and not at_once:
+        parts = [first, run.rows(output, 0, run.steps - 1)]
+        for part, place in zip(parts, (run.rows(earlier, 0, 1), run.rows(earlier, 1, run.steps))):
+            backend.pointwise(COPY, place.layout.dtype, [place], [part])
 
 
 def _vjp(results: list[Tensor], run: Run, *inputs: Any) -> Jointly:
-    output, earlier = results[0]._detached(), inputs[1]._detached()
-    if run.steps > 1:  # the hidden state that each row started from. It is a copy, as the output may be written.
-        earlier = run.joined([earlier, output.narrow(0, run.batch * run.reverse, (run.steps - 1) * run.batch)])
-    return Jointly(inputs, _gradients, (run, earlier, results[2], results[3], *inputs))
+    return Jointly(inputs, _gradients, (run, *results[2:], *inputs))
 
 
-RECURRENCE = Primitive("recurrence", shape=_shape, forward=_forward, vjp=_vjp, auxiliary=2)
+RECURRENCE = Primitive("recurrence", shape=_shape, forward=_forward, vjp=_vjp, auxiliary=3)
 
 
-def _gradients(grads: list[Any], wanted: Sequence[bool], run: Run, earlier: Tensor, *saved: Any) -> Sequence[Any]:
-    recurrent, carries, *inputs = saved
+def _gradients(grads: list[Any], wanted: Sequence[bool], run: Run, *saved: Any) -> Sequence[Any]:
+    recurrent, carries, earlier, *inputs = saved
     if tracked(*grads, *inputs):
         return _differentiable_gradients(run, inputs, grads)
-    projected, _, carried, weight, _ = inputs
+    projected, hidden, carried, weight, _ = inputs
     given = run, *grads, projected, recurrent, carried, carries, weight
     *shares, grad_hidden, grad_carried = bind(RECURRENCE_GRAD, run.cell.backward.name, backend_of(weight), *given)
-    grad_weight = matrix_product(shares[-1], earlier, flip_a=True) if wanted[3] else None
+    grad_weight = matrix_product(shares[-1], earlier if run.steps > 1 else hidden, flip_a=True) if wanted[3] else None
     return shares[0], grad_hidden, grad_carried, grad_weight, shares[-1]  # the walk sums the bias's
 
 
@@ -175,7 +175,7 @@ def composed(run: Run, projected: Tensor, hidden: Tensor, carried: Tensor, *weig
         args = (*(gate for each in shares for gate in each.chunk(run.cell.gates, 1)), carried)
         hidden, carried = (apply(each, *args) for each in run.cell.by_result)
         outputs.append(hidden)
-    return run.joined(outputs), carried
+    return joined("cat", outputs[:: -1 if run.reverse else 1], 0, False), carried
 
 
 def _differentiable_gradients(run: Run, inputs: Sequence[Any], grads: Sequence[Any]) -> list[Tensor | None]:

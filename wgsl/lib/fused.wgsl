@@ -1,6 +1,7 @@
 {#
 Defines the store function of a result, or the load function of an input, that a formula replaces. The address is an
-index into the formula's arrays. The kernel must store or load each element once. It needs lib/divide.wgsl.
+index into the formula's arrays. The kernel must store each element once, and load it once too if the formula
+stores others. It needs lib/divide.wgsl.
 #}
 {% from "lib/runs.wgsl" import define_formula, evaluate_run %}
 {% from "lib/walk.wgsl" import walk %}

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 import functools
 import gc
+import operator
 import weakref
 from collections import defaultdict, deque
 from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType, MethodType, ModuleType
-from typing import Any, NoReturn
+from typing import Any, NoReturn, cast
 
 import numpy as np
 
@@ -74,12 +75,12 @@ class Objects:
         self.empties: list[tuple[int, Callable[[], Any]]] = []
         self.fields: list[tuple[int, Callable[[Any, Any, Any], None], Recipe, Recipe]] = []
         self.views: list[int] = []
-        self.plain: list[tuple[int, Ref]] = []  # tensors with nothing but new memory, as most gradients are
+        self.plain: dict[int, Ref] = {}  # tensors with nothing but new memory, as most gradients are
 
     def make(self, replay: Replay) -> None:
         made, memory = replay.made, replay.memory
-        for number, (block, layout) in self.plain:
-            if number not in made or made[number]._array.storage is not memory[block.place]:
+        for number, (block, layout) in self.plain.items():
+            if number not in made:
                 made[number] = wrap(Array(memory[block.place], layout))
         for number, empty in self.empties:
             made[number] = empty()
@@ -155,6 +156,8 @@ class Writer:
             return self._use(id(value))
         if isinstance(value, Array):
             return self._array(value)
+        if isinstance(value, Node) and value.spent and value.sequence > self._recorder.first_node:
+            return Constant(Spent(value.op, _ONWARD, value.specs))  # it can only raise, so all replays share it
         if isinstance(value, Saved):
             return self._saved(value)
         if isinstance(value, tuple):
@@ -172,7 +175,7 @@ class Writer:
             self._alive.append(value)
             if _is_plain_tensor(value) and (ref := self._recorder.ref(value._array)).block.temporary:
                 self._array(value._array)
-                self._objects.plain.append((number, ref))
+                self._objects.plain[number] = ref
                 self.plain[id(value)] = number, ref
             else:
                 self._objects.empties.append((number, make))
@@ -220,7 +223,8 @@ class Writer:
             return self._use((id(value[0]), value[1]))
         parts, kind = [self.recipe(each) for each in value], type(value)
         if all(type(each) is Constant for each in parts):
-            return Constant(value)
+            same = [cast(Constant, each).value for each in parts]
+            return Constant(value if all(map(operator.is_, same, value)) else tuple.__new__(kind, same))
         return lambda replay: tuple.__new__(kind, [each(replay) for each in parts])
 
     def _empty(self, value: Any) -> Callable[[], Any] | None:
@@ -231,8 +235,6 @@ class Writer:
                 raise UnrepeatableError(
                     "returns a gradient graph with a checkpoint, or with parts that it did not make"
                 )
-            if value.spent:
-                return functools.partial(Spent, value.op, _ONWARD, value.specs)
             return functools.partial(_node, kind, value.op, (), value.specs)
         if isinstance(value, Tensor):
             return functools.partial(_blank_tensor, kind)
@@ -248,8 +250,6 @@ class Writer:
         return functools.partial(kind.__new__, kind) if kind.__name__ == "SimpleNamespace" else None
 
     def _fill(self, number: int, value: Any) -> None:
-        if isinstance(value, Node) and value.spent:
-            return
         if isinstance(value, Tensor):
             history(value)  # a view catches up with its base
         fields = dict(getattr(value, "__dict__", {}))

@@ -110,6 +110,8 @@ class Call:
             return f"makes a {type(owner).__name__}, or gets one from where capture cannot see"
         if isinstance(owner, LRScheduler) and not isinstance(owner.optimizer, FusedOptimizer):
             return f"steps a scheduler for {type(owner.optimizer).__name__}, whose rate is part of the plan"
+        if any(flag for each in self.snapshots for flag in each.flags):
+            return "gives a module its first hook"
         for group, name, value in (option for each in self.snapshots for option in each.options):
             if group.get(name) != value or not isinstance(owner, Optimizer | None):
                 return f"changes an optimizer's {name!r} and also uses it"

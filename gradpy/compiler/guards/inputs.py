@@ -55,10 +55,13 @@ class Memo:
 
     def __init__(self) -> None:
         self._state: Any = None
+        self._arrays: list[weakref.ref[Any]] = []
         self._has_views = False
 
     def described(self, tensors: list[Tensor]) -> _Part:
-        if self._state is None or self._state_of(tensors) != self._state:
+        same = self._state is not None and list(map(_ARRAY, tensors)) == list(map(operator.call, self._arrays))
+        if not same or self._state_of(tensors) != self._state:
+            self._arrays = [weakref.ref(each._array) for each in tensors]  # a model that is moved must free its memory
             self._part = _described(tensors)
             holds_graph = any(each.is_leaf is False for each in self._part.described)
             self._has_views = any(any(each.is_view) for each in self._part.described)
@@ -69,7 +72,7 @@ class Memo:
         views = self._has_views and [
             (history(x), x._base is None) for x in tensors if x._base is not None or x._unlinked
         ]
-        return list(map(weakref.ref, map(_ARRAY, tensors))), list(map(_EDGE, tensors)), list(map(type, tensors)), views
+        return list(map(_EDGE, tensors)), list(map(type, tensors)), views
 
 
 class Inputs:

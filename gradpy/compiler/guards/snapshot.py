@@ -24,9 +24,12 @@ from gradpy._tensor import Tensor
 from gradpy.compiler.guards import code, kinds
 from gradpy.compiler.guards.names import Names
 from gradpy.compiler.guards.watches import ABSENT, Attributes, Watches, slots
+from gradpy.nn.modules.hooks import CALL_TABLES
+from gradpy.nn.modules.module import OTHER_TABLES, Module
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lbfgs import LBFGS
 from gradpy.optim.lr_scheduler import LRScheduler
+from gradpy.optim.optimizer import ON_HOST
 
 MOST_VALUES = 100_000
 MOST_ARRAY_BYTES = 1 << 20
@@ -34,6 +37,9 @@ MOST_ARRAY_BYTES = 1 << 20
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__", ".__self__")
 # Not guessed to run. From Python 3.14 on, a class holds a function that computes its annotations.
 _SELDOM_RUN = ("__class__", "__repr__", "__str__", "__init__", "__annotate__", "__annotate_func__")
+
+_STATE = {"state", "state_dict", "load_state_dict"}
+_HOOK_TABLES = {*CALL_TABLES, *OTHER_TABLES}
 
 Path = tuple[Any, ...]  # how a value was reached: () or (the path of its holder, a name or an index)
 
@@ -72,6 +78,7 @@ class Snapshot:
         self.counters: list[tuple[Any, str]] = []  # entries of mappings, which are only counted up or down
         self.options: list[tuple[dict[str, Any], str, Any]] = []  # of optimizers, which the user's code names
         self.unread: set[CodeType] = set()  # within reach, but read only as far as it has been seen to run
+        self.flags: list[list[bool]] = []  # of modules that have never had a hook
         self.problem = ""
         self._names = names
         self._waiting: deque[tuple[Any, Path]] = deque([(root, () if name is None else ((), name))])
@@ -280,6 +287,9 @@ class Snapshot:
         trusted = fields if kinds.is_trusted(namespace) and kinds.native_base(kind) is not kind else ()
         ours = kinds.is_users(namespace) or kinds.is_trusted(namespace)
         used = {*self._named(fields, computed=ours), *trusted, *kinds.trusted_attributes(kind)}
+        if issubclass(kind, Module) and fields.get("_may_have_hooks", True) == [] and not self._reads_state:
+            self.flags.append(fields["_may_have_hooks"])  # its hook tables are most of a model's objects
+            used -= _HOOK_TABLES - self._names.used
         self._follow_entries(fields, [name for name in fields if name in used], growing=isinstance(fields, dict))
         if computed := [name for name in fields if name not in used and self._names.may_compute(name)]:
             self._note(*computed)
@@ -289,8 +299,10 @@ class Snapshot:
         """Its numbers reach kernels anew at each replay, so all that matters of one is whether it is zero."""
         self._note_weakly(optimizer)
         fields, groups, used = vars(optimizer), optimizer.param_groups, self._names.used
-        always = ["state", "_optimizer_step_pre_hooks", "_optimizer_step_post_hooks"]
+        always = ["_optimizer_step_pre_hooks", "_optimizer_step_post_hooks", *["state"] * self._reads_state]
         self._follow_entries(fields, dict.fromkeys(n for n in (*always, *self._named(fields)) if n != "param_groups"))
+        if not self._reads_state:
+            self._private_state(self.watches.entries(fields, ["state"])["state"])
         self.watches.entries(fields, ["param_groups"])
         self.watches.whole(groups)
         for group in groups:
@@ -299,6 +311,26 @@ class Snapshot:
             self.options += [(group, name, group[name]) for name in named]
             self._follow_entries(group, [name for name in group if name not in numbers or name in named])
             self._note(self.watches.probe(functools.partial(_switched_on, group)))
+
+    def _private_state(self, states: dict[Any, Any]) -> None:
+        """What only the optimizer uses: its kernels' tensors, and counts that it reads anew at each replay."""
+        path, states = (self._path, "state"), self.watches.whole(states)
+        self._follow(enumerate(states))
+        for number, (param, state) in enumerate(states.items()):
+            entries = self.watches.entries(state, state, growing=True)
+            self._note(*entries)
+            for name, value in entries.items():
+                counts = isinstance(value, Tensor) and name in ON_HOST and value.device != param.device
+                self._note(type(value), counts)
+                if isinstance(value, Tensor) and not counts:
+                    self.tensors.append(value)
+                    self.tensor_paths.append(((path, number), name))
+
+    @property
+    def _reads_state(self) -> bool:
+        """Whether the code may get at the state of a module or an optimizer, or run the hooks of that."""
+        names = self._names
+        return names.reflective or not (_STATE.isdisjoint(names.used) and _STATE.isdisjoint(names.called))
 
     def _named(self, fields: Any, among: Iterable[str] | None = None, computed: bool = True) -> list[str]:
         """The attributes that the code may read or set, also by a name that it has `computed`."""

@@ -65,6 +65,9 @@ class Watches:
         self._getters: list[Callable[..., Any]] = []
         self._keys: list[Any] = []
         self._values: list[Any] = []
+        self._pickers: list[Callable[..., Any]] = []
+        self._picked_from: list[Any] = []
+        self._picked: list[Any] = []
         self._sized: list[Any] = []
         self._sizes: list[int] = []
         self._empty: list[Any] = []
@@ -77,8 +80,10 @@ class Watches:
     def entries(self, mapping: Any, keys: Iterable[Any], growing: bool = False) -> dict[Any, Any]:
         """Watch some entries of a mapping, and if it is `growing`, for new ones. Returns the entries."""
         before = {key: mapping.get(key, ABSENT) for key in keys}
-        if growing and len(before) == len(mapping):  # all of them, which are quicker to walk than to look up
-            self._walked(mapping, mapping.values())
+        if type(mapping) is dict and len(before) > 1 and before.keys() <= mapping.keys():
+            self._pickers.append(operator.itemgetter(*before))
+            self._picked_from.append(mapping)
+            self._picked += before.values()
         else:
             self._getters += [mapping.get] * len(before)
             self._keys += before
@@ -134,13 +139,18 @@ class Watches:
 
     def unchanged(self) -> bool:
         values = map(operator.call, self._getters, self._keys, itertools.repeat(ABSENT))
-        return (
-            not any(self._empty)
-            and list(map(len, self._sized)) == self._sizes
-            and all(map(operator.is_, values, self._values))
-            and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
-            and self.repeatable()
-        )
+        picked = itertools.chain.from_iterable(map(operator.call, self._pickers, self._picked_from))
+        try:
+            return (
+                not any(self._empty)
+                and list(map(len, self._sized)) == self._sizes
+                and all(map(operator.is_, values, self._values))
+                and all(map(operator.is_, picked, self._picked))
+                and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
+                and self.repeatable()
+            )
+        except (KeyError, RuntimeError):  # an entry is gone, or another thread is adding one
+            return False
 
     def repeatable(self) -> bool:
         """Whether `changes` lists all that has changed."""

@@ -1,4 +1,4 @@
-"""Moves the pointwise step that makes a sum's terms into the sum's kernel."""
+"""Moves the pointwise step that makes a reduction's terms into the reduction's kernel."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from gradpy.compiler.steps import Block, Step, nowhere
 from gradpy.core import dtypes
 
 _MOST_OPERATIONS, _MOST_ARRAYS = 64, 8  # the formula is written out for each element of a load
+_TERMS = {"reduce": "x", "softmax_grad": "grad"}
 
 
 def fused(steps: list[Step], kept: set[Block]) -> list[Step]:
@@ -18,7 +19,7 @@ def fused(steps: list[Step], kept: set[Block]) -> list[Step]:
     result: list[Step] = []
     makers: dict[Block, Step] = {}
     for step in steps:
-        x = step.args["x"] if step.primitive == "reduce" else None
+        x = step.args[_TERMS[step.primitive]] if step.primitive in _TERMS else None
         maker = makers.get(x.block) if x else None
         for ref in step.writes:
             makers[ref.block] = step
@@ -44,7 +45,9 @@ def _is_independent(step: Step, others: Sequence[Step]) -> bool:
 
 def _joined(maker: Step, reduction: Step, stores: bool) -> Step | None:
     """`stores` says whether anything else needs the terms."""
-    x = reduction.args["x"]
+    x = reduction.args[terms := _TERMS[reduction.primitive]]
+    if reduction.primitive != "reduce" and (stores or len(maker.writes) > 1):  # it loads each term twice
+        return None
     if maker.primitive != "pointwise" or not maker.backend.fused or reduction.args.get("where") is not None:
         return None
     made = [ref for ref in maker.writes if ref.block is x.block]
@@ -64,6 +67,8 @@ def _joined(maker: Step, reduction: Step, stores: bool) -> Step | None:
     outs = [statement.outs[at] for at in stored]
     formula = with_result_first(statement.formula, index, tuple(stored), len(statement.args))
     first = Prologue(formula, statement.outs[index].layout.shape, outs, statement.args)
-    args = reduction.args | {"x": nowhere(maker.backend, x.layout), "first": first}
+    args = reduction.args | {terms: nowhere(maker.backend, x.layout), "first": first}
     reads = maker.reads + [ref for ref in reduction.reads if ref is not x]
-    return Step("reduce", maker.backend, args, maker.ops + reduction.ops, False, reads, reduction.writes + outs)
+    return Step(
+        reduction.primitive, maker.backend, args, maker.ops + reduction.ops, False, reads, reduction.writes + outs
+    )

@@ -81,7 +81,8 @@ def execute(
             memory[step.writes[0].block.place] = method(backend, resolved(next(iter(step.args.values())))).storage
         else:
             for block, donor in born:
-                memory[block.place] = memory[donor.place] if donor else backend.empty(block.layout).storage
+                if memory[block.place] is None:  # unless it is a gradient that stays
+                    memory[block.place] = memory[donor.place] if donor else backend.empty(block.layout).storage
             method(backend, **{name: mapped(value, resolved) for name, value in step.args.items()})
         arrays.clear()
         for block in dead:

@@ -26,18 +26,20 @@ class Taped:
         self._heirs: list[tuple[Block, int]] = []  # results that end up in the memory of a block that dies
 
     def run(self, memory: Memory, numbers: Sequence[Any]) -> None:
-        """A result that already has memory may keep it."""
+        """A result that already has memory keeps it."""
         gpu = self._gpu
         tape = gpu.stream.tapes.get(self)
         if tape is None or tape.limits is not gpu.limits:
             tape = gpu.stream.tapes[self] = self._written(memory)
         buffers = [memory[place].data for place in self._given]
+        new = []
         for block in self._fresh:
             if memory[block.place] is None:
                 memory[block.place] = gpu.empty(block.layout).storage
+                new.append(block)
             buffers.append(memory[block.place].data)
         if not tape.play(buffers, numbers):
-            for block in self._fresh:  # without a tape, the pool can give up sizes as it goes
+            for block in new:  # without a tape, the pool can give up sizes as it goes
                 memory[block.place] = None
             return execute(self._instructions, memory, {}, numbers)
         for block, place in self._heirs:
@@ -48,6 +50,8 @@ class Taped:
 
     def _written(self, memory: Memory) -> Tape:
         writer, slots = TapeWriter(self._gpu), list(memory)
+        for block in self._results:
+            slots[block.place] = None
         for place in self._given:
             slots[place] = writer.given(memory[place])
         inputs = {slots[place].data: place for place in self._given}

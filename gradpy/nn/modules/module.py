@@ -22,7 +22,7 @@ __all__ = ["Module"]
 T = TypeVar("T")
 
 _REGISTRIES = ("_parameters", "_buffers", "_modules")
-_OTHER_TABLES = (
+OTHER_TABLES = (
     "_forward_pre_hooks_with_kwargs", "_forward_hooks_with_kwargs", "_forward_hooks_always_called",
     "_state_dict_pre_hooks", "_state_dict_hooks", "_load_state_dict_pre_hooks", "_load_state_dict_post_hooks",
 )  # fmt: skip
@@ -52,7 +52,7 @@ class Module(Hookable, Stateful, Movable):
     def __init__(self) -> None:
         flag: Flag = []
         vars(self).update(
-            {name: HookTable.raising(flag) for name in CALL_TABLES} | {name: OrderedDict() for name in _OTHER_TABLES},
+            {name: HookTable.raising(flag) for name in CALL_TABLES} | {name: OrderedDict() for name in OTHER_TABLES},
             _may_have_hooks=flag,
             training=True,
             _parameters={},

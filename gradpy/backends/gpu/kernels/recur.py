@@ -44,7 +44,7 @@ def recur(
         original, weight = weight, gpu.empty(contiguous(dtype, (size, width)).permute((1, 0)))
         pointwise(gpu, COPY, dtype, [weight], [original])
     given = {"projected": projected, "hidden": hidden, "carried": carried, "weight": weight, "bias": bias}
-    _launch(gpu, cell, reverse, given, dict(zip(("output", "last", "recurrent", "carries"), outs)))
+    _launch(gpu, cell, reverse, given, dict(zip(("output", "last", "recurrent", "carries", "earlier"), outs)))
 
 
 def recur_grad(

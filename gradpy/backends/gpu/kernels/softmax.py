@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from gradpy.backends.array import Array
-from gradpy.backends.base import Epilogue
+from gradpy.backends.base import Epilogue, Prologue
 from gradpy.backends.gpu.kernels import fusion
 from gradpy.backends.gpu.kernels.statistics import SMALL, keeps_busy, statistics
 from gradpy.backends.gpu.runtime.limits import Limits
@@ -19,7 +19,7 @@ from gradpy.core.shapes import ceil_div
 
 
 def softmax(gpu: Runtime, log: bool, x: Array, out: Array, then: Epilogue | None = None) -> None:
-    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout, None, then and fusion.tail_of(then))
+    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout, None, None, then and fusion.tail_of(then))
     if then and plan is None:
         softmax(gpu, log, x, out := fusion.room_for(gpu, out.layout, then, [x]))
         return fusion.finish(gpu, out, then)
@@ -30,13 +30,24 @@ def softmax(gpu: Runtime, log: bool, x: Array, out: Array, then: Epilogue | None
     gpu.launch(plan, [out, x, *known])
 
 
-def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array, then: Epilogue | None = None) -> None:
-    plan, by_row = _plan(gpu.limits, log, out.layout, result.layout, grad.layout, then and fusion.tail_of(then))
+def softmax_grad(
+    gpu: Runtime,
+    log: bool,
+    grad: Array,
+    result: Array,
+    out: Array,
+    first: Prologue | None = None,
+    then: Epilogue | None = None,
+) -> None:
+    formulas = first and fusion.head_of(first), then and fusion.tail_of(then)
+    plan, by_row = _plan(gpu.limits, log, out.layout, result.layout, grad.layout, *formulas)
+    if first and plan is None:
+        return softmax_grad(gpu, log, fusion.begin(gpu, grad.layout, first), result, out, None, then)
     if then and plan is None:
         softmax_grad(gpu, log, grad, result, out := fusion.room_for(gpu, out.layout, then, [grad, result]))
         return fusion.finish(gpu, out, then)
     if not by_row:
-        return fusion.launch(gpu, plan, [result, grad] if then else [out, result, grad], [], then)
+        return fusion.launch(gpu, plan, [out] * (not then) + [result] + [grad] * (not first), [], then, first)
     products, sums = gpu.empty(by_row), gpu.empty(by_row)
     statistics(gpu, "slopes", grad if log else result, None if log else grad, None, (1,), [products, sums])
     gpu.launch(plan, [out, result, grad, sums if log else products])
@@ -44,10 +55,16 @@ def softmax_grad(gpu: Runtime, log: bool, grad: Array, result: Array, out: Array
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, log: bool, out: Layout, x: Layout, grad: Layout | None, tail: fusion.Tail | None
+    limits: Limits,
+    log: bool,
+    out: Layout,
+    x: Layout,
+    grad: Layout | None,
+    head: fusion.Tail | None,
+    tail: fusion.Tail | None,
 ) -> tuple[Any, Layout | None]:
     """Also returns the layout of the statistics that the kernel needs, if it does not work them out itself. There is
-    no plan if it cannot take the epilogue in."""
+    no plan if it cannot take the formulas in."""
     outer, length, inner = x.shape
     name = ("log_softmax" if log else "softmax") + ("_backward" if grad else "")
     arrays = {"out": out, "x": x} | ({"grad": grad} if grad else {})
@@ -62,12 +79,12 @@ def _plan(
     ragged = limits.software and not across and width == 1 and length >= 64 and x.numel > 4 * SMALL
     if x.numel and (ragged or turns > limits.loop or not keeps_busy(limits, x.numel, jobs, turns)):
         by_row = contiguous(dtypes.float32, (outer, 1, inner))
-        return None if tail else _finish_plan(limits, name, log, arrays, by_row), by_row
+        return None if head or tail else _finish_plan(limits, name, log, arrays, by_row), by_row
     plan = fusion.fused_plan(
         limits,
         "softmax",
         [Operand(label, each, width, writable=label == "out") for label, each in arrays.items()],
-        {"out": tail},
+        {"out": tail, "grad": head},
         name=name,
         jobs=jobs if length else 0,
         constants={"log": log, "lanes": lanes, "across": across and width > 1},
