@@ -73,5 +73,5 @@ class Folded(Node):
 
 def _is_as_saved(saved: Saved) -> bool:
     """If not, the eager walk raises, or follows the tensor's new `.data`."""
-    tensor = saved.source and saved.source()
+    tensor = None if saved.source is None else saved.source()
     return saved.counter.version == saved.version and (tensor is None or tensor._array is saved.original)

@@ -68,7 +68,7 @@ class Site(NamedTuple):
 class Origin(NamedTuple):
     """The first op whose result held a NaN."""
 
-    sequence: int
+    sequence: float
     site: Site
     received: str = ""  # if it only passed the NaN on, the input that held it
 

@@ -111,7 +111,7 @@ class _Waiting:
     """The nodes that have received gradients. Taken newest first, each has all of its own by its turn."""
 
     def __init__(self) -> None:
-        self.heap: list[tuple[int, Node, list[Tensor | None]]] = []
+        self.heap: list[tuple[float, Node, list[Tensor | None]]] = []
         self.grads: dict[Node, list[Tensor | None]] = {}
 
     def add(self, edge: Edge, grad: Tensor) -> None:

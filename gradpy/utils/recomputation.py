@@ -65,7 +65,7 @@ class Part:
 
     def run(self) -> Any:
         """The first call."""
-        places: dict[int, int] = {}
+        places: dict[float, int] = {}
         outer = recording.observer  # that of a checkpoint around this one
 
         def observe(node: Node) -> None:
@@ -102,7 +102,7 @@ class Part:
 
     def _run_again(self) -> list[Node]:
         ops: list[_Op] = []
-        places: dict[int, int] = {}
+        places: dict[float, int] = {}
         kept: list[Node] = []
         needed, enough = set(self._needed), _Enough()
         # Once the ops differ, only the end can tell whether that was in work that the result does not depend on.
@@ -173,7 +173,7 @@ def _observed(observer: Callable[[Node], None]) -> Iterator[None]:
         recording.observer, mode.saving = before
 
 
-def _in_history(result: Any, sequences: dict[int, int]) -> list[Node]:
+def _in_history(result: Any, sequences: dict[float, int]) -> list[Node]:
     """The nodes with these sequence numbers that the result depends on, oldest first."""
     found: set[Node] = set()
     edges = [history(each) for each in pytree.leaves(result, Tensor)] if sequences else []

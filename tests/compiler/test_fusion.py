@@ -143,6 +143,56 @@ def test_epilogues(same_as_eager, limited, family, name):
         assert same_as_eager(script)
 
 
+# Each with its launches, where the adapter has bindings to spare.
+AROUND_REDUCTIONS = {
+    "mean squared error": (lambda x, y: (x - y).square().mean().sqrt(), 1),
+    "terms kept": (lambda x, y: [terms := (x * y[0]).tanh(), terms.sum(0) * 2], 1),
+    "transposed": (lambda x, y: (x.T * 3 + y.T).amax(1) > 0, 1),
+    "in two passes": (
+        lambda x, y: (x[:, None, :, None] * y[:, None, :].repeat(1, 2, 1)[..., :1, :]).exp().sum() + 1,
+        None,
+    ),
+    "odd rows": (lambda x, y: (x.flatten()[:391] * y.flatten()[:200, None]).sum(1).neg(), None),
+    "sixteen bits": (lambda x, y: (x.half() * y.half()).sum(1).exp(), 2),
+    "norm": (lambda x, y: F.layer_norm(x, (24,)).relu() + y, 1),
+    "softmax": (lambda x, y: x.softmax(1) * (y > 0), 1),
+}
+
+
+@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("name", AROUND_REDUCTIONS)
+def test_pointwise_work_around_a_reduction(same_as_eager, limited, launches, family, name):
+    function, count = AROUND_REDUCTIONS[name]
+
+    def script(compile):
+        compiled = compile(function)
+        return [compiled(gradpy.randn(20, 24), gradpy.randn(20, 24)) for _ in range(2)]
+
+    with limited(**FAMILIES[family]):
+        assert same_as_eager(script)
+        assert count in (None, launches(gradpy.compile(function), gradpy.randn(20, 24), gradpy.randn(20, 24)))
+
+
+@pytest.mark.usefixtures("many_bindings")
+def test_small_sums_and_running_statistics_share_launches(same_as_eager, limited):
+    def script(compile):
+        model = nn.Sequential(*(each for _ in range(4) for each in (nn.Linear(8, 8), nn.BatchNorm1d(8))))
+
+        @compile
+        def step(x):
+            model.zero_grad()
+            model(x).sin().sum().backward()
+
+        for _ in range(4):
+            step(gradpy.randn(5, 8))
+        if hasattr(step, "explain"):
+            assert all(f"{name} for" in step.explain() for name in ("sum", "add", "running_statistics"))
+        return model.state_dict(), [each.grad for each in model.parameters()]
+
+    with limited(software=False, subgroup=1):
+        assert same_as_eager(script)
+
+
 @pytest.mark.parametrize("kind", ["mlp", "cnn"])
 def test_no_more_memory_than_eager_and_none_left_behind(kind):
     def peak(compile):
@@ -161,7 +211,9 @@ def test_no_more_memory_than_eager_and_none_left_behind(kind):
         assert left == 0
         return np.array(used)
 
-    assert (peak(gradpy.compile) <= peak(lambda step: step) + [2048, 0]).all()  # a few launches' own parameters
+    assert (
+        peak(gradpy.compile) <= peak(lambda step: step) + np.array([2048, 0])
+    ).all()  # a few launches' own parameters
 
 
 def test_temporaries_share_memory():

@@ -339,6 +339,8 @@ class TestModule:
             gradpy.compile(3)
         with pytest.raises(RuntimeError, match="unrecognized mode"):
             gradpy.compile(abs, mode="fast")
+        with pytest.raises(RuntimeError, match="invalid backend 'indutcor'"):
+            gradpy.compile(backend="indutcor")
         with pytest.raises(NotImplementedError, match="custom backend"):
             gradpy.compile(abs, backend=print)
         with pytest.raises(RuntimeError, match="fullgraph"):

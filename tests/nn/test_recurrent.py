@@ -145,15 +145,38 @@ def test_shapes_on_meta():
     assert (output.shape, hidden.shape, layer.weight_hh_l1.grad.shape) == ((5, 3, 16), (4, 3, 8), (32, 8))
 
 
+@pytest.mark.parametrize(
+    ("name", "size", "settings", "limits"),
+    [
+        ("LSTM", 37, {"bidirectional": True}, {"software": False, "subgroup": 1, "loop": 24}),  # two steps a launch
+        ("GRU", 6, {"bias": False}, {"software": False, "subgroup": 1, "bindings": 8}),
+        ("LSTM", 136, {"bidirectional": True}, {}),  # too large for one kernel
+        ("GRU", 136, {}, {}),
+    ],
+)
+def test_every_way_to_run_the_steps(agree, limited, name, size, settings, limits):
+    def run(t):
+        layer, x = getattr(t.nn, name)(4, size, **settings), t.randn(5, 2, 4, grad=True)
+        with t.lib.no_grad():
+            for each in layer.parameters():
+                each.copy_(t.randn(*each.shape) / size**0.5)
+        results = layer(x)
+        return results, t.gradients(as_one(t, results) / 4, [x, *layer.parameters()])
+
+    with limited(**limits):
+        agree(run)
+
+
 @pytest.mark.parametrize("name", ["LSTM", "GRU"])
+@pytest.mark.parametrize(("size", "each"), [(8, 0), (136, 4)])
 @pytest.mark.usefixtures("many_bindings")
-def test_a_time_step_takes_four_launches_with_its_gradient(launches, forbid_reads, name):
-    layer = getattr(nn, name)(4, 8)
+def test_a_time_step_takes_at_most_four_launches_with_its_gradient(launches, forbid_reads, name, size, each):
+    layer = getattr(nn, name)(4, size)
     forbid_reads()
 
     def count(steps):
-        x, upstream = gradpy.ones(steps, 3, 4), gradpy.ones(steps, 3, 8)
+        x, upstream = gradpy.ones(steps, 3, 4), gradpy.ones(steps, 3, size)
         layer.zero_grad()
         return launches(lambda: layer(x)[0].backward(upstream))
 
-    assert count(5) - count(4) == 4
+    assert count(5) - count(4) == each

@@ -18,7 +18,8 @@ from gradpy.primitives.record import JointNode, OpNode
 from gradpy.primitives.saved import Saved
 
 _FEWEST = 3  # nodes whose replay saves more than it costs
-_HEADROOM = 1.04  # over an eager walk's peak of memory, since a section frees its saved tensors only at its end
+_HEADROOM = 1.03  # over an eager walk's peak of memory, since a section frees its saved tensors only at its end
+_SLACK = 2**14  # bytes, so that a tiny graph is one section
 
 
 class Inner(NamedTuple):
@@ -126,12 +127,12 @@ def cut(
             if isinstance(edge, tuple):
                 users[edge[0]].add(node)
     held, made = _memory(ordered, lasting)
-    room = _HEADROOM * max(map(sum, zip(held, made)), default=0)
+    room = _HEADROOM * max(map(sum, zip(held, made)), default=0) + _SLACK
     section: dict[Node, None] = {}
     start = 0
     for at, node in enumerate(ordered):
         joins = node in plain and node not in pinned and users[node] <= section.keys()
-        if not (joins and held[start] + made[at] <= room):
+        if not (joins and held[start] + _size(ordered[start].specs) + made[at] <= room):
             yield from [list(section)] * (len(section) >= _FEWEST)
             section, start = {}, at
         if node in plain:
@@ -141,10 +142,6 @@ def cut(
 
 def _memory(ordered: list[Node], lasting: Collection[Storage]) -> tuple[list[int], list[int]]:
     """About how many bytes are still held as each node runs, and how many lie in gradients."""
-
-    def size(specs: Iterable[Any]) -> int:
-        return sum(layout.numel * layout.dtype.itemsize for layout, _ in filter(None, specs))
-
     last_uses = {array.storage: at for at, node in enumerate(ordered) for array in node.saved_arrays()}
     freed = [0] * len(ordered) + [sum(each.nbytes for each in lasting)]
     for storage, at in last_uses.items():
@@ -152,6 +149,11 @@ def _memory(ordered: list[Node], lasting: Collection[Storage]) -> tuple[list[int
     own, made, given = set(ordered), [], 0
     for node in ordered:
         edges = list(filter(None, node.edges))
-        given += size(source.specs[index] for source, index in edges if source not in own)
-        made.append(given + size(node.specs) + size(source.specs[index] for source, index in edges if source in own))
+        given += _size(source.specs[index] for source, index in edges if source not in own)
+        arriving = _size(node.specs) if made else 0  # a loss's gradient is often one number, repeated
+        made.append(given + arriving + _size(source.specs[index] for source, index in edges if source in own))
     return list(itertools.accumulate(reversed(freed)))[:0:-1], made
+
+
+def _size(specs: Iterable[Any]) -> int:
+    return sum(layout.numel * layout.dtype.itemsize for layout, _ in filter(None, specs))

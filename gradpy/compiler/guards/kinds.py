@@ -36,7 +36,7 @@ PLAIN = (
 
 # Compared by their contents.
 CONTAINERS = (collections.OrderedDict, dict, list, set, collections.deque)
-VIEWS = (types.MappingProxyType, type({}.keys()), type({}.values()), type({}.items()))
+VIEWS: tuple[type, ...] = (types.MappingProxyType, type({}.keys()), type({}.values()), type({}.items()))
 CACHE = type(functools.cache(abs))
 
 # What the objects that wrap others hold.
@@ -54,7 +54,7 @@ PARTS: dict[Any, tuple[str, ...]] = {
 # Compared by identity, as they never change.
 _IMMUTABLE = (
     type(NotImplemented), types.CodeType, types.GenericAlias, types.UnionType, types.GetSetDescriptorType,
-    types.MemberDescriptorType, type(collections.namedtuple("Pair", "a").a), type(vars(abc.ABC)["_abc_impl"]),
+    types.MemberDescriptorType, type(vars(code.Uses)["globals"]), type(vars(abc.ABC)["_abc_impl"]),
     operator.itemgetter, re.Pattern, decimal.Decimal, datetime.timedelta, np.ufunc, type(np.concatenate),
 )  # fmt: skip
 

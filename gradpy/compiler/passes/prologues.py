@@ -66,7 +66,7 @@ def _joined(maker: Step, reduction: Step, stores: bool) -> Step | None:
     stored = [at for at in range(len(maker.writes)) if stores or at != index]
     outs = [statement.outs[at] for at in stored]
     formula = with_result_first(statement.formula, index, tuple(stored), len(statement.args))
-    first = Prologue(formula, statement.outs[index].layout.shape, outs, statement.args)
+    first = Prologue(formula, statement.outs[index].layout.shape, outs, statement.args)  # type: ignore[arg-type]
     args = reduction.args | {terms: nowhere(maker.backend, x.layout), "first": first}
     reads = maker.reads + [ref for ref in reduction.reads if ref is not x]
     return Step(

@@ -50,8 +50,8 @@ class StaleGradients:
                 for grad, storage, (number, (block, _)) in zip(grads, storages, self._recipes):
                     replay.made[number], memory[block.place] = grad, storage
                 return
-        for tensor, grad in self._numbers:  # so that their memory serves again
-            tensors[tensor]._grad = tensors[grad] = memory[grad] = None  # type: ignore[call-overload]
+        for owner, place in self._numbers:  # so that their memory serves again
+            tensors[owner]._grad = tensors[place] = memory[place] = None  # type: ignore[call-overload]
 
     def _are_unknown(self, grads: list[Tensor], storages: list[Any]) -> bool:
         return (

@@ -130,7 +130,7 @@ class Runtime:
         kernel, bindings, _, _, checks_indices, staged, _ = bound
         driver, copies = self.driver, ()
         if staged:
-            buffers, copies = self._staged(buffers, staged)  # type: ignore[assignment]
+            buffers, copies = self._staged(buffers, staged)
         used = (*buffers, self.stream.fault) if checks_indices else tuple(buffers)
         group = driver.bind_group(bindings, used)
         # A named tuple's own constructor is slow.
