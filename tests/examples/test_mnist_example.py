@@ -1,5 +1,6 @@
 """The MNIST example, run as a user runs it, on the first pictures of Fashion-MNIST."""
 
+import os
 import re
 import struct
 import subprocess
@@ -73,3 +74,12 @@ def test_deep_model_learns_in_one_cycle_that_cannot_be_stretched(data, tmp_path)
     assert accuracies(train(data, tmp_path, "--model", "deep", "--epochs", "2"))[1] > 70
     result = train(data, tmp_path, "--model", "deep", "--epochs", "3", "--resume")
     assert result.returncode and "same --epochs" in result.stderr
+
+
+def test_the_recipe_learns_and_saves_its_model(data, tmp_path):
+    command = [sys.executable, ROOT / "examples/mnist/recipe.py", "--data", data, "--out", tmp_path, "--steps", "20"]
+    result = subprocess.run(
+        command, capture_output=True, text=True, timeout=300, env=os.environ | {"GRADPY_DEVICE": "cpu"}
+    )
+    assert accuracies(result)[0] > 30
+    assert gradpy.load(tmp_path / "fashion-recipe.safetensors")["7.weight"].shape == (10, 2400)
