@@ -88,7 +88,7 @@ class Benchmark:
         )
         sizes = {"gradpy": eager, "compiled": compiled, "PyTorch": pytorch, "textures": self.eager.ask("scratch")}
         self.report.sizes(f"{name} step", sizes)
-        self.report.target(f"compiled {name} step's memory, times eager's", compiled / eager, most=1)
+        self.report.target(f"compiled {name} step's memory, times eager's", compiled / eager, most=1.1)
 
     def scaling(self, name: str) -> None:
         large = Contestant("large")

@@ -91,7 +91,9 @@ KERNELS = [
     Case("histogram", lambda x: x.histc(50, 0, 50), integers(0, 50, 9001)),
     Case("gather and scatter, rows", F.embedding, integers(0, 50, 7, 41), (50, 24)),
     Case("gather and scatter, elements", lambda x, i: x.gather(1, i), (31, 17), integers(0, 17, 31, 29)),
-    Case("gather and scatter, collisions", lambda x, i, v: x.index_add(0, i, v), (7,), integers(0, 7, 9001), (9001,)),
+    Case(
+        "gather and scatter, collisions", lambda x, i, v: x.index_add(0, i, v), (7,), integers(0, 7, 70_001), (70_001,)
+    ),
     Case(
         "gather and scatter, sorted", lambda x, i, v: x.index_add(0, i, v), (99_999,), integers(0, 999, 9001), (9001,)
     ),
@@ -119,6 +121,7 @@ KERNELS = [
     Case("matmul, large tiles", gradpy.matmul, normal(2052, 24), normal(24, 2056)),
     Case("matmul, integers", gradpy.matmul, integers(-99, 99, 17, 23), integers(-99, 99, 23, 13)),
     Case("matmul, compiled epilogue", replayed(lambda a, b: F.gelu(a @ b) + 1), normal(40, 48), normal(48, 56)),
+    Case("reduce, compiled", replayed(lambda a, b: (a - b).square().mean(1).sqrt()), normal(40, 48), normal(40, 48)),
     Case("conv", partial(F.conv2d, padding=1), (4, 8, 14, 14), (16, 8, 3, 3), (16,)),
     Case("conv, sliding", partial(F.conv2d, padding=1), normal(8, 16, 32, 16), normal(16, 16, 3, 3)),
     Case("conv, 1 x 1", F.conv2d, (2, 8, 6, 6), (12, 8, 1, 1)),

@@ -17,7 +17,7 @@ from gradpy.compiler.plan import Plan
 from gradpy.engine import repeat
 from gradpy.engine.graph import Node
 from gradpy.engine.walk import walk
-from gradpy.primitives.saved import Saved, already_freed
+from gradpy.primitives.saved import Saved
 
 _MOST_PLANS = 4  # of one section, whose gradients may come in several layouts
 
@@ -30,10 +30,8 @@ class Folded(Node):
     saved: list[Saved] | None
 
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
-        if self.saved is None:
-            raise already_freed(self)
         run, section = functools.partial(self._walked, grads), self.section
-        if repeat.current.capture or mode_is_open() or not all(map(_is_as_saved, self.saved)):
+        if self.saved is None or repeat.current.capture or mode_is_open() or not all(map(_is_as_saved, self.saved)):
             return run()
         # Gradient rules read nothing but their arguments, so there is no Python state to guard.
         call = Call(Scope(), None, (*grads, *[wrap(each.array) for each in self.saved]), {})
@@ -52,13 +50,12 @@ class Folded(Node):
     def _walked(self, grads: list[Tensor | None]) -> tuple[Tensor | None, ...]:
         """An eager walk through a copy of the section."""
         ends: list[Any] = [(Node("end", (), [source.specs[index]]), 0) for source, index in filter(None, self.edges)]
-        last = self.section.build(ends, self.saved or [])
+        last = self.section.build(ends, self.saved)
         found = walk([((last, i), grad) for i, grad in enumerate(grads) if grad is not None], set(ends), False, False)
         return tuple(map(found.get, ends))
 
     def unfold(self) -> None:
-        if self.saved is not None:
-            vars(self).pop("section").build(self.edges, vars(self).pop("saved"), self)
+        vars(self).pop("section").build(self.edges, vars(self).pop("saved"), self)
 
     def saved_arrays(self) -> list[Array]:
         return [each.array for each in self.saved or ()]

@@ -19,6 +19,7 @@ from gradpy.compiler.capture import recorder
 from gradpy.compiler.guards.call import Call, Key, Scope
 from gradpy.compiler.plan import Plan
 from gradpy.engine import anomaly, repeat
+from gradpy.engine.graph import recording
 
 MOST_PLANS = 16
 _REPLAYS_A_CAPTURE = 4  # how many replays it takes to win back the time of a capture
@@ -55,7 +56,12 @@ class Compiled:
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
         function = self.__wrapped__
-        if repeat.current.capture or anomaly.mode.enabled or get_default_device().type in _DATALESS:
+        if (
+            repeat.current.capture
+            or anomaly.mode.enabled
+            or recording.observer
+            or get_default_device().type in _DATALESS
+        ):
             return function(*args, **kwargs)
         with self._lock:
             call = Call(self._scope, function, args, kwargs)
@@ -116,9 +122,15 @@ class Compiled:
     def _capture(self, call: Call, earlier: Plan | None, run: Callable[[], Any]) -> Any:
         plan, names = Plan(call), self._scope.names
         version = names.version
-        result = run() if plan.reason else plan.capture(call, names.learning(call.unread)(run), self._fullgraph, Folded)
+        result = (
+            run()
+            if plan.reason
+            else plan.capture(call, names.learning(call.unread, call.read)(run), self._fullgraph, Folded)
+        )
         if names.version != version:  # the key left out what that code reads
             plan.reason, plan.unsettled = "", "runs code that it had not run before"
+        elif names.unseen and not plan.reason:  # perhaps only this once, as an import or a finalizer does
+            plan.unsettled = f"runs {names.unseen[0]}, which comes from where capture cannot see"
         self._in_a_row += 1
         if earlier and self._credit < 1:  # it keeps starting from this state, and never settles
             plan.reason = plan.reason or plan.unsettled

@@ -157,7 +157,7 @@ def _leading_to(targets: Collection[Edge], roots: list[Node], create_graph: bool
         if any(edge and edge[0] in needed for edge in node.edges):
             needed.add(node)
     # A folded node computes all its gradients or none, and nodes that appear later would not count as needed.
-    folded = [node for node in seen if node.folded and not node.spent and node in needed]
+    folded = [node for node in seen if node.folded and node in needed]
     whole = not (create_graph or anomaly.mode.enabled)
     if partly := [node for node in folded if not (whole and all(edge and edge[0] in needed for edge in node.edges))]:
         for node in partly:

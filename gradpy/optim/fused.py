@@ -128,7 +128,7 @@ class FusedOptimizer(Optimizer):
         def first() -> list[float]:
             planned.extend(self._stages(number, places, skip))
             for value in (state.get(name) for state in self.state.values() for name in ON_HOST):
-                if isinstance(value, Tensor) and value.is_cpu:
+                if isinstance(value, Tensor) and value.is_cpu and skip is None:
                     values_of(value)  # tells the recorder that the host reads it
             return _numbers(planned, len(places))
 

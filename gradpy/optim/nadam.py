@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
@@ -31,7 +32,8 @@ def _momentum(step: Any, beta1: Any, decay: Any) -> Any:
 
 
 def _times_momentum(product: Any, *schedule: Any) -> Any:
-    return product * _momentum(*schedule)
+    momentum = _momentum(*schedule)
+    return product * (momentum if isinstance(momentum, Expr) else dtypes.rounded(momentum, dtypes.float32))
 
 
 def _rates(step: Any, beta1: Any, decay: Any, product: Any, lr: Any, gain2: Any) -> tuple[Any, Any, Any]:

@@ -21,6 +21,8 @@ from gradpy.primitives.copy import dense
 from gradpy.primitives.memory import table
 from gradpy.primitives.record import Rule
 
+_FEW_PIXELS = 2**16
+
 
 def max_pooled(op: str, images: Tensor, window: Window, shape: Shape, index_type: dtypes.dtype) -> Sequence[Tensor]:
     """The places may come as int64 although `index_type` is narrower."""
@@ -73,9 +75,13 @@ def picked(images: Tensor, where: Tensor) -> Tensor:
 def winners(images: Tensor, find: Callable[..., np.ndarray], *axes: tuple[Any, ...]) -> Tensor:
     """The place of each window's first maximum. `find(*axis)` lists the windows along an axis.
 
-    Each column's winner is found first, as whole rows load quickly and leave far less to search.
+    In large images each column's winner is found first, as whole rows load quickly and leave far less to search.
     """
     down, across = (table(images, _on_image, find, *axis) for axis in axes)
+    if images.numel() <= _FEW_PIXELS:  # half the launches
+        places = (down[:, None, :, None] * images.shape[-1] + across[:, None, :]).flatten(-2)
+        best = images.flatten(-2)[..., places].argmax(-1, keepdim=True)
+        return standalone(places.expand(*best.shape[:-1], -1).gather(-1, best).squeeze(-1))
     values, taps = images[..., down, :].max(-2)
     rows = down.expand(*taps.shape[:-1], -1).gather(-1, taps)
     values, places = values[..., across], rows[..., across].long() * images.shape[-1] + across

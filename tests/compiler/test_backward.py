@@ -43,8 +43,9 @@ def only_the_inner_result(model, x, out, hidden):
 def twice(model, x, out, hidden):
     for retain in True, True, False:
         out.sum().backward(retain_graph=retain)
-    with pytest.raises(RuntimeError, match="second time"):
+    with pytest.raises(RuntimeError, match="second time") as caught:
         out.sum().backward()
+    return str(caught.value), [each and each.name() for each, _ in out.grad_fn.next_functions]
 
 
 def all_inputs(model, x, out, hidden):

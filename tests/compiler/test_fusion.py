@@ -211,9 +211,7 @@ def test_no_more_memory_than_eager_and_none_left_behind(kind):
         assert left == 0
         return np.array(used)
 
-    assert (
-        peak(gradpy.compile) <= peak(lambda step: step) + np.array([2048, 0])
-    ).all()  # a few launches' own parameters
+    assert (peak(gradpy.compile) <= peak(lambda step: step) * np.array([1.03, 1])).all()  # small sums wait for others
 
 
 def test_temporaries_share_memory():

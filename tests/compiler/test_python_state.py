@@ -4,8 +4,11 @@ import argparse
 import array
 import collections
 import configparser
+import contextlib
 import contextvars
+import copy
 import dataclasses
+import datetime
 import enum
 import fractions
 import functools
@@ -15,6 +18,8 @@ import operator
 import os
 import pathlib
 import queue
+import random
+import sys
 import threading
 import time
 import types
@@ -28,6 +33,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import gradpy
+from gradpy.utils.checkpoint import checkpoint
 
 pytestmark = pytest.mark.usefixtures("on_cpu")
 
@@ -133,6 +139,54 @@ def member():
     return attribute(only)
 
 
+def dispatched():
+    box, function = Box(), functools.singledispatch(lambda x: 0)
+    function.register(int, lambda x: box.n)
+    return lambda: function(0), attribute(box)[1]
+
+
+def decorated():
+    box, seen = Box(), [0]
+
+    @contextlib.contextmanager
+    def noting():
+        seen[0] = box.n
+        yield
+
+    return noting()(lambda: seen[0]), attribute(box)[1]
+
+
+def formatted():
+    box = types.SimpleNamespace(spelled=1)
+    return lambda: int("{0.spelled}".format(box)), lambda n: setattr(box, "spelled", n)  # noqa: UP030, UP032
+
+
+def proxy():
+    class Proxy:
+        __slots__ = ("table",)
+
+        def __getattr__(self, name):
+            return self.table[name]
+
+    (owner := Proxy()).table = {"n": 1}
+    return lambda: owner.n, item(owner.table)[1]
+
+
+def rate():
+    optimizer, key = gradpy.optim.SGD([gradpy.ones(1, requires_grad=True)], 1), "lr"
+    return lambda: optimizer.param_groups[0][key], lambda n: optimizer.param_groups[0].update(lr=n)
+
+
+def new_attribute():
+    optimizer = gradpy.optim.SGD([gradpy.ones(1, requires_grad=True)], 1)
+    return lambda: getattr(optimizer, "n", 1), attribute(optimizer)[1]
+
+
+def record():
+    first = np.ones(1, [("n", int)])[0]
+    return item(first)
+
+
 def context():
     variable = contextvars.ContextVar("n", default=1)
     return variable.get, variable.set
@@ -181,10 +235,11 @@ UNDERSTOOD = {
         each.__name__: each
         for each in (config, event, view, cached, by_keys, by_repr, default, own_class, own_dict, order, member)
     },
+    **{each.__name__: each for each in (dispatched, decorated, formatted, proxy, rate, new_attribute)},
 }
 OTHERS = {
     "array": lambda: item(array.array("i", [1]), 0),
-    **{each.__name__: each for each in (context, weak, local, picture, stream, waiting)},
+    **{each.__name__: each for each in (record, context, weak, local, picture, stream, waiting)},
 }
 EITHER = {"logger": logger}  # it takes a lock only when its level has just changed
 HOLDERS = UNDERSTOOD | OTHERS | EITHER
@@ -321,3 +376,70 @@ def test_a_patched_layer_and_a_first_hook(same_as_eager, monkeypatch):
             yield layer(gradpy.ones(1))
 
     assert same_as_eager(script) == 2
+
+
+def test_harmless_neighbours_cost_no_replay(same_as_eager, tmp_path):
+    def script(compile):
+        options, model = {"noise": False, "day": datetime.date(2020, 1, 1)}, gradpy.nn.Sequential(gradpy.nn.Tanh())
+        with open(tmp_path / "log", "w") as model.log:
+
+            @compile
+            def function(x):
+                print(end="", file=sys.stderr)
+                scale = random.random() if options["noise"] or sys.version_info < (3, len(x)) else 2
+                return getattr(model, str(0))(x) * scale
+
+            return [function(gradpy.ones(1)) for _ in range(8)]
+
+    assert same_as_eager(script) >= 5
+
+
+def test_a_copy_has_fields_that_nobody_names(same_as_eager):
+    def script(compile):
+        box = Box()
+        function = compile(lambda: copy.copy(box))
+        for box.n in 1, 1, 2:
+            yield vars(function())
+
+    same_as_eager(script)
+
+
+def test_a_hook_on_a_parameter_that_was_frozen(same_as_eager):
+    def script(compile):
+        w = gradpy.nn.Parameter(gradpy.ones(1), requires_grad=False)
+        function = compile(lambda: gradpy.autograd.grad((w * w).sum(), w) if w.requires_grad else None)
+        for change in w.requires_grad_, lambda: w.register_hook(lambda grad: grad * 5), print:
+            yield function(), function()
+            change()
+
+    assert same_as_eager(script) == 3
+
+
+def test_an_attribute_on_an_argument(same_as_eager):
+    def script(compile):
+        function = compile(lambda x: setattr(x, "tag", 5))
+        return [function(x := gradpy.ones(1)) or x.tag for _ in range(3)]
+
+    with pytest.warns(UserWarning, match="attribute on an argument"):
+        same_as_eager(script)
+
+
+def test_a_lazy_layer_a_scaler_and_a_checkpoint_around_a_compiled_model(same_as_eager):
+    def script(compile):
+        lazy, model = compile(gradpy.nn.LazyLinear(2)), compile(gradpy.nn.Sequential(gradpy.nn.Linear(2, 2)))
+        optimizer, scaler = gradpy.optim.Adam(model.parameters()), gradpy.GradScaler("cpu")
+
+        @compile
+        def step(x):
+            optimizer.zero_grad()
+            scaler.scale(model(x).sum()).backward()
+            scaler.step(optimizer)
+            scaler.update()
+
+        for _ in range(6):
+            step(x := lazy(gradpy.randn(3)).detach())
+            checkpoint(model, x, use_reentrant=False).sum().backward()
+        assert not hasattr(step, "explain") or step._plans[0].replays
+        return model.state_dict()
+
+    assert same_as_eager(script)

@@ -119,7 +119,7 @@ def test_the_driver_runs_out_and_recovers(run, gpu):
     ],
 )
 def test_a_tensor_past_the_adapters_limit_is_refused_with_both_sizes(gpu, monkeypatch, make):
-    monkeypatch.setattr(gpu.allocator, "_largest", 64 * MIB)
+    monkeypatch.setattr(gpu.allocator, "largest", 64 * MIB)
     tracemalloc.start()
     try:
         with pytest.raises(gradpy.OutOfMemoryError, match=r"tensor of [\d,]{10,} bytes .* limit of 67,108,864"):

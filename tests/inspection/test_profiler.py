@@ -51,9 +51,9 @@ def test_a_kernel_is_dispatched_untimed_and_empty_first(x, monkeypatch):
     """That is when Mesa compiles it."""
     passes, run = [], stopwatch._run_alone
 
-    def spy(encoder, descriptor, launch, group, workgroups):
+    def spy(encoder, descriptor, launch, workgroups):
         passes.append((bool(descriptor), workgroups))
-        run(encoder, descriptor, launch, group, workgroups)
+        run(encoder, descriptor, launch, workgroups)
 
     monkeypatch.setattr(stopwatch, "_run_alone", spy)
     with profile():

@@ -191,3 +191,7 @@ def test_later_calls_only_launch_a_few_kernels(launches, forbid_reads, monkeypat
 )
 def test_errors(on_cpu, both_raise, run):
     assert both_raise(run)
+
+
+def test_adaptive_maxima_of_large_images_with_ties(agree, on_cpu):
+    agree(lambda t: t.F.adaptive_max_pool2d(t.randn(2, 3, 111, 113).round(), (7, 5), return_indices=True))

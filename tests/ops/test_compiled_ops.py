@@ -37,7 +37,9 @@ def test_replay_equals_eager(row):
             observe(compiled, sample, 0.5)
         np.testing.assert_equal(observe(compiled, sample, 1), observe(function, sample, 1))
         reasons = [str(each.message) for each in seen if "gradpy.compile" in str(each.message)]
-        assert compiled._plans[0].replays or re.search("reads a tensor's value|as_strided|an in-place op", reasons[0])
+        assert compiled._plans[0].replays or re.search(
+            "reads a tensor's value|as_strided|an in-place op", reasons[0] if reasons else ""
+        ), compiled.explain()
 
     with gradpy.device("cpu"):
         for_each(row, row.samples, check)

@@ -56,13 +56,13 @@ class Before:
         self.tensors = [_TensorState.of(each) for each in call.tensors]
         self.logs = [(log, len(log)) for snapshot in call.snapshots for log in snapshot.logs]
         self.counts = call.counts()
-        self.host_random = _host_random()
+        self.host_random = _host_random(call)
         self.settings = settings()
 
 
-def _host_random() -> bytes:
-    """The guards do not read gradpy's own code, and some of that draws from these."""
-    return pickle.dumps((random.getstate(), np.random.get_state()))
+def _host_random(call: Call) -> bytes:
+    """With the global generators, from which gradpy's own code may draw."""
+    return pickle.dumps((random.getstate(), np.random.get_state(), [each.generators for each in call.snapshots]))
 
 
 class Effects:
@@ -155,14 +155,16 @@ class Effects:
 
 
 def _check(before: Before, call: Call) -> None:
-    if _host_random() != before.host_random:
+    if _host_random(call) != before.host_random:
         raise UnrepeatableError("draws random numbers from Python or NumPy. Use gradpy's")
     if not all(type(each) is int for each in call.counts()):
         raise UnrepeatableError("turns a counter into something other than an integer")
     if settings() != before.settings:
         raise UnrepeatableError("leaves grad mode, autocast or the default dtype changed")
     if not all(each.watches.repeatable() for each in call.snapshots):
-        raise UnrepeatableError("changes a NumPy array, or the class of an object")
+        raise UnrepeatableError("changes a NumPy array")
+    if any(map(vars, call.given)):
+        raise UnrepeatableError("sets an attribute on an argument")
     if not all(_is_plain(each) for log, length in before.logs for each in log[length:]):
         raise UnrepeatableError("appends tensors or other objects to a list. Return them instead")
 

@@ -53,14 +53,17 @@ class Section:
         self.plans: list[Any] = []  # of its backward pass
         self.lock = threading.RLock()
 
-    def build(self, edges: list[Edge], saved: list[Saved], last: Node | None = None) -> Node:
-        """Make the nodes, and return the last. A given `last` becomes that node, and keeps its place in the order."""
+    def build(self, edges: list[Edge], saved: list[Saved] | None, last: Node | None = None) -> Node:
+        """Make the nodes, and return the last. A given `last` becomes that node, and keeps its place in the order.
+        With no `saved` tensors, the nodes have freed theirs."""
         nodes: dict[int, Node] = {}
 
         def edge_of(edge: Inner | int | None) -> Edge | None:
             return (nodes[edge.node], edge.result) if isinstance(edge, Inner) else None if edge is None else edges[edge]
 
         def restored(each: Kept) -> Saved:
+            if saved is None:
+                return Saved._make([None] * len(Saved._fields))
             return saved[each.number]._replace(edge=edge_of(each.edge)) if each.edge else saved[each.number]
 
         for number, (kind, op, own_edges, fields) in reversed(list(enumerate(self.outlines))):
@@ -69,6 +72,8 @@ class Section:
             node.__class__ = kind
             Node.__init__(node, op, list(map(edge_of, own_edges)), ())
             vars(node).update(_with_saved(fields, Kept, restored), sequence=sequence or node.sequence)
+            if saved is None:
+                node.release()
         return nodes[0]
 
 

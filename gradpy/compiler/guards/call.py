@@ -60,7 +60,7 @@ class Call:
         if len(self.snapshots) > 1:
             values.append(self._shared_objects())
         self.inputs = Inputs(given, reached, scope.memos)
-        self.tensors = self.inputs.tensors
+        self.tensors, self.given = self.inputs.tensors, given
         self.key: Key = values, self.inputs.key
 
     @property
@@ -70,6 +70,10 @@ class Call:
     @property
     def unread(self) -> set[CodeType]:
         return set().union(*(each.unread for each in self.snapshots))
+
+    @property
+    def read(self) -> set[CodeType]:
+        return set().union(*(each.read for each in self.snapshots))
 
     def _describe(self, scope: Scope, version: int) -> tuple[list[Any], list[Tensor], list[Tensor]]:
         """The key's values, the arguments that are bare tensors, and the other tensors."""
@@ -112,6 +116,8 @@ class Call:
             return f"steps a scheduler for {type(owner.optimizer).__name__}, whose rate is part of the plan"
         if any(flag for each in self.snapshots for flag in each.flags):
             return "gives a module its first hook"
+        if not all(each.watches.same_classes() for each in self.snapshots):
+            return "changes the class of an object"
         for group, name, value in (option for each in self.snapshots for option in each.options):
             if group.get(name) != value or not isinstance(owner, Optimizer | None):
                 return f"changes an optimizer's {name!r} and also uses it"

@@ -18,6 +18,8 @@ _REFLECTION = {*_BY_NAME, "vars", "asdict", "astuple", "attrgetter", "format_map
 _FILLERS = {"EXTENDED_ARG", "NOP", "PUSH_NULL", "PRECALL"}
 _VARIABLES = {"LOAD_FAST", "LOAD_FAST_CHECK", "LOAD_FAST_BORROW", "LOAD_DEREF", "LOAD_GLOBAL"}
 
+_FIELD_MARKS = str.maketrans("{}.[!:", " " * 6)
+
 Lines = Mapping[CodeType, Set[int]]
 
 
@@ -73,8 +75,8 @@ def _accesses(code: CodeType) -> list[tuple[int | None, str, str, bool]]:
     words, found, resume = [_word(each) for each in instructions], [], 0
     for at, each in enumerate(instructions):
         line, opname, name = each.positions and each.positions.lineno, each.opname, each.argval
-        if opname == "LOAD_CONST":
-            found += [(line, "attribute", text, False) for text in _strings(name)]
+        if opname in ("LOAD_CONST", "KW_NAMES"):
+            found += [(line, "attribute", text, False) for text in _strings(code.co_consts[each.arg or 0])]
         elif opname == "MATCH_CLASS" and name:  # a positional pattern reads what `__match_args__` lists
             found.append((line, "attribute", "__dict__", False))
         elif opname == "IMPORT_NAME":
@@ -92,6 +94,8 @@ def _accesses(code: CodeType) -> list[tuple[int | None, str, str, bool]]:
 def _strings(constant: Any) -> Iterator[str]:
     if isinstance(constant, str):
         yield constant
+        if "{" in constant:  # `str.format` follows the dots in "{0.name}"
+            yield from constant.translate(_FIELD_MARKS).split()
     elif isinstance(constant, (tuple, frozenset)):
         for each in constant:
             yield from _strings(each)

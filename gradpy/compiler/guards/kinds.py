@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import abc
 import collections
+import copy
+import dataclasses
 import datetime
 import decimal
 import enum
@@ -31,13 +33,16 @@ from gradpy.core import devices, dtypes
 # Compared by value.
 PLAIN = (
     type(None), type(...), int, float, complex, str, bytes, range, np.generic, np.dtype, enum.Enum, pathlib.PurePath,
-    dtypes.dtype, devices.device,
+    decimal.Decimal, datetime.date, datetime.time, datetime.timedelta, dtypes.dtype, devices.device,
 )  # fmt: skip
 
 # Compared by their contents.
 CONTAINERS = (collections.OrderedDict, dict, list, set, collections.deque)
 VIEWS: tuple[type, ...] = (types.MappingProxyType, type({}.keys()), type({}.values()), type({}.items()))
 CACHE = type(functools.cache(abs))
+
+# Compared by identity. A call that draws from one is not replayed.
+GENERATORS = (random.Random, np.random.RandomState, np.random.Generator)
 
 # What the objects that wrap others hold.
 PARTS: dict[Any, tuple[str, ...]] = {
@@ -55,16 +60,19 @@ PARTS: dict[Any, tuple[str, ...]] = {
 _IMMUTABLE = (
     type(NotImplemented), types.CodeType, types.GenericAlias, types.UnionType, types.GetSetDescriptorType,
     types.MemberDescriptorType, type(vars(code.Uses)["globals"]), type(vars(abc.ABC)["_abc_impl"]),
-    operator.itemgetter, re.Pattern, decimal.Decimal, datetime.timedelta, np.ufunc, type(np.concatenate),
+    operator.itemgetter, re.Pattern, np.ufunc, type(np.concatenate),
 )  # fmt: skip
 
 # Packages whose functions' results depend only on their arguments, so their code needs no reading.
 _STATELESS = {
     "abc", "bisect", "builtins", "cmath", "collections", "collections_abc", "contextlib", "copy", "dataclasses", "enum",
-    "fractions", "functools", "gradpy", "heapq", "inspect", "itertools", "json", "math", "numbers", "numpy", "operator",
-    "re", "statistics", "string", "struct", "textwrap", "types", "typing", "typing_extensions", "warnings",
+    "fractions", "functools", "gradpy", "heapq", "inspect", "itertools", "json", "math", "ml_dtypes", "numbers",
+    "numpy", "operator", "re", "statistics", "string", "struct", "textwrap", "types", "typing", "typing_extensions",
+    "warnings",
 }  # fmt: skip
 _STATELESS_FUNCTIONS = (os.fspath, sys.intern, sys.exit)
+# These read all of an object's fields, without naming them.
+REFLECTIVE_FUNCTIONS = (copy.copy, copy.deepcopy, dataclasses.replace, dataclasses.asdict, dataclasses.astuple)
 _STATEFUL_FUNCTIONS = {
     "builtins": {"__import__", "breakpoint", "eval", "exec", "globals", "input", "open"},
     "numpy": {"fromfile", "fromregex", "genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed"},
@@ -72,7 +80,7 @@ _STATEFUL_FUNCTIONS = {
 }
 
 INTERNAL = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "primitives"))
-_OPAQUE = (*INTERNAL, "gradpy.profiler", "typing")  # their objects hold nothing that a step reads
+_OPAQUE = (*INTERNAL, "gradpy.distributed", "gradpy.profiler", "typing")  # their objects hold nothing to watch
 _INSTALLED = tuple(map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")))
 _HEAP_TYPE = 1 << 9
 _NATIVE_MEMBERS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.BuiltinFunctionType)
@@ -89,6 +97,8 @@ def is_stateless(module: object) -> bool:
 def is_trusted(namespace: Any) -> bool:
     """Whether the module with these globals is a stateless one, and not a file of the user's that has its name."""
     name = namespace.get("__name__")
+    if str(name).startswith("namedtuple_"):  # a constructor that `collections` wrote
+        return True
     return is_stateless(name) and (_package(name) == "gradpy" or not is_users(namespace))
 
 
@@ -106,6 +116,8 @@ def namespace_of(kind: type) -> Any:
 
 def is_opaque(value: object) -> bool:
     kind = type(value)
+    if value is sys.stdout or value is sys.stderr:  # printing is not replayed
+        return True
     return kind is object or isinstance(value, _IMMUTABLE) or str(kind.__module__).startswith(_OPAQUE)
 
 
@@ -129,10 +141,16 @@ def is_understood(value: Any) -> bool:
         module = owner.__name__ if isinstance(owner, types.ModuleType) else value.__module__ if owner is None else None
         return module is None or is_stateless(module) or value in _STATELESS_FUNCTIONS
     if isinstance(value, type):
-        return is_stateless(native_base(value).__module__) or issubclass(value, (*_IMMUTABLE, BaseException))
-    if isinstance(value, np.ndarray):
+        return is_stateless(native_base(value).__module__) or issubclass(
+            value, (*_IMMUTABLE, BaseException, decimal.Decimal)
+        )
+    if isinstance(value, (np.ndarray, np.void)):  # a record is a view
         return type(value) is np.ndarray and not value.dtype.hasobject
-    listed = (*PLAIN, *CONTAINERS, *VIEWS, *PARTS, CACHE, tuple, frozenset, bytearray, types.ModuleType)
+    if isinstance(value, random.SystemRandom) or (
+        isinstance(value, np.ufunc) and value.__name__.endswith("(vectorized)")
+    ):
+        return False  # `frompyfunc` hides its function
+    listed = (*GENERATORS, *PLAIN, *CONTAINERS, *VIEWS, *PARTS, CACHE, tuple, frozenset, bytearray, types.ModuleType)
     return isinstance(value, listed) or is_opaque(value) or native_base(type(value)) in (object, types.SimpleNamespace)
 
 

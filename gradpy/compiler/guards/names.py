@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 import sys
 from collections import defaultdict
 from collections.abc import Iterator, Set
@@ -28,6 +29,7 @@ class Names:
         self.tallied: set[str] = set()
         self.reflective = False  # the code builds names as it runs
         self.ran: dict[CodeType, set[int]] = {}  # the lines of each
+        self.unseen: list[str] = []  # at the last capture
         self._lessons = 0
 
     @property
@@ -52,10 +54,14 @@ class Names:
         return sys.gettrace() is None or sys.getprofile() is None
 
     @contextlib.contextmanager
-    def learning(self, unread: Set[CodeType]) -> Iterator[None]:
-        """Note the lines that run, apart from those that each replay runs again, such as a scheduler's. If a new one
-        is in code that the guards left `unread`, the version changes."""
+    def learning(self, unread: Set[CodeType], read: Set[CodeType]) -> Iterator[None]:
+        """Note the lines that run, apart from those that each replay runs again, such as a scheduler's.
+
+        If a new one is in code that the guards left `unread`, the version changes. The user's code that they have not
+        even reached is `unseen`.
+        """
         seen: dict[CodeType, set[int]] = defaultdict(set)
+        self.unseen = []
         by_line = sys.gettrace() is None  # a debugger's or a coverage tool's must stay, and a profiler sees only calls
 
         def on_line(frame: FrameType, event: str, _: object) -> Any:
@@ -65,17 +71,23 @@ class Names:
         def on_call(frame: FrameType, event: str, _: object) -> Any:
             if event != "call" or repeat.current.capture is None or kinds.is_trusted(frame.f_globals):
                 return None
+            if frame.f_code not in seen and frame.f_code not in read and kinds.is_users(frame.f_globals):
+                self.unseen.append(frame.f_code.co_qualname)
             if not by_line:
                 seen[frame.f_code].update(line for _, _, line in frame.f_code.co_lines() if line)
             return on_line(frame, event, None)
 
         install = sys.settrace if by_line else sys.setprofile
+        collects = gc.isenabled()
+        gc.disable()  # a finalizer is no part of the function
         install(on_call)
         try:
             yield
         finally:
             if on_call in (sys.gettrace(), sys.getprofile()):  # unless it met a breakpoint
                 install(None)
+            if collects:
+                gc.enable()
         if any(each in unread and not lines <= self.ran.get(each, set()) for each, lines in seen.items()):
             self._lessons += 1
             for each, lines in seen.items():

@@ -33,9 +33,14 @@ def describe_function(snapshot: Snapshot, function: FunctionType) -> None:
     known, fields = function.__globals__, vars(function)
     cells = dict(zip(function.__code__.co_freevars, map(Attributes, function.__closure__ or ())))
     if kinds.is_trusted(known):  # it has no state of its own, but may call what it was given
-        if "__wrapped__" in fields:
-            return snapshot.follow([("__wrapped__", fields["__wrapped__"])])
-        return snapshot.follow((name, cell.get("cell_contents", ABSENT)) for name, cell in cells.items())
+        snapshot.names.reflective |= function in kinds.REFLECTIVE_FUNCTIONS
+        held = ((name, cell.get("cell_contents", ABSENT)) for name, cell in cells.items())
+        if "__wrapped__" not in fields:
+            return snapshot.follow(held)
+        if not known["__name__"].startswith("gradpy."):  # such as the registry of `singledispatch`
+            snapshot.follow_unlikely([("__closure__", tuple(value for _, value in held))])
+        return snapshot.follow([("__wrapped__", fields["__wrapped__"])])
+    snapshot.read.update(code.nested(function.__code__))
     guessed = kinds.is_users(known) and not snapshot.names.narrow
     if not guessed:
         snapshot.unread.update(code.nested(function.__code__))
@@ -62,8 +67,8 @@ def describe_module(snapshot: Snapshot, module: ModuleType) -> None:
     snapshot.note_identity(module)
     fields = vars(module)
     snapshot.watches.size(fields)
-    hook = [name for name in ["__getattr__"] if name in fields]
-    snapshot.follow_entries(fields, [*snapshot.named(fields, computed=kinds.is_users(fields)), *hook])
+    users, hook = kinds.is_users(fields), [name for name in ["__getattr__"] if name in fields]
+    snapshot.follow_entries(fields, [*snapshot.named(fields, computed=users), *hook], growing=users)
 
 
 def describe_class(snapshot: Snapshot, kind: type) -> None:
@@ -85,8 +90,7 @@ def describe_class(snapshot: Snapshot, kind: type) -> None:
             names[name] = None
         elif name not in names:
             snapshot.unread |= codes
-    snapshot.watches.size(vars(kind))
-    snapshot.follow_entries(members, names)
+    snapshot.follow_entries(members, names, growing=True)
     snapshot.follow(("__base__" if made else "__class__", each) for each in kind.__bases__)
     snapshot.follow([("__class__", type(kind))])
 

@@ -20,16 +20,19 @@ def describe(snapshot: Snapshot, optimizer: FusedOptimizer) -> None:
     snapshot.note_weakly(optimizer)
     fields, groups, used = vars(optimizer), optimizer.param_groups, snapshot.names.used
     always = ["_optimizer_step_pre_hooks", "_optimizer_step_post_hooks", *["state"] * snapshot.reads_state]
-    snapshot.follow_entries(fields, dict.fromkeys(n for n in (*always, *snapshot.named(fields)) if n != "param_groups"))
+    own = dict.fromkeys(name for name in (*always, *snapshot.named(fields)) if name != "param_groups")
+    snapshot.follow_entries(fields, own, growing=True)
     if not snapshot.reads_state:
         _private_state(snapshot, snapshot.watches.entries(fields, ["state"])["state"])
     snapshot.watches.entries(fields, ["param_groups"])
     snapshot.watches.whole(groups)
+    # Code that walks the groups, and not just for their parameters, may read any option.
+    reads_all = "params" not in used or not snapshot.names.called.isdisjoint(("items", "values", "copy"))
     for group in groups:
         numbers = [name for name, value in group.items() if _is_numeric(value)]
-        named = [name for name in numbers if name in used and "param_groups" in used]
+        named = [name for name in numbers if (name in used or reads_all) and "param_groups" in used]
         snapshot.options += [(group, name, group[name]) for name in named]
-        snapshot.follow_entries(group, [name for name in group if name not in numbers or name in named])
+        snapshot.follow_entries(group, [name for name in group if name not in numbers or name in named], growing=True)
         snapshot.note(snapshot.watches.probe(functools.partial(_switched_on, group)))
 
 

@@ -7,11 +7,12 @@ are known by their place in the description, so a plan serves whichever ones sta
 from __future__ import annotations
 
 import gc
+import io
 import pathlib
 import weakref
 from collections import defaultdict, deque
-from collections.abc import Iterable
-from types import CodeType, FunctionType, ModuleType
+from collections.abc import Iterable, Iterator
+from types import BuiltinMethodType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.compiler.guards import kinds, namespaces, optimizers
 from gradpy.compiler.guards.names import Names
-from gradpy.compiler.guards.watches import ABSENT, Attributes, Watches, slots
+from gradpy.compiler.guards.watches import ABSENT, Attributes, Watches, slot, slots
 from gradpy.nn.modules.hooks import CALL_TABLES
 from gradpy.nn.modules.module import OTHER_TABLES, Module
 from gradpy.optim.fused import FusedOptimizer
@@ -46,7 +47,8 @@ def token(value: Any) -> Any:
 
 def is_bare(value: object) -> bool:
     """Whether its token says all about it. An enum, or a subclass of `str`, has attributes and methods too."""
-    return isinstance(value, kinds.PLAIN) and kinds.is_stateless(type(value).__module__)
+    kind = type(value)
+    return isinstance(value, kinds.PLAIN) and kinds.is_stateless(kind.__module__) and kind is not np.void
 
 
 def spelled(path: Path) -> str:
@@ -71,15 +73,18 @@ class Snapshot:
         self.counters: list[tuple[Any, str]] = []  # entries of mappings, which are only counted up or down
         self.options: list[tuple[dict[str, Any], str, Any]] = []  # of optimizers, which the user's code names
         self.unread: set[CodeType] = set()  # within reach, but read only as far as it has been seen to run
+        self.read: set[CodeType] = set()
+        self.generators: list[Any] = []  # Python's and NumPy's
         self.flags: list[list[bool]] = []  # of modules that have never had a hook
         self.problem = ""
         self.names = names
         self._waiting: deque[tuple[Any, Path]] = deque([(root, () if name is None else ((), name))])
         self._last: deque[tuple[Any, Path]] = deque()  # optimizers, as a model has better names for its parameters
-        # The fields of libraries' objects that only a computed name could reach. What lies behind them is watched as
-        # far as it is understood, or any `getattr` would find the locks and streams behind a logger.
+        # Fields that no code names. An object there that is not understood matters only if `getattr` could fetch it,
+        # and the code call it or one of its methods. Otherwise each `getattr` would find the locks behind a logger.
         self._unlikely: deque[tuple[Any, Path]] = deque()
         self._walk(strict=True)
+        self._fetched = {id(value) for value, _ in self._unlikely if names.reflective}
         self._waiting, self._unlikely = self._unlikely, self._unlikely
         self._walk(strict=False)
         self._waiting.clear()
@@ -87,16 +92,22 @@ class Snapshot:
     def _walk(self, strict: bool) -> None:
         while (self._waiting or self._last) and not self.problem:
             value, self.path = (self._waiting or self._last).popleft()
+            if isinstance(value, (MethodType, BuiltinMethodType)) and isinstance(value.__self__, kinds.GENERATORS):
+                value = value.__self__
             if id(value) in self.places:
                 self.note(self.places[id(value)])
             elif is_bare(value) or value is ABSENT:
                 self.note(token(value))
             elif isinstance(value, Tensor) or kinds.is_understood(value):
                 self._visit(value)
-            elif strict:
+            elif strict or (id(value) in self._fetched and self._may_call(value)):
                 self.problem = kinds.objection_to(value, spelled(self.path) or "a function")
             if len(self.key) + len(self._waiting) > MOST_VALUES:
                 self.problem = f"can reach more than {MOST_VALUES:,} Python values, such as {spelled(self.path)}"
+
+    def _may_call(self, value: object) -> bool:
+        unnamed = (callable(value) or isinstance(value, Iterator)) and not isinstance(value, (weakref.ref, io.IOBase))
+        return unnamed or any(hasattr(type(value), name) for name in self.names.called)
 
     def note(self, *description: Any) -> None:
         self.key.append(description)
@@ -111,6 +122,9 @@ class Snapshot:
     def follow(self, values: Iterable[tuple[Any, Any]]) -> None:
         for name, value in values:
             (self._last if isinstance(value, FusedOptimizer) else self._waiting).append((value, (self.path, name)))
+
+    def follow_unlikely(self, values: Iterable[tuple[Any, Any]]) -> None:
+        self._unlikely += [(value, (self.path, name)) for name, value in values]
 
     def follow_entries(self, mapping: Any, keys: Iterable[str], growing: bool = False) -> None:
         entries = self.watches.entries(mapping, keys, growing)
@@ -133,6 +147,9 @@ class Snapshot:
             namespaces.describe_module(self, value)
         elif kinds.is_opaque(value):
             self.note_identity(value)
+        elif isinstance(value, kinds.GENERATORS):
+            self.note_identity(value)
+            self.generators.append(value)
         elif isinstance(value, (np.ndarray, bytearray)):
             self._array(value)
         elif isinstance(value, kinds.CACHE):
@@ -151,14 +168,13 @@ class Snapshot:
         self.note(Tensor)
         self.tensors.append(tensor)
         self.tensor_paths.append(self.path)
-        if own := vars(tensor):
-            self.follow_entries(own, self.named(own, sorted(own)), growing=True)
-        else:
-            self.watches.size(own)
+        self.follow_entries(own := vars(tensor), self.named(own, sorted(own)), growing=True)
         if not kinds.is_stateless(type(tensor).__module__):
             self.follow([("__class__", type(tensor))])
         if tensor._leaf:
             self.follow_entries(vars(tensor._leaf), ["hooks"])
+        elif tensor.is_floating_point():  # it may yet be unfrozen, and then get a hook
+            self.watches.attribute(tensor, "_leaf")
 
     def _contents(self, value: Any) -> None:
         """What an object holds apart from its attributes."""
@@ -173,6 +189,7 @@ class Snapshot:
             if isinstance(contents, dict):
                 self.follow((key if isinstance(key, str) else i, x) for i, (key, x) in enumerate(contents.items()))
             if isinstance(value, defaultdict):
+                self.watches.attribute(value, "default_factory")
                 self.follow([("default_factory", value.default_factory)])
             self.follow(enumerate(contents))
 
@@ -183,12 +200,14 @@ class Snapshot:
             self.note(self.watches.probe(lambda: ((now := np.asarray(array)).dtype, now.shape, now.tobytes())))
 
     def _instance(self, value: Any) -> None:
-        kind, fields = type(value), getattr(value, "__dict__", None)
+        kind, fields = type(value), slot(value, "__dict__", None)
+        if fields is None and kinds.native_base(kind) is kind:
+            return self.note_identity(kind)
         self.follow([("__class__", kind)])
-        if isinstance(value, pathlib.PurePath) or (fields is None and kinds.native_base(kind) is kind):
-            return  # a path's fields only remember what follows from its text
+        if isinstance(value, pathlib.PurePath):
+            return  # its fields only remember what follows from its text
         if isinstance(value, kinds.CONTAINERS) and kinds.is_stateless(kind.__module__):  # a module has a dozen
-            return self.follow_entries(fields or {}, self.named(fields or {}))
+            return None if fields is None else self.follow_entries(fields, self.named(fields), growing=True)
         self.watches.form(value)
         if slots(kind):
             self._fields(kind, Attributes(value))
@@ -198,9 +217,10 @@ class Snapshot:
             optimizers.describe(self, value)
         elif isinstance(value, LRScheduler):  # each replay steps it, so only what the user's code reads matters
             self.note_weakly(value)
+            self.watches.size(fields)
             self.follow_entries(fields, self.named(fields))
         elif isinstance(value, LBFGS):  # its step cannot be replayed, and its closure does not use its history
-            self.follow_entries(fields, ["param_groups", *self.named(fields)])
+            self.follow_entries(fields, ["param_groups", *self.named(fields)], growing=True)
         elif kind.__module__.startswith("gradpy.compiler.compiled"):
             self.follow_entries(fields, [name for name in self.named(fields) if name[0] != "_" or name[1] == "_"])
         else:
@@ -208,17 +228,19 @@ class Snapshot:
 
     def _fields(self, kind: type, fields: Any) -> None:
         """Trusted code is not read, so it may use any field of its own classes."""
-        namespace = kinds.namespace_of(kind)
-        trusted = fields if kinds.is_trusted(namespace) and kinds.native_base(kind) is not kind else ()
-        ours = kinds.is_users(namespace) or kinds.is_trusted(namespace)
-        used = {*self.named(fields, computed=ours), *trusted, *kinds.trusted_attributes(kind)}
+        trusted = kinds.is_trusted(kinds.namespace_of(kind)) and kinds.native_base(kind) is not kind
+        is_dict, skipped = isinstance(fields, dict), set()
+        if is_dict and fields and not trusted:
+            self.watches.newest_key(fields)
         if issubclass(kind, Module) and fields.get("_may_have_hooks", True) == [] and not self.reads_state:
             self.flags.append(fields["_may_have_hooks"])  # its hook tables are most of a model's objects
-            used -= _HOOK_TABLES - self.names.used
-        self.follow_entries(fields, [name for name in fields if name in used], growing=isinstance(fields, dict))
-        if computed := [name for name in fields if name not in used and self.names.may_compute(name)]:
-            self.note(*computed)
-            self._unlikely += [(x, (self.path, name)) for name, x in self.watches.entries(fields, computed).items()]
+            skipped = _HOOK_TABLES - self.names.used
+        named = {*self.named(fields, computed=False), *kinds.trusted_attributes(kind)}
+        possible = [x for x in fields if (x in named or trusted or self.names.may_compute(x)) and x not in skipped]
+        entries = self.watches.entries(fields, possible, growing=is_dict)
+        self.note(*entries)
+        self.follow((name, value) for name, value in entries.items() if name in named)
+        self.follow_unlikely((name, value) for name, value in entries.items() if name not in named)
 
     @property
     def reads_state(self) -> bool:

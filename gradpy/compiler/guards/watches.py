@@ -23,24 +23,24 @@ class Attributes:
     """The attributes of a class, a function, a cell or an object with slots, as a mapping."""
 
     def __init__(self, owner: object) -> None:
-        self._owner = owner
-        self.get: Callable[[str, object], Any] = functools.partial(_slot, owner)
+        self.owner = owner
+        self.get: Callable[[str, object], Any] = functools.partial(slot, owner)
         if isinstance(owner, type):
             self.get = vars(owner).get
         elif isinstance(owner, FunctionType):
             self.get = functools.partial(getattr, owner)
 
     def __iter__(self) -> Iterator[str]:
-        return iter(vars(self._owner) if isinstance(self._owner, type) else slots(type(self._owner)))
+        return iter(vars(self.owner) if isinstance(self.owner, type) else slots(type(self.owner)))
 
     def __setitem__(self, name: str, value: object) -> None:
-        (setattr if isinstance(self._owner, type) else object.__setattr__)(self._owner, name, value)
+        (setattr if isinstance(self.owner, type) else object.__setattr__)(self.owner, name, value)
 
     def __delitem__(self, name: str) -> None:
-        (delattr if isinstance(self._owner, type) else object.__delattr__)(self._owner, name)
+        (delattr if isinstance(self.owner, type) else object.__delattr__)(self.owner, name)
 
 
-def _slot(owner: object, name: str, default: object) -> Any:
+def slot(owner: object, name: str, default: object) -> Any:
     try:
         return object.__getattribute__(owner, name)
     except (AttributeError, ValueError):  # an empty slot or cell
@@ -73,6 +73,8 @@ class Watches:
         self._empty: list[Any] = []
         self._iterables: list[Iterable[Any]] = []
         self._items: list[Any] = []
+        self._tails: list[Any] = []
+        self._newest: list[Any] = []
         self._owners: list[Any] = []
         self._classes: list[type] = []
         self._probes: list[tuple[Callable[[], Any], Any]] = []
@@ -90,7 +92,7 @@ class Watches:
             self._values += before.values()
         if growing:
             self._known[len(self.containers)] = set(mapping)
-            self.size(mapping)
+            self.size(vars(mapping.owner) if isinstance(mapping, Attributes) else mapping)
         self.containers.append(mapping)
         self._before.append(before)
         return before
@@ -119,10 +121,19 @@ class Watches:
         """Watch an object's class, and which dict holds its attributes. A replay cannot repeat a change to those."""
         self._owners.append(owner)
         self._classes.append(type(owner))
-        if hasattr(owner, "__dict__"):
-            self._getters.append(functools.partial(getattr, owner))
-            self._keys.append("__dict__")
-            self._values.append(vars(owner))
+        if slot(owner, "__dict__", None) is not None:
+            self.attribute(owner, "__dict__")
+
+    def attribute(self, owner: object, name: str) -> None:
+        """Watch an attribute that C code keeps. A replay does not repeat a change to it."""
+        self._getters.append(functools.partial(getattr, owner))
+        self._keys.append(name)
+        self._values.append(getattr(owner, name))
+
+    def newest_key(self, mapping: dict[Any, Any]) -> None:
+        """Notices an entry that has been added while another was removed, which leaves the size as it was."""
+        self._tails.append(mapping)
+        self._newest.append(next(reversed(mapping)))
 
     def probe(self, read: Callable[[], Any]) -> Any:
         """Watch the result of a function. A replay cannot repeat a change to it."""
@@ -147,14 +158,19 @@ class Watches:
                 and all(map(operator.is_, values, self._values))
                 and all(map(operator.is_, picked, self._picked))
                 and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
+                and list(map(next, map(reversed, self._tails))) == self._newest
+                and self.same_classes()
                 and self.repeatable()
             )
         except (KeyError, RuntimeError):  # an entry is gone, or another thread is adding one
             return False
 
+    def same_classes(self) -> bool:
+        return list(map(type, self._owners)) == self._classes
+
     def repeatable(self) -> bool:
-        """Whether `changes` lists all that has changed."""
-        return list(map(type, self._owners)) == self._classes and all([read() == x for read, x in self._probes])
+        """Whether `changes` lists all that has changed, apart from classes."""
+        return all([read() == before for read, before in self._probes])
 
     def changes(self) -> Iterator[Change]:
         for number, (container, before) in enumerate(zip(self.containers, self._before)):

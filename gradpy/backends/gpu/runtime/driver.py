@@ -121,7 +121,8 @@ class Driver:
                 entry.buffer, entry.offset, entry.size = buffer.handle._internal, start, min(most, buffer.size - start)
             else:
                 entry.textureView = buffer.handle._internal
-        described = {"layout": self._layout(kinds)._internal, "entryCount": len(windows), "entries": entries}
+        layout = self._layout(kinds)  # held, as the cache may keep another thread's
+        described = {"layout": layout._internal, "entryCount": len(windows), "entries": entries}
         try:
             group = checked.wgpuDeviceCreateBindGroup(
                 self._device._internal, ffi.new("WGPUBindGroupDescriptor *", described)
