@@ -78,7 +78,7 @@ class Step:
         for cell, new in zip(
             cells, _listed(change(old[0], *others)) if alike else map(change, old, *map(_listed, others))
         ):
-            cell.fill(new)
+            cell[0] = new
         return cells[0].item() if alike else [each.item() for each in cells]  # as rounded
 
     def rates(self, rates: Rates, *numbers: Any) -> Sequence[Any]:

@@ -49,12 +49,13 @@ def values_of(x: Tensor) -> np.ndarray:
 
 
 def cells_of(values: Iterable[object]) -> list[np.ndarray]:
-    """The memory of those that are cpu tensors, which must have one element each. Quicker than `values_of`."""
+    """The memory of those that are cpu tensors, which must have one element each. It comes as vectors."""
     cells = []
     for each in values:
         if isinstance(each, Tensor) and (array := each._array).storage.backend is CPU:
             data = array.storage.data
-            cells.append(data if data.size == 1 and data.dtype is array.layout.dtype._numpy else CPU.download(array))
+            whole = data.shape == (1,) and data.dtype is array.layout.dtype._numpy
+            cells.append(data if whole else CPU.download(array).reshape(1))
     return cells
 
 

@@ -93,9 +93,8 @@ class Effects:
             if tensor is not None and call.inputs.first(number) == number:  # neither freed nor seen before
                 self._compare(number, tensor, old, writer, recorder)
         self._objects = writer.finish()
-        self._marks = [
-            (block, x.exposed, x.meant_for) for block, x in writer.blocks.items() if x.exposed or x.meant_for
-        ]
+        self._exposed = [block for block, x in writer.blocks.items() if x.exposed]
+        self._meant_for = [(block, x.meant_for) for block, x in writer.blocks.items() if x.meant_for]
         self._writes += [
             (block, n) for block, x in writer.blocks.items() if block.temporary and (n := x.counter.version)
         ]
@@ -134,10 +133,10 @@ class Effects:
             memory[block.place].counter.version += count
         for number, count in self._own_writes:
             tensors[number]._counter.version += count
-        for block, exposed, meant_for in self._marks:
-            storage = memory[block.place]
-            storage.exposed |= exposed
-            storage.meant_for = meant_for
+        for block in self._exposed:
+            memory[block.place].exposed = True
+        for block, backend in self._meant_for:
+            memory[block.place].meant_for = backend
         for number, value in self._requires_grad:
             tensors[number].requires_grad = value
         self._objects.make(replay)

@@ -80,7 +80,8 @@ _STATEFUL_FUNCTIONS = {
 }
 
 INTERNAL = tuple(f"gradpy.{name}" for name in ("backends", "core", "engine", "formula", "ops", "primitives"))
-_OPAQUE = (*INTERNAL, "gradpy.distributed", "gradpy.profiler", "typing")  # their objects hold nothing to watch
+# Their objects hold nothing that a replay depends on.
+_OPAQUE = (*INTERNAL, "gradpy.distributed", "gradpy.nn.parallel.reducer", "gradpy.profiler", "typing")
 _INSTALLED = tuple(map(sysconfig.get_path, ("stdlib", "platstdlib", "purelib", "platlib")))
 _HEAP_TYPE = 1 << 9
 _NATIVE_MEMBERS = (types.MethodDescriptorType, types.WrapperDescriptorType, types.BuiltinFunctionType)

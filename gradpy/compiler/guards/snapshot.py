@@ -6,6 +6,7 @@ are known by their place in the description, so a plan serves whichever ones sta
 
 from __future__ import annotations
 
+import functools
 import gc
 import io
 import pathlib
@@ -30,7 +31,7 @@ from gradpy.optim.lr_scheduler import LRScheduler
 MOST_VALUES = 100_000
 MOST_ARRAY_BYTES = 1 << 20
 
-_UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__", ".__self__")
+_UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__", ".__self__", ".__class__", ".__base__")
 
 _STATE = {"state", "state_dict", "load_state_dict"}
 _HOOK_TABLES = {*CALL_TABLES, *OTHER_TABLES}
@@ -159,7 +160,10 @@ class Snapshot:
             self.follow(enumerate(gc.get_referents(value)))
         elif parts := next((parts for kind, parts in kinds.PARTS.items() if isinstance(value, kind)), None):
             self.note(type(value))
-            self.follow((part, getattr(value, part)) for part in parts)
+            # gradpy's own hooks hold their owners weakly, and say so themselves if they cannot be replayed.
+            own = isinstance(value, functools.partial) and weakref.ref in map(type, value.args)
+            own = own and str(value.func.__module__).startswith("gradpy.")
+            (self.follow_unlikely if own else self.follow)((part, getattr(value, part)) for part in parts)
         else:
             self._contents(value)
             self._instance(value)
@@ -239,6 +243,7 @@ class Snapshot:
         possible = [x for x in fields if (x in named or trusted or self.names.may_compute(x)) and x not in skipped]
         entries = self.watches.entries(fields, possible, growing=is_dict)
         self.note(*entries)
+        named -= {name for name, value in entries.items() if trusted and isinstance(value, weakref.ref)}
         self.follow((name, value) for name, value in entries.items() if name in named)
         self.follow_unlikely((name, value) for name, value in entries.items() if name not in named)
 

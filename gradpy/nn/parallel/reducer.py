@@ -26,7 +26,6 @@ _numbers = itertools.count()
 
 
 class Reducer:
-    # Slots also keep `compile` from looking inside.
     __slots__ = ("__weakref__", "_bucket_bytes", "_due", "_group", "_hooked", "_module", "_number")
 
     def __init__(self, module: Module, group: ProcessGroup, bucket_bytes: float) -> None:
