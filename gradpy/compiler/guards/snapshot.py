@@ -34,7 +34,7 @@ MOST_ARRAY_BYTES = 1 << 20
 _UNSPOKEN = ("._modules", "._parameters", "._buffers", ".__wrapped__", ".__self__", ".__class__", ".__base__")
 
 _STATE = {"state", "state_dict", "load_state_dict"}
-_HOOK_TABLES = {*CALL_TABLES, *OTHER_TABLES}
+_HOOK_TABLES = {*CALL_TABLES, *OTHER_TABLES, "_non_persistent_buffers_set"}
 
 Path = tuple[Any, ...]  # how a value was reached: () or (the path of its holder, a name or an index)
 

@@ -158,7 +158,7 @@ class Watches:
                 and all(map(operator.is_, values, self._values))
                 and all(map(operator.is_, picked, self._picked))
                 and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
-                and list(map(next, map(reversed, self._tails))) == self._newest
+                and (not self._tails or list(map(next, map(reversed, self._tails))) == self._newest)
                 and self.same_classes()
                 and self.repeatable()
             )

@@ -34,10 +34,10 @@ class Taped:
         buffers = [memory[place].data for place in self._given]
         new = []
         for block in self._fresh:
-            if memory[block.place] is None:
-                memory[block.place] = gpu.empty(block.layout).storage
+            if (storage := memory[block.place]) is None:
+                storage = memory[block.place] = gpu.empty(block.layout).storage
                 new.append(block)
-            buffers.append(memory[block.place].data)
+            buffers.append(storage.data)
         if not tape.play(buffers, numbers):
             for block in new:  # without a tape, the pool can give up sizes as it goes
                 memory[block.place] = None

@@ -50,6 +50,7 @@ class Driver:
         self.pipeline = lru_cache(maxsize=2048)(self._compile)
         self.bind_group = lru_cache(maxsize=8192)(self._bind)
         self._layout = lru_cache(maxsize=256)(self._make_layout)
+        self._pipeline_layout = lru_cache(maxsize=256)(self._make_pipeline_layout)
 
     @cached_property
     def stopwatch(self) -> Stopwatch:
@@ -87,12 +88,16 @@ class Driver:
             entries.append({"binding": binding, "visibility": wgpu.ShaderStage.COMPUTE, **described})
         return self._device.create_bind_group_layout(entries=entries)
 
+    def _make_pipeline_layout(self, kinds: tuple[str, ...], immediate_bytes: int) -> Any:
+        """Shared, as wgpu clears the immediates whenever the layout changes between two launches."""
+        return self._device.create_pipeline_layout(
+            bind_group_layouts=[self._layout(kinds)], immediate_size=immediate_bytes
+        )
+
     def _compile(self, kernel: Kernel) -> Any:
         device = self._device
         try:
-            layout = device.create_pipeline_layout(
-                bind_group_layouts=[self._layout(kernel.bindings)], immediate_size=kernel.immediate_bytes
-            )
+            layout = self._pipeline_layout(kernel.bindings, kernel.immediate_bytes)
             module = self._module(kernel)
             stage = {"module": module, "entry_point": "main"}
             return compute_passes.addressed(device.create_compute_pipeline(layout=layout, compute=stage))
