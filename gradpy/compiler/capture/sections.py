@@ -151,7 +151,7 @@ def _memory(ordered: list[Node], lasting: Collection[Storage]) -> tuple[list[int
     freed = [0] * len(ordered) + [sum(each.nbytes for each in lasting)]
     for storage, at in last_uses.items():
         freed[at] += storage.nbytes * (storage not in lasting)
-    own, made, given = set(ordered), [], 0
+    own, made, given = set(ordered), list[int](), 0
     for node in ordered:
         edges = list(filter(None, node.edges))
         given += _size(source.specs[index] for source, index in edges if source not in own)
