@@ -1,7 +1,7 @@
 """The MNIST example, run as a user runs it, on the first pictures of Fashion-MNIST."""
 
-import os
 import re
+import runpy
 import struct
 import subprocess
 import sys
@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import gradpy
+from gradpy import nn
 
 ROOT = Path(__file__).parents[2]
 
@@ -76,10 +77,11 @@ def test_deep_model_learns_in_one_cycle_that_cannot_be_stretched(data, tmp_path)
     assert result.returncode and "same --epochs" in result.stderr
 
 
-def test_the_recipe_learns_and_saves_its_model(data, tmp_path):
-    command = [sys.executable, ROOT / "examples/mnist/recipe.py", "--data", data, "--out", tmp_path, "--steps", "20"]
-    result = subprocess.run(
-        command, capture_output=True, text=True, timeout=300, env=os.environ | {"GRADPY_DEVICE": "cpu"}
-    )
-    assert accuracies(result)[0] > 30
-    assert gradpy.load(tmp_path / "fashion-recipe.safetensors")["7.weight"].shape == (10, 2400)
+@pytest.mark.parametrize("clothes", [True, False])
+def test_the_recipe_teaches_a_small_network(fashion_mnist, on_cpu, clothes):
+    recipe, whole = runpy.run_path(str(ROOT / "examples/mnist/recipe.py")), fashion_mnist(train=True)
+    images, labels = whole.data[:1024, None] / 255, whole.targets[:1024]
+    assert recipe["network"]()(images[:2]).shape == (2, 10)
+    layers = nn.Conv2d(1, 8, 4, 4), nn.ReLU(), nn.Conv2d(8, 8, 3), nn.ReLU(), nn.Flatten(), nn.Linear(200, 10)
+    recipe["train"](model := nn.Sequential(*layers), images, labels, clothes, 80)
+    assert all((each == labels).float().mean() > 0.5 for each in recipe["predictions"](model, images, clothes))
