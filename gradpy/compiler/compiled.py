@@ -127,7 +127,7 @@ class Compiled:
             if plan.reason
             else plan.capture(call, names.learning(call.unread, call.read)(run), self._fullgraph, Folded)
         )
-        if names.version != version:  # the key left out what that code reads
+        if names.version != version and not plan.has_read:  # the key left out what that code reads
             plan.reason, plan.unsettled = "", "runs code that it had not run before"
         elif names.unseen and not plan.reason:  # perhaps only this once, as an import or a finalizer does
             plan.unsettled = f"runs {names.unseen[0]}, which comes from where capture cannot see"

@@ -28,7 +28,7 @@ class Plan:
         self.reason, self.unsettled = call.problem, ""
         self.caller: Caller | None = None
         self.captured: list[Step] = []
-        self.replays = 0
+        self.replays, self.has_read = 0, False
         self._grads = [(call.inputs.first(a), call.inputs.first(b), b) for a, b in call.inputs.grads().items()]
         self._offsets = call.inputs.offsets
 
@@ -42,7 +42,7 @@ class Plan:
                 self.effects = Effects(before, call, recorder, result, folded)
         except UnrepeatableError as error:
             recorder.give_up(str(error))
-        self.reason, self.caller = recorder.reason, recorder.caller
+        self.reason, self.caller, self.has_read = recorder.reason, recorder.caller, recorder.has_read
         self.unsettled = recorder.unsettled or call.objection_to(None)
         if not self.reason:
             self.captured, self._host_work = recorder.steps, recorder.host_work

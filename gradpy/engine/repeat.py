@@ -17,6 +17,8 @@ Work = Callable[[], Sequence[Any] | None]  # returns the numbers that it has mad
 
 
 class Capture(Protocol):
+    has_read: bool  # whether the function has read a tensor's value
+
     def each_time(self, work: Work, owner: object, first: Work) -> Sequence[Any]: ...
 
     def give_up(self, reason: str) -> None: ...

@@ -40,7 +40,7 @@ class Recorder:
         self.first_node = Node("start", (), ()).sequence
         self._call, self._strict = call, strict
         self._thread = threading.get_ident()
-        self._on_host = False
+        self._on_host = self.has_read = False
         self._numbers = 0
         self._read_on_host: set[Block] = set()
         self._shared: set[Block] = set()
@@ -140,6 +140,7 @@ class Recorder:
             return method(*args, **kwargs)
         if name == "download":
             self.give_up("reads a tensor's value")
+            self.has_read = True
             if self._strict:
                 raise RuntimeError("A function compiled with fullgraph=True cannot read a tensor's value")
         try:

@@ -61,33 +61,41 @@ class Names:
         even reached is `unseen`.
         """
         seen: dict[CodeType, set[int]] = defaultdict(set)
-        self.unseen = []
         by_line = sys.gettrace() is None  # a debugger's or a coverage tool's must stay, and a profiler sees only calls
+        install, trusted, collecting = sys.settrace if by_line else sys.setprofile, dict[int, CodeType](), False
+        self.unseen = []
 
         def on_line(frame: FrameType, event: str, _: object) -> Any:
             seen[frame.f_code].add(frame.f_lineno)
             return on_line
 
         def on_call(frame: FrameType, event: str, _: object) -> Any:
-            if event != "call" or repeat.current.capture is None or kinds.is_trusted(frame.f_globals):
+            function, capture = frame.f_code, repeat.current.capture
+            if event != "call" or id(function) in trusted or capture is None or collecting:
                 return None
-            if frame.f_code not in seen and frame.f_code not in read and kinds.is_users(frame.f_globals):
-                self.unseen.append(frame.f_code.co_qualname)
+            if capture.has_read:  # it will run eagerly whatever else it does, and that may be a whole epoch
+                install(None)
+            if kinds.is_trusted(frame.f_globals):
+                trusted[id(function)] = function  # hashing code is slow
+                return None
+            if function not in seen and function not in read and kinds.is_users(frame.f_globals):
+                self.unseen.append(function.co_qualname)
             if not by_line:
-                seen[frame.f_code].update(line for _, _, line in frame.f_code.co_lines() if line)
+                seen[function].update(line for _, _, line in function.co_lines() if line)
             return on_line(frame, event, None)
 
-        install = sys.settrace if by_line else sys.setprofile
-        collects = gc.isenabled()
-        gc.disable()  # a finalizer is no part of the function
+        def on_collection(phase: str, _: object) -> None:
+            nonlocal collecting
+            collecting = phase == "start"  # a finalizer is no part of the function
+
+        gc.callbacks.insert(0, on_collection)
         install(on_call)
         try:
             yield
         finally:
             if on_call in (sys.gettrace(), sys.getprofile()):  # unless it met a breakpoint
                 install(None)
-            if collects:
-                gc.enable()
+            gc.callbacks.remove(on_collection)
         if any(each in unread and not lines <= self.ran.get(each, set()) for each, lines in seen.items()):
             self._lessons += 1
             for each, lines in seen.items():
