@@ -190,8 +190,10 @@ class Fused(Protocol):
         """Several calls of `pointwise`, in any order, each in the dtype of its first output. An output or an argument
         lists its array for each call, or its number for each. No call writes an element that another uses."""
 
-    def matmul(self, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
-        """With an epilogue, `out` is not written, and needs no memory."""
+    def matmul(
+        self, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None, whole: bool = False
+    ) -> None:
+        """With an epilogue, `out` is not written, and needs no memory. A `whole` sum is not split for speed."""
 
     def conv(
         self,
@@ -204,7 +206,7 @@ class Fused(Protocol):
         groups: int,
         then: Epilogue | None = None,
     ) -> None:
-        """Likewise, here and in the methods below."""
+        """An epilogue is as for `matmul`, here and in the methods below."""
 
     def reduce(
         self,

@@ -82,7 +82,7 @@ KERNELS = [
     Case("reduce, odd rows", lambda x: (x.sum(1), x.argmax(1)), (1500, 49)),
     Case("reduce, integers", lambda x: (x.sum(1), (x > 8).any(0), (x > -9).all(1)), integers(-9, 10, 33, 35)),
     Case("scan", lambda x: (x.cumsum(0), (x / 9 + 1).cumprod(1)), (19, 23)),
-    Case("scan, in passes", lambda x: x.cumsum(1), integers(-9, 99, 3, 20_001)),
+    Case("scan, in passes", lambda x: (x.cumsum(0), x.cumsum(1)), integers(-9, 99, 3, 20_001)),
     Case("sort", lambda x: x.sort(1), (5, 1001)),
     Case("sort, ties", lambda x: x.sort(descending=True, stable=True), integers(0, 50, 5003)),
     Case("sort, radix", lambda x: x.sort(stable=True), integers(-999, 999, 3, 11_003)),

@@ -43,6 +43,9 @@ class Cell:
         self.forward = Formula(name, forward, 2 * gates + 1)
         # The hidden state has two gradients: as an output, and from the next step.
         self.backward = Formula(f"{name}_backward", lambda a, b, *rest: backward(a + b, *rest), 2 * gates + 4)
+        self.backward_of_parts = Formula(  # where the second comes as one term for each gate
+            f"{name}_backward", lambda a, *rest: backward(sum(rest[:gates], a), *rest[gates:]), 3 * gates + 3
+        )
         self.share_gradients = (len(self.backward.outputs) - 1) // gates
 
     @cached_property
@@ -82,6 +85,13 @@ def _gates(cell: Cell, *shares: Array) -> list[Array]:
     return [Array(x.storage, x.layout.slice(1, gate * size, size)) for x in shares for gate in range(cell.gates)]
 
 
+def _product(backend: Any, a: Array, b: Array, bias: Array | None, out: Array) -> None:
+    if backend.fused:
+        backend.fused.matmul(a, b, bias, out, whole=True)  # one launch
+    else:
+        backend.matmul(a, b, bias, out)
+
+
 def recurrence(run: Run, *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
     """From the input's share of the gates, the hidden and the carried state, a weight and perhaps a bias: the hidden
     state after each step, and the last carried one."""
@@ -113,7 +123,7 @@ def _forward(backend: Any, outs: list[Array], run: Run, *inputs: Any) -> None:
                 cell.forward, run.reverse, x, hidden, carried, weight, bias, [out, after, shares, between, *starts]
             )
         else:
-            backend.matmul(hidden, flipped, bias, shares)
+            _product(backend, hidden, flipped, bias, shares)
             backend.pointwise(cell.forward, out.layout.dtype, [out, after], [*_gates(cell, x, shares), carried])
         hidden, carried = run.rows(output, end - 1, end), after
     if run.steps > 1 and not at_once:
@@ -150,18 +160,28 @@ def _grad_forward(backend: Any, outs: list[Array], run: Run, *args: Any) -> None
     grad_output, grad_carried, *saved = (None if each is None else dense(each) for each in args)
     (projected, recurrent, carried, carries, weight), cell, grad_hidden = cast(list[Array], saved), run.cell, None
     at_once, spans = run.spans(backend, weight)
+    # A step's product is batched by gate, which keeps more threads busy. The next step adds up the parts.
+    dtype, (_, width), _, _ = outs[-2].layout
+    size, parts = carried.layout.shape[1], list[Any]([0.0] * cell.gates)
+    by_gate = contiguous(dtype._compute, (cell.gates, run.batch, width))
     for start, end in reversed(spans):
         x, shares, *results = (run.rows(each, start, end) for each in (projected, recurrent, *outs[:-2]))
-        grads = [grad_output and run.rows(grad_output, start, end), grad_hidden, grad_carried]
+        given, later = grad_output and run.rows(grad_output, start, end), grad_carried
         before = _rows(carries, start - 1, 1, run.batch) if start else carried
-        grad_hidden, grad_carried = (backend.empty(each.layout) if start else each for each in outs[-2:])
+        grad_carried = backend.empty(outs[-1].layout) if start else outs[-1]
         if at_once:
+            grads, grad_hidden = [given, grad_hidden, later], backend.empty(outs[-2].layout) if start else outs[-2]
             between, written = _rows(carries, start, end - start - 1, run.batch), [*results, grad_hidden, grad_carried]
             backend.fused.recur_grad(cell.backward, run.reverse, grads, x, shares, before, between, weight, written)
-        else:
-            operands = [*(each or 0.0 for each in grads), *_gates(cell, x, shares), before]
-            backend.pointwise(cell.backward, x.layout.dtype, [*_gates(cell, *results), grad_carried], operands)
-            backend.matmul(results[-1], weight, None, grad_hidden)
+            continue
+        operands = [given or 0.0, *parts, later or 0.0, *_gates(cell, x, shares), before]
+        backend.pointwise(cell.backward_of_parts, dtype, [*_gates(cell, *results), grad_carried], operands)
+        if not start:
+            return _product(backend, results[-1], weight, None, outs[-2])
+        gates, terms = results[-1].reshaped((run.batch, cell.gates, size)), backend.empty(by_gate)
+        gates = Array(gates.storage, gates.layout.permute((1, 0, 2)))
+        _product(backend, gates, weight.reshaped((cell.gates, size, width)), None, terms)
+        parts = [Array(terms.storage, by_gate.select(0, gate)) for gate in range(cell.gates)]
 
 
 RECURRENCE_GRAD = Primitive("recurrence_grad", shape=_grad_shape, forward=_grad_forward)

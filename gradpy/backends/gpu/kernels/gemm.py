@@ -62,9 +62,10 @@ def plan(
     params: Mapping[str, int],
     spaces: Sequence[Space] = (),
     tail: Tail | None = None,
+    whole: bool = False,
 ) -> Product:
     batch, m, n, k = size
-    tile, chunk = tiles.choose(limits, size, b)
+    tile, chunk = tiles.choose(limits, size, b, whole)
     (tiles_m, tiles_n), splits = tile.counts(size), max(1, ceil_div(k, chunk))
     a_block, b_block = tile.blocks()
     result = c.layout if splits == 1 else contiguous(dtypes.accumulator(c.layout.dtype), (splits, c.layout.numel))

@@ -21,8 +21,10 @@ _REUSE = 128  # how often a product must load each element for a copy to pay
 _LARGE_MATRIX = 2**16
 
 
-def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None) -> None:
-    if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE:
+def matmul(
+    gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None, whole: bool = False
+) -> None:
+    if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE and not whole:
         a, b = _aligned(gpu, a), _aligned(gpu, b)
     *_, m, n = out.layout.shape
     if out.layout.numel == n and not then and (step := _texture_columns(gpu.limits, b.layout)):
@@ -35,7 +37,13 @@ def matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, the
         a, b = (Array(x.storage, _transposed(x.layout)) for x in (b, a))
     row = bias.layout if bias else None
     gemm.launch(
-        gpu, _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, tail_of(then)), a, b, bias, out, then
+        gpu,
+        _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, tail_of(then), whole),
+        a,
+        b,
+        bias,
+        out,
+        then,
     )
 
 
@@ -77,7 +85,14 @@ def _padded(x: Layout) -> Layout | None:
 
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(
-    limits: Limits, a: Layout, b: Layout, bias: Layout | None, out: Layout, swapped: bool, tail: Tail | None
+    limits: Limits,
+    a: Layout,
+    b: Layout,
+    bias: Layout | None,
+    out: Layout,
+    swapped: bool,
+    tail: Tail | None,
+    whole: bool,
 ) -> gemm.Product:
     (*batch, m, k), n = a.shape, b.shape[-1]
     space = Space.of("batch", tuple(batch), a=a.strides[:-2], b=b.strides[:-2])
@@ -102,4 +117,5 @@ def _plan(
         params={"a_line": a_line, "a_step": a_step, "b_line": b_line, "b_step": b_step},
         spaces=[space],
         tail=tail,
+        whole=whole,
     )

@@ -75,24 +75,26 @@ def few_rows(limits: Limits) -> int:
     return 4 if limits.software else 16
 
 
-def choose(limits: Limits, size: Size, b: Side) -> tuple[Tile, int]:
-    """The tile, and the steps of the sum in one chunk. Chunks bound the loop, and give idle cores something to do."""
+def choose(limits: Limits, size: Size, b: Side, whole: bool = False) -> tuple[Tile, int]:
+    """The tile, and the steps of the sum in one chunk. Chunks bound the loop, and give idle cores something to do,
+    unless the sum is to stay `whole`."""
     _, m, n, k = size
+    most = 1 if whole else 2**30
     floats = b.layout.dtype.is_floating_point
     if limits.software:
         tile = _software_tile(limits, size, b, floats)
-        return tile, _chunk(limits, k, ceil_div(8, max(tile.total(size), 1)), 1024, math.lcm(16, tile.depth))
+        return tile, _chunk(limits, k, min(ceil_div(8, max(tile.total(size), 1)), most), 1024, math.lcm(16, tile.depth))
     if not floats:
         tile = Tile("registers", 4, 2, 4, 1, 64)
     elif m <= few_rows(limits) and n * k >= _TINY and k >= 256 and not b.gathered:
         across, deep = (4, 32) if b.along_k else (16, 16)
         tile = Tile("rows", 1 if m == 1 else 4 if m <= 4 else 8, 4, 4, 1, across, deep)
     else:
-        chunks = {_chunk(limits, k, 2**power, 64) for power in range(11)}
+        chunks = {_chunk(limits, k, min(2**power, most), 64) for power in range(11)}
         options = [(tile, chunk) for tile in _slab_tiles(limits, size) for chunk in sorted(chunks, reverse=True)]
         return min(options, key=lambda option: _time(size, *option))
     wanted = _BUSY_THREADS // max(tile.total(size) * tile.threads, 1)
-    return tile, _chunk(limits, k, max(wanted, 1), 64 * tile.deep)
+    return tile, _chunk(limits, k, min(max(wanted, 1), most), 64 * tile.deep)
 
 
 def _chunk(limits: Limits, k: int, splits: int, least: int, unit: int = 16) -> int:

@@ -6,6 +6,7 @@ and hand every read to a polling thread.
 
 from __future__ import annotations
 
+import contextlib
 import math
 import sys
 from collections.abc import Sequence
@@ -204,6 +205,9 @@ class Driver:
                 self._give_up()
             data = ffi.buffer(lib.wgpuBufferGetConstMappedRange(staging, 0, size), size)
             ran, ranges = self._receipts.confirm(data), data[receipts.BYTES :]
-        finally:
             lib.wgpuBufferUnmap(staging)
+        except BaseException:
+            with contextlib.suppress(wgpu.GPUError):  # Ctrl-C may have come before it was mapped, or after
+                checked.wgpuBufferUnmap(staging)
+            raise
         return ranges if ran else self._give_up()

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 # An idle GPU gets a small batch, so that it works while Python records. Each batch after it is twice as long.
 # Hardware is done with light launches sooner than the host is with a submit, so it gets more of those at once.
-_FIRST_BATCH, _FIRST_LIGHT_BATCH = 8, 192
+_FIRST_BATCH, _LIGHT_BATCH = 8, 192
 _LIGHT_WORK = 2**28
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
@@ -58,8 +58,8 @@ class Stream:
             self._work += work
             if launch.buffers[-1] is self.fault:
                 self._may_have_fault = True
-            batch = _FIRST_BATCH if self._work >= self._light_work else _FIRST_LIGHT_BATCH
-            if self._work >= self._submit_work or len(self._pending) >= batch << len(self._in_flight):
+            batch = _FIRST_BATCH << len(self._in_flight) if self._work >= self._light_work else _LIGHT_BATCH
+            if self._work >= self._submit_work or len(self._pending) >= batch:
                 self._submit()
 
     def play(self, tape: Tape) -> bool:
@@ -76,7 +76,7 @@ class Stream:
                 self._pending += tape.launches
                 self.launches += len(tape.launches)
                 self._work += tape.work
-                if self._work >= self._light_work or len(self._pending) >= _FIRST_LIGHT_BATCH:
+                if self._work >= self._light_work or len(self._pending) >= _LIGHT_BATCH:
                     self._submit()
                 return True
             finally:
