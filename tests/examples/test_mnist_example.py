@@ -28,7 +28,9 @@ def data(tmp_path_factory, fashion_mnist):
 
 def train(data, out, *arguments):
     command = [sys.executable, ROOT / "examples/mnist/train.py", "--data", data, "--out", out, *arguments]
-    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+    return subprocess.run(
+        command, capture_output=True, text=True, timeout=1200
+    )  # the kernels for hardware crawl in software
 
 
 def accuracies(result):
