@@ -32,6 +32,7 @@ def adam(*tensors: Tensor) -> list[nn.Parameter]:
     for scale in (1, -3):
         for parameter, grad in zip(parameters, tensors[1::2]):
             parameter.grad = scale * grad
+        nn.utils.clip_grad_value_(parameters, 2.0)
         optimizer.step()
     return parameters
 

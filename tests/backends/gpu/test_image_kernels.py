@@ -186,7 +186,7 @@ LARGE = {
 def test_large_ops_take_few_launches_of_many_threads(limited, invocations, op, limits, least):
     function, shapes, most = LARGE[op]
     inputs = [gradpy.empty(shape) for shape in shapes]
-    with limited(**limits):
+    with limited(**limits | {"int64": True}):  # it decides the width of a load, and nothing runs
         function(*inputs)
     assert len(invocations) <= most
     assert min(invocations[0], invocations[-1]) >= least  # those between merge what the first has summed up
