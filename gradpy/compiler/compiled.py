@@ -129,7 +129,7 @@ class Compiled:
         )
         if names.version != version and not plan.has_read:  # the key left out what that code reads
             plan.reason, plan.unsettled = "", "runs code that it had not run before"
-        elif names.unseen and not plan.reason:  # perhaps only this once, as an import or a finalizer does
+        elif names.unseen and not plan.reason:  # perhaps only this once, as an import does
             plan.unsettled = f"runs {names.unseen[0]}, which comes from where capture cannot see"
         self._in_a_row += 1
         if earlier and self._credit < 1:  # it keeps starting from this state, and never settles

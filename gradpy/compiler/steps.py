@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from gradpy.backends.array import Storage
+from gradpy.backends.array import Array, Storage
 from gradpy.backends.base import Backend, Epilogue, Prologue
 from gradpy.core.layout import Layout
 
@@ -83,6 +83,11 @@ class Ref(NamedTuple):
 
     def overlaps(self, other: Ref) -> bool:
         return self.block is other.block and self.layout.overlaps(other.layout)
+
+    def array(self, memory: Sequence[Any], shifts: dict[Block, int]) -> Array:
+        """What it stands for in one replay. `shifts` has how far each block has moved within its memory."""
+        (block, layout), shift = self, shifts.get(self.block)
+        return Array(memory[block.place], layout._replace(offset=layout.offset + shift) if shift else layout)
 
 
 def nowhere(backend: Backend, layout: Layout) -> Ref:

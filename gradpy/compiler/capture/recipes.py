@@ -194,15 +194,11 @@ class Writer:
         return recipe
 
     def _array(self, array: Array) -> Recipe:
-        block, layout = self._recorder.ref(array)
+        ref = self._recorder.ref(array)
+        block = ref.block
         self.blocks[block] = array.storage
         self._known.setdefault(id(array.storage.counter), lambda replay: replay.memory[block.place].counter)
-
-        def make(replay: Replay) -> Array:
-            shift = replay.shifts.get(block)
-            return Array(replay.memory[block.place], layout._replace(offset=layout.offset + shift) if shift else layout)
-
-        return make
+        return lambda replay: ref.array(replay.memory, replay.shifts)
 
     def _saved(self, saved: Saved) -> Recipe:
         array, counter, edge = self._array(saved.array), self.recipe(saved.counter), self.recipe(saved.edge)

@@ -86,7 +86,7 @@ class Snapshot:
         self._unlikely: deque[tuple[Any, Path]] = deque()
         self._walk(strict=True)
         self._fetched = {id(value) for value, _ in self._unlikely if names.reflective}
-        self._waiting, self._unlikely = self._unlikely, self._unlikely
+        self._waiting = self._unlikely
         self._walk(strict=False)
         self._waiting.clear()
 

@@ -68,10 +68,7 @@ def execute(
         if type(value) is not Ref:
             return numbers[value.index] if isinstance(value, Live) else value
         if value not in arrays:  # a launcher knows by identity that an argument is also a result
-            (block, layout), shift = value, shifts.get(value.block)
-            arrays[value] = Array(
-                memory[block.place], layout._replace(offset=layout.offset + shift) if shift else layout
-            )
+            arrays[value] = value.array(memory, shifts)
         return arrays[value]
 
     for step, born, dead in instructions:

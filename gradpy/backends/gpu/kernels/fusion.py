@@ -77,7 +77,7 @@ def launch(
     gpu: Runtime, plan: LaunchPlan, arrays: list[Array], scalars: list[Any], *formulas: Prologue | Epilogue | None
 ) -> None:
     """Launch a `fused_plan` on the arrays that no formula replaces. The formulas are in the order of their operands."""
-    for each in filter(None, formulas) if any(formulas) else ():
+    for each in filter(None, formulas):
         _, more, numbers = unpacked(each.outs, [arg for arg in each.args if arg is not None])
         arrays, scalars = arrays + more, scalars + numbers
     gpu.launch(plan, arrays, scalars)

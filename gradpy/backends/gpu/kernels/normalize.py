@@ -71,7 +71,7 @@ def normalize_grad(
 def _launch(gpu: Runtime, norm: Norm, named: dict[str, Array | None], out: Array, then: Epilogue | None) -> None:
     layouts = (*[(name, each.layout) for name, each in named.items() if each], ("out", out.layout))
     arrays = [each for each in named.values() if each]
-    if (plan := _plan(gpu.limits, norm[:-1], layouts, then and fusion.tail_of(then))) is not None:
+    if (plan := _plan(gpu.limits, norm[:-1], layouts, fusion.tail_of(then))) is not None:
         fusion.launch(gpu, plan, arrays if then else [*arrays, out], [norm.eps], then)
     elif then:
         _launch(gpu, norm, named, out := fusion.room_for(gpu, out.layout, then, arrays), None)

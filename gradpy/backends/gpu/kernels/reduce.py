@@ -39,7 +39,7 @@ def reduce(
     inputs, results = [x], [out] if where is None else [out, where]
     while True:
         given = inputs[0].layout, dims, out.layout, len(inputs), len(results)
-        plan, chunks = _plan(gpu.limits, op, *given, first and fusion.head_of(first), then and fusion.tail_of(then))
+        plan, chunks = _plan(gpu.limits, op, *given, fusion.head_of(first), fusion.tail_of(then))
         if plan is None and first:
             inputs, first = [fusion.begin(gpu, x.layout, first)], None
         elif plan is None and then:

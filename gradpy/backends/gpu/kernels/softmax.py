@@ -19,7 +19,7 @@ from gradpy.core.shapes import ceil_div
 
 
 def softmax(gpu: Runtime, log: bool, x: Array, out: Array, then: Epilogue | None = None) -> None:
-    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout, None, None, then and fusion.tail_of(then))
+    plan, by_row = _plan(gpu.limits, log, out.layout, x.layout, None, None, fusion.tail_of(then))
     if then and plan is None:
         softmax(gpu, log, x, out := fusion.room_for(gpu, out.layout, then, [x]))
         return fusion.finish(gpu, out, then)
@@ -39,7 +39,7 @@ def softmax_grad(
     first: Prologue | None = None,
     then: Epilogue | None = None,
 ) -> None:
-    formulas = first and fusion.head_of(first), then and fusion.tail_of(then)
+    formulas = fusion.head_of(first), fusion.tail_of(then)
     plan, by_row = _plan(gpu.limits, log, out.layout, result.layout, grad.layout, *formulas)
     if first and plan is None:
         return softmax_grad(gpu, log, fusion.begin(gpu, grad.layout, first), result, out, None, then)

@@ -18,8 +18,13 @@ from gradpy.core.shapes import ceil_div
 Owners = tuple[int, ...]
 
 # A scalar's WGSL type, its format in `struct`, and the type of the field that carries it.
-_SCALARS = {"f32": ("f", "f32"), "i32": ("i", "i32"), "u32": ("I", "u32"), "i64": ("q", "vec2<u32>")}
-_SCALARS["u64"] = "Q", "vec2<u32>"
+_SCALARS = {
+    "f32": ("f", "f32"),
+    "i32": ("i", "i32"),
+    "u32": ("I", "u32"),
+    "i64": ("q", "vec2<u32>"),
+    "u64": ("Q", "vec2<u32>"),
+}
 
 
 class BoundPlan(NamedTuple):

@@ -1,6 +1,6 @@
-"""Encodes launches. Four calls of wgpu for each are half of what a replayed step costs the host.
+"""Encodes launches. Each takes four calls of wgpu, even in a replayed step.
 
-So these go through ctypes, with their arguments converted beforehand and the GIL kept, which takes half of cffi's time.
+So these go through ctypes, with their arguments converted beforehand and the GIL kept, which is quicker than cffi.
 They only append to a list in wgpu, which reports any error when the encoder is finished.
 """
 
