@@ -11,6 +11,7 @@ from typing import Any, Literal, NamedTuple, Protocol
 import numpy as np
 
 from gradpy.backends.array import Array
+from gradpy.backends.factoring import Factoring
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import Shape
@@ -170,6 +171,9 @@ class Backend(Protocol):
 
     def random(self, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
         """Fill a contiguous array with the numbers that belong to this seed and draw."""
+
+    def factor(self, task: Factoring, outs: Sequence[Array], args: Sequence[Array]) -> None:
+        """One step of factorising, or of solving with, a batch of matrices: see `factoring.py`."""
 
 
 class Fused(Protocol):

@@ -10,6 +10,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from gradpy.backends import cpu_factor
 from gradpy.backends.array import Array, Storage
 from gradpy.backends.base import COPY, BadIndexError, ConvPass, Distribution, Fold, Fused, Lookup, Reduction
 from gradpy.core import devices, dtypes
@@ -223,6 +224,8 @@ class CpuBackend:
         else:
             sample = generator.random if distribution == "uniform" else generator.standard_normal
             result[...] = sample(result.shape, result.dtype)
+
+    factor = cpu_factor.factor
 
 
 def host_generator(seed: int, draw: int) -> np.random.Generator:

@@ -25,6 +25,7 @@ WRITES = {
     "gather": ("out",),
     "scatter": ("target",),
     "random": ("out",),
+    "factor": ("outs",),
     "softmax": ("out",),
     "softmax_grad": ("out",),
     "nll_loss": ("out", "total"),

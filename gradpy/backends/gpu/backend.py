@@ -13,6 +13,7 @@ from gradpy.backends.gpu.kernels import (
     attention,
     concat,
     conv,
+    factor,
     gather,
     grid_sample,
     histogram,
@@ -59,6 +60,7 @@ class GpuBackend(Runtime):
     gather = gather.gather
     scatter = scatter.scatter
     random = random.random
+    factor = factor.factor
 
     select = select.select
     max_bins = histogram.MOST_BINS
