@@ -368,6 +368,28 @@ def buffers_follow_rank_0():
 
 
 @check
+def synchronised_batch_norm_matches_one_process():
+    def network(**options):
+        gradpy.manual_seed(0)
+        return nn.Sequential(nn.Conv1d(2, 3, 1), nn.BatchNorm1d(3, **options), nn.Tanh())
+
+    for device, sizes, options in (None, [2, 5, 1], {}), ("cpu", [3, 0, 2], {"momentum": None, "affine": False}):
+        model, alone = nn.SyncBatchNorm.convert_sync_batchnorm(network(**options)), network(**options)
+        model, alone = DDP(model.to(device)), alone.to(device)
+        whole, weights = (gradpy.randn(sum(sizes[:size]), channels, 4, device=device) for channels in (2, 3))
+        mine = slice(sum(sizes[:rank]), sum(sizes[: rank + 1]))
+        x, part = (whole + 3).requires_grad_(), (whole[mine] + 3).requires_grad_()
+        y, wanted = model(part), alone(x)
+        (y * weights[mine]).mean((1, 2)).sum().backward()
+        ((wanted * weights).mean((1, 2)).sum() / size).backward()
+        assert_close((y, part.grad / size), (wanted[mine], x.grad[mine]), atol=1e-5, rtol=0)
+        assert_same_grads(model, alone)
+        assert_close(model.module.state_dict(), alone.state_dict())
+        if rank == 0:  # evaluation does not communicate
+            assert_close(model.module.eval()(whole), alone.eval()(whole))
+
+
+@check
 def copies_and_unwrapped_modules():
     with gradpy.device("cpu"):
         model, alone, (whole, part) = DDP(mlp()), mlp(), batch(0)

@@ -56,3 +56,14 @@ def test_small_gradients_share_launches_and_nothing_is_read(launches, forbid_rea
         each.grad = gradpy.randn(4, 8)
     forbid_reads()
     assert launches(lambda: nn.utils.clip_grad_norm_(parameters, 1)) == 4
+
+
+def test_norm_and_clipping_apart(device, agree):
+    def run(t):
+        parameters, tools = with_gradients(t), t.nn.utils
+        norm = tools.get_total_norm(each.grad for each in parameters[:-1])
+        tools.clip_grads_with_norm_(parameters, 0.5, norm)
+        others = tools.get_total_norm(parameters[0].T, math.inf), tools.get_total_norm([])
+        return norm, others, [each.grad for each in parameters]
+
+    agree(run, 1e-5)

@@ -74,3 +74,32 @@ def test_a_refused_parametrization_changes_nothing(function, error):
     with pytest.raises(error):
         nn.utils.parametrize.register_parametrization(module, "weight", Unfit())
     assert module.weight.tolist() == values and not nn.utils.parametrize.is_parametrized(module)
+
+
+def test_cached_computes_once():
+    module, tools = nn.utils.parametrizations.weight_norm(nn.Linear(2, 2, device="cpu")), nn.utils.parametrize
+    with tools.cached():
+        with tools.cached():
+            weight = module.weight
+        assert module.weight is weight
+    assert module.weight is not weight
+
+
+def test_several_originals_are_assigned_and_transferred(agree):
+    def run(t):
+        class RankOne(t.nn.Module):
+            def forward(self, column, row):
+                return column[:, None] * row
+
+            def right_inverse(self, matrix):
+                return matrix[:, 0].clone(), matrix[0].clone()
+
+        tools, (first, second) = t.nn.utils.parametrize, (t.randomized(t.nn.Linear(3, 2)) for _ in range(2))
+        tools.register_parametrization(first, "weight", RankOne()).weight = t.randn(2, 3)
+        tools.transfer_parametrizations_and_params(first, second)
+        functions = second.parametrizations.weight
+        shared = functions.original1 is first.parametrizations.weight.original1
+        kind = tools.type_before_parametrizations(second).__name__
+        return second.weight, second.state_dict(), shared, kind, functions.ntensors, functions.is_tensor
+
+    agree(run)

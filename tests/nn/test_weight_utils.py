@@ -1,5 +1,8 @@
 import pytest
 
+import gradpy
+from gradpy import nn
+
 pytestmark = [
     pytest.mark.usefixtures("on_cpu"),
     pytest.mark.filterwarnings("ignore::FutureWarning"),  # PyTorch's, about weight_norm
@@ -53,3 +56,31 @@ def test_spectral_norm(agree, settings):
 )
 def test_bad_input(both_raise, run, cause):
     assert cause in both_raise(run)
+
+
+@pytest.mark.parametrize("layer", ["Conv1d(2, 3, 2)", "ConvTranspose1d(2, 3, 2, bias=False)", "Linear(2, 3)"])
+def test_a_batch_norm_folds_into_the_layer_before(agree, layer):
+    def run(t):
+        first, norm = t.randomized(eval(layer, vars(t.nn))).eval(), t.randomized(t.nn.BatchNorm1d(3))
+        norm(t.randn(4, 3))
+        if "Linear" in layer:
+            fused = t.nn.utils.fuse_linear_bn_eval(first, norm.eval())
+        else:
+            fused = t.nn.utils.fuse_conv_bn_eval(first, norm.eval(), "Transpose" in layer)
+        return fused.state_dict(), fused.bias.requires_grad, first.state_dict()
+
+    agree(run)
+
+
+def test_skip_init_launches_nothing(launches):
+    made = []
+    assert launches(lambda: made.append(nn.utils.skip_init(nn.Linear, 3, 2, device="gpu"))) == 0
+    assert made[0].weight.is_cuda and made[0].weight.shape == (2, 3)
+    with pytest.raises(RuntimeError, match="device"):
+        nn.utils.skip_init(nn.ReLU)
+
+
+def test_only_convolutions_change_their_memory_format():
+    model = nn.Sequential(nn.Conv2d(2, 3, 2, device="cpu"), nn.Conv3d(2, 3, 2, device="cpu"))
+    nn.utils.convert_conv2d_weight_memory_format(model, gradpy.channels_last)
+    assert model[0].weight.stride() == (8, 1, 4, 2) and model[1].weight.is_contiguous()

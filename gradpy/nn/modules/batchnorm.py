@@ -7,12 +7,15 @@ from typing import ClassVar
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
+from gradpy.distributed.groups import ProcessGroup, is_initialized, resolved
 from gradpy.nn import functional as F
 from gradpy.nn import init
+from gradpy.nn.modules.module import Module
 from gradpy.nn.modules.normalization import Rescaled
+from gradpy.nn.modules.synchronized import batch_norm_over_ranks
 from gradpy.ops.creation import empty
 
-__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d"]
+__all__ = ["BatchNorm1d", "BatchNorm2d", "BatchNorm3d", "SyncBatchNorm"]
 
 
 class _NormBase(Rescaled):
@@ -77,6 +80,9 @@ class _BatchNorm(_NormBase):
             count.add_(1)
             if self.momentum is None and mean is not None:
                 momentum = count.to(mean).reciprocal()  # a tensor, so that nothing waits for the GPU
+        return self._normalize(input, mean, var, momentum)
+
+    def _normalize(self, input: Tensor, mean: Tensor | None, var: Tensor | None, momentum: float | Tensor) -> Tensor:
         return F.batch_norm(input, mean, var, self.weight, self.bias, self.training or mean is None, momentum, self.eps)
 
 
@@ -96,3 +102,49 @@ class BatchNorm3d(_BatchNorm):
     """`batch_norm` of (batch, channels, depth, height, width) inputs."""
 
     _ranks = (5,)
+
+
+class SyncBatchNorm(_BatchNorm):
+    """A batch norm that trains on the mean and variance of all the ranks' batches together, whose sizes may differ.
+
+    In evaluation, or in a single process, it is a plain one. `process_group` defaults to all the ranks.
+    """
+
+    def __init__(
+        self,
+        num_features: int,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        process_group: ProcessGroup | None = None,
+        device: DeviceLike | None = None,
+        dtype: dtypes.dtype | None = None,
+        *,
+        bias: bool = True,
+    ) -> None:
+        super().__init__(num_features, eps, momentum, affine, track_running_stats, device, dtype, bias=bias)
+        self.process_group = process_group
+
+    def _check_input_dim(self, input: Tensor) -> None:
+        if input.ndim < 2 or not input.shape[1]:
+            raise ValueError(f"SyncBatchNorm: expected at least 2D input with channels, got shape {list(input.shape)}")
+
+    def _normalize(self, input: Tensor, mean: Tensor | None, var: Tensor | None, momentum: float | Tensor) -> Tensor:
+        if self.training and is_initialized() and (group := resolved(self.process_group)).size() > 1:
+            return batch_norm_over_ranks(input, mean, var, self.weight, self.bias, momentum, self.eps, group)
+        return super()._normalize(input, mean, var, momentum)
+
+    @classmethod
+    def convert_sync_batchnorm(cls, module: Module, process_group: ProcessGroup | None = None) -> Module:
+        """Return `module` with each batch norm replaced by one of these, which takes over its tensors."""
+        result = module
+        if isinstance(module, _BatchNorm):
+            settings = module.num_features, module.eps, module.momentum, module.affine, module.track_running_stats
+            result = SyncBatchNorm(*settings, process_group, device="meta").train(module.training)
+            for name in "weight", "bias", "running_mean", "running_var", "num_batches_tracked":
+                setattr(result, name, getattr(module, name))
+        for name, child in list(module._modules.items()):
+            if child is not None:
+                result.add_module(name, cls.convert_sync_batchnorm(child, process_group))
+        return result

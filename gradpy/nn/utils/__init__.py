@@ -1,14 +1,20 @@
 """Tools that work on a model's parameters, and on batches of sequences."""
 
-from gradpy.nn.utils import parametrizations, parametrize, rnn
-from gradpy.nn.utils.clip_grad import clip_grad_norm_, clip_grad_value_
+from gradpy.nn.utils import parametrizations, parametrize, prune, rnn
+from gradpy.nn.utils.clip_grad import clip_grad_norm_, clip_grad_value_, clip_grads_with_norm_, get_total_norm
 from gradpy.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
+from gradpy.nn.utils.fusion import fuse_conv_bn_eval, fuse_conv_bn_weights, fuse_linear_bn_eval, fuse_linear_bn_weights
+from gradpy.nn.utils.init import skip_init
+from gradpy.nn.utils.memory_format import convert_conv2d_weight_memory_format, convert_conv3d_weight_memory_format
 from gradpy.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
 from gradpy.nn.utils.weight_norm import remove_weight_norm, weight_norm
 
 __all__ = [
-    "clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "parameters_to_vector", "parametrizations", "parametrize",
-    "remove_spectral_norm", "remove_weight_norm", "rnn", "spectral_norm", "vector_to_parameters", "weight_norm",
+    "clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm",
+    "convert_conv2d_weight_memory_format", "convert_conv3d_weight_memory_format",
+    "fuse_conv_bn_eval", "fuse_conv_bn_weights", "fuse_linear_bn_eval", "fuse_linear_bn_weights",
+    "parameters_to_vector", "vector_to_parameters", "parametrizations", "parametrize", "prune", "rnn", "skip_init",
+    "remove_spectral_norm", "remove_weight_norm", "spectral_norm", "weight_norm",
 ]  # fmt: skip
 
 clip_grad_norm = clip_grad_norm_  # its older name

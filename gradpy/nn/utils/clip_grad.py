@@ -11,12 +11,13 @@ from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
+from gradpy.ops.checks import require_float
 from gradpy.ops.creation import zeros
 from gradpy.ops.joining import stack
 from gradpy.primitives.concat import common_dtype
 from gradpy.primitives.update import update_each
 
-__all__ = ["clip_grad_norm_", "clip_grad_value_"]
+__all__ = ["clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm"]
 
 _SCRATCH = 2**24  # the most elements that several gradients put in one scratch tensor
 
@@ -55,14 +56,44 @@ def clip_grad_norm_(
     grads = _gradients(parameters)
     if not grads:
         return zeros(())
-    norm = _norm(grads, float(norm_type))
-    if error_if_nonfinite and not math.isfinite(norm.item()):
-        raise RuntimeError(
-            f"clip_grad_norm_: the total norm of order {norm_type} is non-finite, so the gradients cannot be "
-            "clipped. Pass error_if_nonfinite=False to scale them by it anyway."
-        )
+    norm = _checked_norm("clip_grad_norm_", grads, norm_type, error_if_nonfinite)
     update_each(_SHRINK, [grads], grads, norm, float(max_norm))
     return norm.to(common_dtype(grads))
+
+
+@no_grad()
+def get_total_norm(
+    tensors: Tensor | Iterable[Tensor],
+    norm_type: float | str = 2.0,
+    error_if_nonfinite: bool = False,
+    foreach: bool | None = None,
+) -> Tensor:
+    """Return the norm of the tensors, taken as one vector."""
+    chosen = [each for each in ([tensors] if isinstance(tensors, Tensor) else tensors) if each.numel()]
+    if not chosen:
+        return zeros(())
+    for each in chosen:
+        require_float("get_total_norm", each)
+    return _checked_norm("get_total_norm", chosen, norm_type, error_if_nonfinite).to(common_dtype(chosen))
+
+
+@no_grad()
+def clip_grads_with_norm_(
+    parameters: Tensor | Iterable[Tensor], max_norm: float, total_norm: Tensor, foreach: bool | None = None
+) -> None:
+    """Shrink the gradients as `clip_grad_norm_` would if their norm were `total_norm`."""
+    grads = _gradients(parameters)
+    update_each(_SHRINK, [grads], grads, total_norm.reshape(()), float(max_norm))
+
+
+def _checked_norm(name: str, tensors: list[Tensor], norm_type: float | str, error_if_nonfinite: bool) -> Tensor:
+    norm = _norm(tensors, float(norm_type))
+    if error_if_nonfinite and not math.isfinite(norm.item()):
+        raise RuntimeError(
+            f"{name}: the total norm of order {norm_type} is non-finite, so the gradients cannot be "
+            "clipped. Pass error_if_nonfinite=False to scale them by it anyway."
+        )
+    return norm
 
 
 def _norm(grads: list[Tensor], order: float) -> Tensor:
