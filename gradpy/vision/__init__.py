@@ -1,5 +1,5 @@
 """Images: what torchvision is to PyTorch."""
 
-from gradpy.vision import datasets, transforms, utils
+from gradpy.vision import datasets, io, ops, transforms, utils
 
-__all__ = ["datasets", "transforms", "utils"]
+__all__ = ["datasets", "io", "ops", "transforms", "utils"]
