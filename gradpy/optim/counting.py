@@ -47,6 +47,10 @@ def root(value: Any) -> Any:
     return s.sqrt(value) if isinstance(value, Expr) else math.sqrt(max(value, 0))
 
 
+def power(base: Any, exponent: Any) -> Any:
+    return s.pow(base, exponent) if isinstance(base, Expr) else base**exponent
+
+
 def choose(condition: Any, if_so: Any, otherwise: Any) -> Any:
     return s.where(condition, if_so, otherwise) if isinstance(condition, Expr) else if_so if condition else otherwise
 
@@ -61,6 +65,7 @@ class Step:
     def __init__(self, state: Mapping[Tensor, State], params: list[Tensor]) -> None:
         self.params, self._state = params, state
         self._states: list[State] = []
+        self.counts: list[Stage] = []  # those that are left to the device
 
     @property
     def states(self) -> list[State]:
@@ -68,8 +73,13 @@ class Step:
         self._states = self._states or list(map(self._state.__getitem__, self.params))
         return self._states
 
-    def count(self, name: str = "step", start: float = 0, change: Callable[..., Any] = _next, *others: Any) -> Any:
-        """Replace a number in each parameter's state with `change(number, *others)`, and return that."""
+    def count(
+        self, name: str = "step", start: float = 0, change: Callable[..., Any] = _next, *others: Any, late: bool = False
+    ) -> Any:
+        """Replace a number in each parameter's state with `change(number, *others)`, and return that.
+
+        With `late`, that is for the next step, and this one gets the number as it was.
+        """
         cells = cells_of(map(operator.methodcaller("get", name), self.states))
         if len(cells) < len(self.params):
             cells = cells_of([_on_host(state, name, start) for state in self.states])
@@ -79,6 +89,8 @@ class Step:
             cells, _listed(change(old[0], *others)) if alike else map(change, old, *map(_listed, others))
         ):
             cell[0] = new
+        if late:
+            return old[0] if alike else old
         return cells[0].item() if alike else [each.item() for each in cells]  # as rounded
 
     def rates(self, rates: Rates, *numbers: Any) -> Sequence[Any]:
@@ -109,17 +121,19 @@ class SkippableStep(Step):
     def __init__(self, state: Mapping[Tensor, State], params: list[Tensor], skip: Tensor) -> None:
         super().__init__(state, params)
         self._skip = skip
-        self._counts: list[Stage] = []
+        self._late: list[Stage] = []
         self._rates: tuple[Rates, int] | None = None
 
-    def count(self, name: str = "step", start: float = 0, change: Callable[..., Any] = _next, *others: Any) -> Any:
+    def count(
+        self, name: str = "step", start: float = 0, change: Callable[..., Any] = _next, *others: Any, late: bool = False
+    ) -> Any:
         for param, state in zip(self.params, self.states):
             value = state.get(name, start)
             if not (isinstance(value, Tensor) and value.device == param.device):
                 state[name] = param.new_full((), float(value), dtype=dtypes.accumulator(param.dtype))
         counts = [state[name] for state in self.states]
-        gated = _gated(_traced(change, 1 + len(others)), 0, 1 + len(others), None)
-        self._counts.append(Stage(gated, [counts], (counts, *others, self._skip)))
+        formula = gated(_traced(change, 1 + len(others)), 0, 1 + len(others))
+        (self._late if late else self.counts).append(Stage(formula, [counts], (counts, *others, self._skip)))
         return counts
 
     def rates(self, rates: Rates, *numbers: Any) -> Sequence[Any]:
@@ -128,8 +142,8 @@ class SkippableStep(Step):
 
     def stages(self, update: Stage) -> list[Stage]:
         formula, targets, operands = update
-        gated = _gated(formula, 1, len(operands), self._rates) if targets else formula
-        return [*self._counts, Stage(gated, targets, (*operands, self._skip))]
+        formula = gated(formula, 1, len(operands), self._rates) if targets else formula
+        return [*self.counts, Stage(formula, targets, (*operands, self._skip)), *self._late]
 
 
 @cache
@@ -138,13 +152,13 @@ def _traced(change: Callable[..., Any], arity: int) -> Formula:
 
 
 @cache
-def _gated(formula: Formula, first: int, arity: int, rates: tuple[Rates, int] | None) -> Formula:
+def gated(formula: Formula, first: int, arity: int, rates: tuple[Rates, int] | None = None) -> Formula:
     """With one more operand. Where that is true, the results are the operands from `first` on."""
 
-    def gated(*given: Expr) -> tuple[Expr, ...]:
+    def unless(*given: Expr) -> tuple[Expr, ...]:
         *operands, skip = given
         if rates:
             operands[-rates[1] :] = map(as_expr, rates[0](*operands[-rates[1] :]))
         return tuple(s.where(skip, old, new) for old, new in zip(given[first:], formula(*operands)))
 
-    return Formula(formula.name, gated, arity + 1)
+    return Formula(formula.name, unless, arity + 1)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import itertools
 import weakref
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, ClassVar, NamedTuple
@@ -26,12 +27,12 @@ from gradpy.primitives.update import update_each
 
 class Update(NamedTuple):
     """The formula takes a gradient, its parameter, the named `state` and the `numbers`. It gives the parameter and
-    the state anew. New state is full of `start`."""
+    the state anew. New state is full of `start`, which may give a value for each name."""
 
     formula: Formula
     state: Sequence[str]
     numbers: Sequence[Any]
-    start: float = 0
+    start: float | tuple[float, ...] = 0
 
 
 class Objective(NamedTuple):
@@ -74,9 +75,12 @@ class FusedOptimizer(Optimizer):
             repeats = len(set(group["params"])) < len(group["params"])  # such a parameter takes one step after another
             for chosen in [[place] for place in places] if repeats else filter(None, [places]):
                 stages = self._recorded_stages if repeat.current.capture else self._stages
-                for formula, targets, operands in stages(number, chosen, self._skip):
-                    update_each(formula, targets, *operands)
+                self._run(group, stages(number, chosen, self._skip))
         return loss
+
+    def _run(self, group: Group, stages: list[Stage]) -> None:
+        for formula, targets, operands in stages:
+            update_each(formula, targets, *operands)
 
     @property
     def _skips_on_device(self) -> bool:
@@ -144,10 +148,11 @@ class FusedOptimizer(Optimizer):
 
 def _kept(step: Step, update: Update) -> list[list[Tensor]]:
     """The tensors of each name in the parameters' states."""
-    for name in update.state:
+    starts = update.start if isinstance(update.start, tuple) else itertools.repeat(update.start)
+    for name, start in zip(update.state, starts):
         for param, state in zip(step.params, step.states):
             if state.get(name) is None:  # at the first step, or the first since its option was turned on
-                state[name] = full_like(param, update.start)
+                state[name] = full_like(param, start)
     for param, state in zip(step.params, step.states) if update.state else ():
         ours, theirs = param._array, state[update.state[0]]._array
         if ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype:

@@ -91,7 +91,7 @@ class Hookable:
             kind.step = _with_hooks(kind.step)
 
     def _hooks_in(self, table: str) -> list[Callable[..., Any]]:
-        return list(vars(self).get(table, {}).values())  # a wrapper around another optimizer may have no tables
+        return list(getattr(self, table, {}).values())  # a wrapper around another optimizer may have no tables
 
     def _through_hooks(self, table: str, state_dict: dict[str, Any]) -> dict[str, Any]:
         for hook in self._hooks_in(table):

@@ -46,6 +46,7 @@ class NAdam(FusedOptimizer):
     """Adam with Nesterov's momentum, which grows as training goes on."""
 
     _trademark = "momentum_decay"
+    _on_host = ("step", "mu_product")
 
     def __init__(
         self,

@@ -6,7 +6,7 @@ import copy
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, ClassVar
 
 from gradpy._tensor import Tensor
 from gradpy.core import pytree
@@ -15,13 +15,17 @@ from gradpy.ops.creation import empty_like
 from gradpy.optim.hooks import Hookable
 from gradpy.optim.hooks import register_optimizer_step_post_hook as register_optimizer_step_post_hook
 from gradpy.optim.hooks import register_optimizer_step_pre_hook as register_optimizer_step_pre_hook
+from gradpy.optim.subclassing import *  # noqa: F403
+from gradpy.optim.subclassing import by_device_and_dtype
 
 Params = Iterable[Tensor] | Iterable[tuple[str, Tensor]] | Iterable[dict[str, Any]]
 Group = dict[str, Any]  # "params", and the options that apply to them
 State = dict[str, Any]  # what an optimizer remembers about one parameter
 ParamsT = Params
 
-ON_HOST = ("step", "mu_product")  # the host reads these at every step
+StateDict = dict[str, Any]
+
+ON_HOST = ("step", "mu_product", "eta", "mu")  # what the host reads at every step of a built-in optimizer
 
 
 class _Required:
@@ -37,6 +41,9 @@ class Optimizer(Hookable):
 
     `params` holds tensors, `(name, tensor)` pairs, or groups: dicts with "params" and options of their own.
     """
+
+    _on_host: ClassVar[tuple[str, ...]] = ("step",)  # the state that is loaded onto cpu
+    _group_tensors_by_device_and_dtype = staticmethod(by_device_and_dtype)
 
     def __init__(self, params: Params, defaults: dict[str, Any]) -> None:
         if isinstance(params, Tensor):
@@ -105,7 +112,10 @@ class Optimizer(Hookable):
         params = dict(zip((number for group in saved for number in group["params"]), self._params()))
         state: defaultdict[Any, Any] = defaultdict(dict)
         for key, value in state_dict["state"].items():
-            state[params.get(key, key)] = _copy_for(params[key], value) if key in params else copy.deepcopy(value)
+            if key in params:
+                state[params[key]] = _copy_for(params[key], value, self._on_host)
+            else:
+                state[key] = copy.deepcopy(value)
         for group, current in zip(saved, self.param_groups):
             group["params"] = current["params"]
             if "param_names" in current:
@@ -126,6 +136,11 @@ class Optimizer(Hookable):
             lines += [""] * bool(number) + [f"Parameter Group {number}"]
             lines += [f"    {name}: {group[name]}" for name in sorted(group) if name != "params"]
         return "\n".join([*lines, ")"])
+
+    def _accelerator_graph_capture_health_check(self) -> None:
+        """PyTorch refuses here to step inside a CUDA graph. `compile` sees for itself what it cannot replay."""
+
+    _cuda_graph_capture_health_check = _accelerator_graph_capture_health_check
 
     def _params(self) -> list[Tensor]:
         return [param for group in self.param_groups for param in group["params"]]
@@ -171,14 +186,14 @@ def follow(state: State, like: Tensor) -> None:
     state.update({name: pytree.map(moved, value, Tensor) for name, value in state.items() if name not in ON_HOST})
 
 
-def _copy_for(param: Tensor, value: Any, name: str | None = None) -> Any:
+def _copy_for(param: Tensor, value: Any, on_host: tuple[str, ...], name: str | None = None) -> Any:
     """A copy of saved state that suits `param`."""
     if isinstance(value, Tensor):
-        if name in ON_HOST:
+        if name in on_host:
             return value.detach().to("cpu", copy=True)
         return value.detach().to(param.device, param.dtype if value.is_floating_point() else None, copy=True)
     if isinstance(value, dict):
-        return {key: _copy_for(param, each, key) for key, each in value.items()}
+        return {key: _copy_for(param, each, on_host, key) for key, each in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(_copy_for(param, each) for each in value)
+        return type(value)(_copy_for(param, each, on_host) for each in value)
     return copy.deepcopy(value)

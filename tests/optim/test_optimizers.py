@@ -29,6 +29,8 @@ CASES = [
     ("Adamax", {"betas": (0.8, 0.9), "eps": 1e-2, "weight_decay": 0.1}),
     ("NAdam", {"momentum_decay": 0.5, "weight_decay": 0.1, "decoupled_weight_decay": True}),
     ("RAdam", {"betas": (0.8, 0.9), "eps": 1e-2, "weight_decay": 0.1}),
+    ("ASGD", {"lambd": 0.5, "t0": 3, "weight_decay": 0.1}),
+    ("Rprop", {"etas": (0.4, 1.5), "step_sizes": (1e-3, 0.06), "maximize": True}),
 ]
 every_case = pytest.mark.parametrize(("name", "options"), CASES, ids=str)
 
