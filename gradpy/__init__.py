@@ -11,6 +11,7 @@ from gradpy import (
     cuda,
     distributed,
     distributions,
+    fft,
     linalg,
     mps,
     nn,
@@ -21,6 +22,7 @@ from gradpy import (
     random,
     serialization,
     settings,
+    signal,
     sparse,
     special,
     testing,
@@ -46,6 +48,8 @@ from gradpy.core.devices import device
 from gradpy.core.dtypes import (
     bfloat16,
     can_cast,
+    complex64,
+    complex128,
     dtype,
     finfo,
     float8_e4m3fn,
@@ -96,6 +100,7 @@ from gradpy.sparse import sparse_coo_tensor, spmm
 __version__ = "0.2.0"
 
 half, float, double, short, int, long = float16, float32, float64, int16, int32, int64
+cfloat, cdouble = complex64, complex128
 newaxis = None
 _keep_old_paths()
 
@@ -113,6 +118,7 @@ __all__ = [
     "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization", "set_default_device",
     "set_grad_enabled", "set_printoptions", "short", "sparse", "sparse_coo_tensor", "special", "spmm", "strided",
     "summary", "testing", "uint16", "uint32", "uint64", "uint8", "utils", "vision",
+    "cdouble", "cfloat", "complex128", "complex64", "fft", "signal",
 ]  # fmt: skip
 # Type checkers follow `+=` of a module's `__all__`, but not a loop.
 __all__ += ops.exports.__all__

@@ -122,7 +122,7 @@ fn kernel(job: u32, thread: u32) {
 {% for first in range(0, across, arrays.out.width) %}
     out_store(address + {{ first }}u, array(
     {% for e in range(first, first + arrays.out.width) %}
-        {{ stored(("div_(partial%d.value, p.count)" if divide else "partial%d.value") % e, type, arrays.out) }},
+        {{ stored(("share_(partial%d.value, p.count)" if divide else "partial%d.value") % e, type, arrays.out) }},
     {% endfor %}
     ));
 {% endfor %}

@@ -69,6 +69,17 @@ class _Column:
         return format(value, self.spec).rjust(self.width)
 
 
+class _ComplexColumn(_Column):
+    """Each part has its own notation, and only the real one is padded."""
+
+    def __init__(self, values: np.ndarray) -> None:
+        self.real, self.imag = _Column(values.real), _Column(values.imag)
+        self.width = self.real.width + self.imag.width + 1
+
+    def write(self, value: dtypes.Scalar) -> str:
+        return f"{self.real.write(value.real)}{value.imag:+{self.imag.spec}}j"
+
+
 def _notation(sizes: np.ndarray) -> str:
     """The format for floats of these magnitudes: whole numbers, fixed point or scientific."""
     if sizes.size:
@@ -113,7 +124,7 @@ def _elements(tensor: Tensor, indent: int) -> str:
         return "[]"
     cut = [tensor.shape.numel() > _options.threshold and size > 2 * _options.edgeitems for size in tensor.shape]
     values = _edges(tensor, cut).astype(dtypes.accumulator(tensor.dtype)._numpy)
-    return _nested(values.tolist(), cut, _Column(values), indent)
+    return _nested(values.tolist(), cut, (_ComplexColumn if tensor.dtype.is_complex else _Column)(values), indent)
 
 
 def _notes(tensor: Tensor) -> list[str]:

@@ -47,6 +47,7 @@ class Tensor(_Declared):
     # These need primitives, so the layers above supply them.
     _construct: ClassVar[Callable[[tuple[Any, ...], dtypes.dtype, DeviceLike | None], Tensor]]
     _alias: ClassVar[Callable[[Tensor], Tensor]]
+    _as_pairs: ClassVar[Callable[[Tensor], Tensor]]
     _follow_base: ClassVar[Callable[[Tensor], None]]
     _summed_to: ClassVar[Callable[[Tensor, tuple[int, ...]], Tensor]]
 
@@ -196,6 +197,38 @@ class Tensor(_Declared):
             raise RuntimeError(f"mT needs a matrix or a batch of matrices, got shape {list(self.shape)}")
         return self.transpose(-2, -1)
 
+    @property
+    def H(self) -> Tensor:
+        """The conjugate transpose of a matrix."""
+        if self.ndim not in (0, 2):
+            raise RuntimeError(f"H needs a matrix, got shape {list(self.shape)}. For a batch of matrices, use mH.")
+        return self.T.conj()
+
+    @property
+    def mH(self) -> Tensor:
+        """The conjugate transpose of each matrix."""
+        return (self.mT if self.ndim else self).conj()
+
+    @property
+    def real(self) -> Tensor:
+        """A view of the real parts. Assigning to it overwrites them."""
+        return Tensor._as_pairs(self).select(-1, 0) if self.dtype.is_complex else self
+
+    @real.setter
+    def real(self, value: Tensor | float) -> None:
+        self.real.copy_(value)
+
+    @property
+    def imag(self) -> Tensor:
+        """A view of the imaginary parts of a complex tensor. Assigning to it overwrites them."""
+        if not self.dtype.is_complex:
+            raise RuntimeError(f"imag is not implemented for tensors with non-complex dtypes, got {self.dtype}")
+        return Tensor._as_pairs(self).select(-1, 1)
+
+    @imag.setter
+    def imag(self, value: Tensor | float) -> None:
+        self.imag.copy_(value)
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("len() of a 0-d tensor")
@@ -222,8 +255,8 @@ class Tensor(_Declared):
         if not value:
             self._edge = None
             return
-        if not self.dtype.is_floating_point:
-            raise RuntimeError(f"only Tensors of floating point dtype can require gradients, not {self.dtype}")
+        if not self.dtype._inexact:
+            raise RuntimeError(f"only Tensors of floating point dtype, or complex, can require gradients: {self.dtype}")
         self._leaf = self._leaf or Leaf(self)
         self._edge = self._edge or (self._leaf, 0)
         standalone(self)  # a leaf is its own root
@@ -272,7 +305,7 @@ class Tensor(_Declared):
     def data(self, value: Tensor) -> None:
         if not isinstance(value, Tensor):
             raise TypeError(f"data must be a Tensor, got {type(value).__name__}")
-        if self._edge and not value.dtype.is_floating_point:
+        if self._edge and not value.dtype._inexact:
             raise RuntimeError(f"data of a tensor that requires gradients must be floating point, not {value.dtype}")
         self._set_array(value._array)
 
@@ -301,7 +334,7 @@ class Tensor(_Declared):
             return terms._summed_to(shape)._conform(spec)
         if array.layout.dtype is dtype and array.storage.backend is backend:
             return self
-        return self.to(backend.device, dtype)
+        return (self if dtype.is_complex else self.real).to(backend.device, dtype)
 
     def _expose(self) -> Tensor:
         self._array.storage.exposed = True

@@ -172,6 +172,11 @@ class Backend(Protocol):
     def random(self, distribution: Distribution, seed: int, draw: int, out: Array) -> None:
         """Fill a contiguous array with the numbers that belong to this seed and draw."""
 
+    def fourier(self, x: Array, size: int, inverse: bool, scale: float, out: Array) -> None:
+        """`scale` times the discrete Fourier transform of `size` points, along the middle of contiguous (outer, length,
+        inner) arrays that have elements. Either length may be less than `size`: `x` goes on with zeros, and `out` gets
+        the first results, or their real parts if it is real. On a GPU, `size` must have only `core.factors.PRIMES`."""
+
     def factor(self, task: Factoring, outs: Sequence[Array], args: Sequence[Array]) -> None:
         """One step of factorising, or of solving with, a batch of matrices: see `factoring.py`."""
 

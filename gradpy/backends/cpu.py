@@ -46,7 +46,8 @@ def _load(array: Array) -> np.ndarray:
 
 def _store(out: Array, values: np.ndarray) -> None:
     dtype = out.layout.dtype
-    np.copyto(_view(out), values if dtype._compute is dtype else dtypes.converted(values, dtype), casting="unsafe")
+    plain = dtype._compute is dtype and values.dtype.kind != "c"
+    np.copyto(_view(out), values if plain else dtypes.converted(values, dtype), casting="unsafe")
 
 
 @contextlib.contextmanager
@@ -161,8 +162,8 @@ class CpuBackend:
         values, shape = _load(x), out.layout.shape
         if op in ("sum", "mean", "prod"):
             dtype = out.layout.dtype
-            wide = np.float64 if dtype.is_floating_point else dtype._numpy  # NumPy adds columns naively
-            total = (np.prod if op == "prod" else np.sum)(values, dims, wide)
+            wide = dtypes.promote_types(dtype, dtypes.float64) if dtype._inexact else dtype  # NumPy adds naively
+            total = (np.prod if op == "prod" else np.sum)(values, dims, wide._numpy)
             count = math.prod(values.shape[dim] for dim in dims)
             _store(out, np.reshape(total / count if op == "mean" else total, shape))
             return
@@ -224,6 +225,12 @@ class CpuBackend:
         else:
             sample = generator.random if distribution == "uniform" else generator.standard_normal
             result[...] = sample(result.shape, result.dtype)
+
+    @_quiet
+    def fourier(self, x: Array, size: int, inverse: bool, scale: float, out: Array) -> None:
+        values = _load(x).astype(np.complex128)
+        sums = np.fft.ifft(values, size, 1, norm="forward") if inverse else np.fft.fft(values, size, 1)
+        _store(out, sums[:, : out.layout.shape[1]] if scale == 1 else sums[:, : out.layout.shape[1]] * scale)
 
     factor = cpu_factor.factor
 

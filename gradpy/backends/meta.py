@@ -31,7 +31,7 @@ class MetaBackend:
     def _skip(self, *args: object, **kwargs: object) -> None:
         """The caller has already worked out the result's shape, and that is all there is."""
 
-    pointwise = reduce = scan = argsort = matmul = conv = gather = scatter = random = factor = _skip
+    pointwise = reduce = scan = argsort = matmul = conv = gather = scatter = random = fourier = factor = _skip
 
 
 META = MetaBackend()

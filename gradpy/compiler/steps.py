@@ -26,6 +26,7 @@ WRITES = {
     "scatter": ("target",),
     "random": ("out",),
     "factor": ("outs",),
+    "fourier": ("out",),
     "softmax": ("out",),
     "softmax_grad": ("out",),
     "nll_loss": ("out", "total"),
@@ -80,7 +81,8 @@ class Ref(NamedTuple):
     @property
     def whole(self) -> bool:
         """Whether it has each element of a temporary block once."""
-        return self.block.temporary and self.layout.numel == self.block.layout.numel and self.layout.is_dense
+        own, allocated = self.layout, self.block.layout
+        return self.block.temporary and own.dtype is allocated.dtype and own.numel == allocated.numel and own.is_dense
 
     def overlaps(self, other: Ref) -> bool:
         return self.block is other.block and self.layout.overlaps(other.layout)
@@ -88,6 +90,10 @@ class Ref(NamedTuple):
     def array(self, memory: Sequence[Any], shifts: dict[Block, int]) -> Array:
         """What it stands for in one replay. `shifts` has how far each block has moved within its memory."""
         (block, layout), shift = self, shifts.get(self.block)
+        if shift and layout.dtype is not block.layout.dtype:  # complex numbers as pairs, or the reverse
+            shift, left = divmod(shift * block.layout.dtype.itemsize, layout.dtype.itemsize)
+            if left:
+                raise RuntimeError("view_as_complex: the offset must be even")
         return Array(memory[block.place], layout._replace(offset=layout.offset + shift) if shift else layout)
 
 

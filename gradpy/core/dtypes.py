@@ -6,7 +6,7 @@ import functools
 import importlib
 import math
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -43,6 +43,8 @@ class dtype:
         self._above: frozenset[dtype] = frozenset({self}).union(*(each._above for each in below))  # in the lattice
         self.itemsize = itemsize or self._numpy.itemsize
         self.is_floating_point, self.is_complex = category == _FLOATING, category == _COMPLEX
+        self._inexact = category >= _FLOATING  # only these have gradients
+        self._double = name in ("float64", "complex128")  # GPUs lack these
         self.is_signed = not (name.startswith(("bool", "uint")) or name.endswith("fnu"))
         self._narrow_float = self.is_floating_point and compute is not None
 
@@ -50,6 +52,16 @@ class dtype:
     def _numpy(self) -> np.dtype:
         """How the host stores it."""
         return np.dtype(getattr(_ml_dtypes(), self.name) if self._foreign else self.name.replace("position", "int64"))
+
+    def to_real(self) -> dtype:
+        """Return the dtype of a complex number's parts. Any other dtype stays as it is."""
+        return self if not self.is_complex else float64 if self._double else float32
+
+    def to_complex(self) -> dtype:
+        """Return the smallest complex dtype that holds this floating point one."""
+        if not self._inexact:
+            raise RuntimeError(f"{self} has no complex counterpart: it is not a floating point dtype")
+        return complex128 if self._double else complex64
 
     def __repr__(self) -> str:
         return f"{spelling.package}.{self.name}"
@@ -59,8 +71,10 @@ class dtype:
 
 
 # From the top of the promotion lattice down.
-float64 = dtype("float64", _FLOATING)
-float32 = dtype("float32", _FLOATING, below=[float64])
+complex128 = dtype("complex128", _COMPLEX)
+complex64 = dtype("complex64", _COMPLEX, below=[complex128])
+float64 = dtype("float64", _FLOATING, below=[complex128])
+float32 = dtype("float32", _FLOATING, below=[float64, complex64])
 float16 = dtype("float16", _FLOATING, below=[float32], compute=float32)
 bfloat16 = dtype("bfloat16", _FLOATING, below=[float32], compute=float32, itemsize=2)
 int64 = dtype("int64", _INTEGRAL, below=[float16, bfloat16])
@@ -84,7 +98,7 @@ ALL = {each.name: each for each in list(globals().values()) if isinstance(each, 
 # Internal. An array of this type has no memory: each element is its own address.
 position = dtype("position", _INTEGRAL, below=[int64], itemsize=8)
 
-OF_SCALAR: dict[type, dtype] = {bool: bool_, int: int64, float: float32}  # the last is the default dtype
+OF_SCALAR: dict[type, dtype] = {bool: bool_, int: int64, float: float32, complex: complex64}
 BITS = {1: uint8, 2: uint16, 4: int32, 8: int64}  # by size, a type that carries any bits unchanged
 
 _LEAST = {each._above: each for each in ALL.values()}
@@ -93,6 +107,11 @@ _LEAST = {each._above: each for each in ALL.values()}
 def default() -> dtype:
     """The dtype of Python's floats, and of the tensors that are made without one."""
     return OF_SCALAR[float]
+
+
+def single(type: dtype) -> dtype:
+    """The dtype that a GPU takes in place of this one."""
+    return type if not type._double else complex64 if type.is_complex else float32
 
 
 def named(name: str) -> dtype:
@@ -109,11 +128,11 @@ def of_numpy(type: np.dtype) -> dtype:
 
 
 def checked(value: object) -> dtype:
-    """`value` as a dtype. As in PyTorch, Python's `float`, `int` and `bool` are accepted too."""
+    """`value` as a dtype. As in PyTorch, Python's `complex`, `float`, `int` and `bool` are accepted too."""
     if isinstance(value, dtype):
         return value
     if isinstance(value, type) and value in OF_SCALAR:
-        return float64 if value is float else OF_SCALAR[value]
+        return {float: float64, complex: complex128}.get(value, OF_SCALAR[value])
     raise TypeError(f"dtype must be a {spelling.package}.dtype, not {value!r}")
 
 
@@ -121,7 +140,7 @@ class finfo:
     """The range and precision of a floating point dtype."""
 
     def __init__(self, type: dtype | None = None) -> None:
-        type = default() if type is None else checked(type)
+        type = default() if type is None else checked(type).to_real()
         if not type.is_floating_point:
             raise TypeError(f"finfo() needs a floating point dtype, got {type}: use iinfo()")
         info = (_ml_dtypes() if type._foreign else np).finfo(type._numpy)
@@ -162,13 +181,14 @@ def can_cast(from_: dtype, to: dtype) -> bool:
 def promote_tiers(*tiers: Sequence[dtype]) -> dtype:
     """The result type of operands given in order of priority: tensors, 0-dim tensors, Python scalars.
 
-    A later tier counts only if it brings a higher category: float over integer over boolean.
+    A later tier counts only if it brings a higher category: complex over float over integer over boolean.
+    Floats keep their precision when they become complex.
     """
     result = None
     for tier in filter(None, tiers):
         widest = functools.reduce(promote_types, tier)
         if result is None or widest._category > result._category:
-            result = widest
+            result = result.to_complex() if result and result.is_floating_point else widest
     assert result is not None
     return int64 if result is position else result
 
@@ -192,6 +212,8 @@ def converted(values: np.ndarray, to: dtype) -> np.ndarray:
     """Host values in another dtype, rounded as PyTorch and the kernels round. The caller silences NumPy."""
     if values.dtype == to._numpy:
         return values
+    if values.dtype.kind == "c" and not to.is_complex and to is not bool_:
+        values = values.real
     if values.dtype.kind not in "biu" and values.itemsize < 4:
         values = values.astype(np.float32)
     if to._narrow_float:
@@ -217,6 +239,8 @@ def wrap_scalar(value: Scalar, to: dtype) -> Scalar:
         return float(value)
     if to is bool_:
         return int(bool(value))
+    if to.is_complex:
+        return cast(Scalar, complex(value))
     number = int(value)
     if not -(2**63) <= number < 2**64:
         raise OverflowError(f"{number} does not fit in a 64-bit integer")
@@ -227,27 +251,31 @@ def wrap_scalar(value: Scalar, to: dtype) -> Scalar:
 
 @functools.cache
 def _overflow(of: dtype) -> float:
-    return FLOAT32_OVERFLOW if of is float32 else math.nextafter(finfo(of).max, math.inf)
+    return FLOAT32_OVERFLOW if of.to_real() is float32 else math.nextafter(finfo(of).max, math.inf)
 
 
 def check_fits(value: Scalar, to: dtype) -> None:
     """Refuse a fill value that a tensor of type `to` cannot hold."""
-    if to.is_floating_point:
-        fits = not _overflow(to) <= abs(value) < math.inf
-    elif to._category == _INTEGRAL:
-        size = 256**to.itemsize
-        fits = -size // 2 <= value < size // 2 if to.is_signed else -size < value < size
+    if type(cast(object, value)) is complex:
+        fits = (to.is_complex or to is bool_ or not value.imag) and _fits(value.real, to) and _fits(value.imag, to)
     else:
-        fits = True
+        fits = _fits(value, to)
     if not fits:
         raise RuntimeError(f"value {value} cannot be converted to type {to.name} without overflow")
 
 
+def _fits(value: Scalar, to: dtype) -> bool:
+    if to._inexact:
+        return not _overflow(to) <= abs(value) < math.inf
+    size = 256**to.itemsize
+    return to is bool_ or (-size // 2 <= value < size // 2 if to.is_signed else -size < value < size)
+
+
 def fill_value(value: Scalar, to: dtype) -> Scalar:
     """`value`, checked. Masks are often filled with -1e9, so a narrow float takes its own limit in place of that."""
-    if not (to._narrow_float and _overflow(to) <= abs(value) < FLOAT32_OVERFLOW):
+    if not (to._narrow_float and _overflow(to) <= abs(value) < FLOAT32_OVERFLOW) or value.imag:
         check_fits(value, to)
-        return value
-    limit = math.copysign(finfo(to).max, value)
+        return value.real if type(cast(object, value)) is complex and not value.imag else value
+    limit = math.copysign(finfo(to).max, value.real)
     warn(f"{value:g} does not fit in {to.name}, so {limit:g} is used. PyTorch raises here.")
     return limit

@@ -1,8 +1,14 @@
 """Errors that several layers raise."""
 
+from __future__ import annotations
+
 import inspect
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gradpy.core.dtypes import dtype
 
 
 class OutOfMemoryError(RuntimeError):
@@ -11,6 +17,13 @@ class OutOfMemoryError(RuntimeError):
 
 class RankError(RuntimeError, IndexError):
     """A tensor has the wrong number of dimensions. PyTorch raises `IndexError` if it first asks for a missing one."""
+
+
+def refuse_complex(op: str, *types: dtype) -> None:
+    """For an op that orders its elements, or has no meaning off the real axis."""
+    for each in types:
+        if each.is_complex:
+            raise NotImplementedError(f"{op} is not implemented for complex numbers, got {each}")
 
 
 def warn(message: str) -> None:

@@ -83,6 +83,20 @@ class Layout(NamedTuple):
         """The same memory in a dtype whose elements can be moved without being converted."""
         return self._replace(dtype=dtypes.BITS[self.dtype.itemsize]) if self.dtype._narrow_float else self
 
+    def as_real(self) -> Layout:
+        """Complex numbers as a last dimension of two real ones. Other elements stay as they are."""
+        if not self.dtype.is_complex:
+            return self
+        return Layout(self.dtype.to_real(), (*self.shape, 2), (*[2 * s for s in self.strides], 1), 2 * self.offset)
+
+    def as_complex(self) -> Layout | None:
+        """The reverse, or None unless the last dimension holds such pairs."""
+        steps = [stride for size, stride in zip(self.shape[:-1], self.strides) if size > 1]
+        if self.shape[-1:] != (2,) or self.strides[-1] != 1 or any(each % 2 for each in (*steps, self.offset)):
+            return None
+        halves = tuple([stride // 2 for stride in self.strides[:-1]])
+        return Layout(self.dtype.to_complex(), self.shape[:-1], halves, self.offset // 2)
+
     def permute(self, dims: Sequence[int]) -> Layout:
         """These dimensions in this order. Any left out stay at index 0."""
         shape, strides = self.shape, self.strides

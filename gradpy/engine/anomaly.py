@@ -86,7 +86,7 @@ def site_of(op: str) -> Site:
 
 
 def _has_nan(tensor: Tensor | None) -> bool:
-    if tensor is None or tensor.is_meta or not tensor.dtype.is_floating_point:
+    if tensor is None or tensor.is_meta or not tensor.dtype._inexact:
         return False
     return bool(tensor.isnan().any())
 

@@ -57,7 +57,7 @@ class Expr:
         raise TypeError("an expression has no truth value until it runs: use where()")
 
 
-Value = Expr | float
+Value = Expr | complex
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +67,7 @@ class Input(Expr):
 
 @dataclass(frozen=True, eq=False)
 class Constant(Expr):
-    value: float
+    value: complex
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,7 +103,7 @@ def with_grad(grad: Callable[..., Any]) -> Callable[[Callable[..., Expr]], Calla
 
 
 def evaluate(
-    outputs: Sequence[Expr], inputs: Sequence[T], constant: Callable[[float], T], call: Callable[..., T]
+    outputs: Sequence[Expr], inputs: Sequence[T], constant: Callable[[Any], T], call: Callable[..., T]
 ) -> list[T]:
     """Fold expressions into values, visiting each shared node once. `call` takes an op and its arguments."""
     known: dict[Expr, T] = {}

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
-from gradpy.formula.expr import Call, Custom, Expr, Input, Value, as_expr, evaluate
+from gradpy.formula import complex as c
+from gradpy.formula.expr import Call, Custom, Expr, Input, Op, Value, as_expr, evaluate
 
-# How the result's dtype follows from the operands' promoted dtype.
+# How the result's dtype follows from the operands' promoted dtype. Complex numbers count as floats.
 Kind = Literal[
     "same",  # it is that dtype
     "numeric",  # likewise, but bool is refused
@@ -16,6 +17,7 @@ Kind = Literal[
     "floating",  # likewise, but only floats are accepted
     "to_float",  # integers become float32
     "to_bool",  # the result is bool
+    "real",  # like "same", but complex numbers are refused although the formula has a meaning for them
 ]
 
 
@@ -54,18 +56,30 @@ class Formula:
     @cached_property
     def gradients(self) -> list[Gradient]:
         """The gradient of the one result with respect to each operand."""
-        (output,) = self.outputs
-        upstream, result = Input(-1), Input(len(self.inputs))
+        upstream = Input(-1)
+        return [self._gradient(each, upstream) for each in self._pulled_back(upstream, {})]
+
+    @cached_property
+    def complex_gradients(self) -> list[Gradient]:
+        """The same for complex numbers, by PyTorch's convention."""
+        upstream = Input(-1)
+        start = c.conj(upstream)
+        totals = self._pulled_back(start, c.GRADS)
+        return [self._gradient(upstream if each is start else c.conj(each), upstream) for each in totals]
+
+    def _pulled_back(self, upstream: Expr, rules: Mapping[Op, Callable[..., Any]]) -> list[Expr]:
+        """Each operand's gradient. The `rules` replace those of their ops."""
+        (output,), result = self.outputs, Input(len(self.inputs))
         totals: dict[Expr, Expr] = {output: upstream}
         for node in reversed(_in_order(output)):
             if node not in totals or not isinstance(node, (Call, Custom)):
                 continue
-            rule = node.op.grad if isinstance(node, Call) else node.grad
+            rule = rules.get(node.op, node.op.grad) if isinstance(node, Call) else node.grad
             parts = rule(totals[node], result if node is output else node, *node.args) if rule else ()
             for arg, part in zip(node.args, parts if isinstance(parts, tuple) else (parts,)):
                 if part is not None:
                     totals[arg] = totals[arg] + part if arg in totals else part
-        return [self._gradient(totals.get(each, as_expr(0)), upstream) for each in self.inputs]
+        return [totals.get(each, as_expr(0)) for each in self.inputs]
 
     def _gradient(self, expr: Expr, upstream: Input) -> Gradient:
         if expr is upstream:

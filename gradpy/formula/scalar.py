@@ -58,7 +58,7 @@ add = Op("add", "{0} + {1}", np.add, lambda g, out, a, b: (g, g), int_wgsl="add_
 sub = Op("sub", "{0} - {1}", np.subtract, lambda g, out, a, b: (g, -g), int_wgsl="sub_({0}, {1})")
 mul = Op("mul", "{0} * {1}", np.multiply, lambda g, out, a, b: (g * b, g * a), int_wgsl="mul_({0}, {1})")
 div = Op("div", "div_({0}, {1})", np.divide, lambda g, out, a, b: (g / b, -g * (a / b / b)))
-sign = Op("sign", "sign_({0})", lambda a: np.where(np.isnan(a), 0, np.sign(a)))
+sign = Op("sign", "sign_({0})", lambda a: _sign(a))
 abs = Op("abs", "abs_({0})", np.abs, lambda g, out, a: g * sign(a))
 copysign: Op = Op(
     "copysign", "with_sign({0}, {1})", np.copysign, lambda g, out, a, b: (g * sign(a) * copysign(1, b), None)
@@ -81,7 +81,7 @@ sqrt = Op("sqrt", "sqrt_({0})", np.sqrt, lambda g, out, a: g / (2 * out))
 exp = Op("exp", "exp_({0})", np.exp, lambda g, out, a: g * out)
 expm1 = Op("expm1", "expm1_({0})", np.expm1, lambda g, out, a: g * (out + 1))
 log = Op("log", "log_({0})", np.log, lambda g, out, a: g / a)
-log1p = Op("log1p", "log1p_({0})", np.log1p, lambda g, out, a: g / (a + 1))
+log1p = Op("log1p", "log1p_({0})", lambda a: _log1p(a), lambda g, out, a: g / (a + 1))
 exp2 = Op("exp2", "exp2_({0})", np.exp2, lambda g, out, a: g * out * math.log(2))
 log2 = Op("log2", "log2_({0})", np.log2, lambda g, out, a: g / (a * math.log(2)))
 log10 = Op("log10", "log10_({0})", np.log10, lambda g, out, a: g / (a * math.log(10)))
@@ -210,11 +210,22 @@ def _lgamma(a: float) -> float:
         return math.inf
 
 
+def _sign(a: Any) -> Any:
+    return np.where(a == 0, 0, a / np.abs(a)) if a.dtype.kind == "c" else np.where(np.isnan(a), 0, np.sign(a))
+
+
+def _log1p(a: Any) -> Any:
+    if a.dtype.kind != "c":
+        return np.log1p(a)
+    rough = np.log1p(a)  # for complex numbers, NumPy adds the 1 first
+    return np.where(np.abs(a) < 0.5, np.log1p(a.real * (2 + a.real) + a.imag**2) / 2 + 1j * rough.imag, rough)
+
+
 def _trunc_divide(a: Any, b: Any) -> Any:
     return np.trunc(a / b) if a.dtype.kind == "f" else (a - np.fmod(a, b)) // b
 
 
 def _power(a: Any, b: Any) -> Any:
-    if a.dtype.kind == "f":
+    if a.dtype.kind in "fc":
         return np.power(a, b)
     return np.where((b < 0) & (np.abs(a) != 1), 0, np.power(a, np.abs(b)))  # NumPy refuses b < 0

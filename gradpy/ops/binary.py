@@ -81,11 +81,13 @@ def _scaled(formulas: tuple[Formula, Formula], input: Operand, other: Operand, a
 def _factor(name: str, value: float, *operands: Operand) -> dtypes.Scalar:
     """A multiplier that leaves the result's dtype to the other operands."""
     value, dtype = number(name, value), result_type(*operands)
-    if isinstance(value, float) and not dtype.is_floating_point:
+    if value.imag and not dtype.is_complex:
+        raise RuntimeError(f"{name}: for real input tensors, the multiplier must not be a complex number")
+    if isinstance(value, float) and not dtype._inexact:
         raise RuntimeError(f"{name}: for integral input tensors, the multiplier must not be a floating point number")
     if isinstance(value, bool) and dtype is not dtypes.bool_:
         raise RuntimeError(f"{name}: a boolean multiplier is only supported for boolean results")
-    return bool(value) if dtype is dtypes.bool_ else value
+    return bool(value) if dtype is dtypes.bool_ else value if dtype.is_complex else value.real
 
 
 def _after_factor(name: str, operands: tuple[Any, ...], count: int) -> tuple[Any, ...]:
@@ -134,7 +136,7 @@ _FMOD, _REMAINDER = Formula("fmod", s.fmod, 2, "numeric"), Formula("remainder", 
 
 def _division(formula: Formula, input: Operand, other: Operand) -> Call:
     by_zero = formula.kind == "numeric" and not isinstance(other, Tensor) and other == 0
-    if by_zero and not result_type(input, other).is_floating_point:
+    if by_zero and not result_type(input, other)._inexact:
         raise RuntimeError(f"ZeroDivisionError: {formula.name} of integers by zero")
     return formula, input, other
 
@@ -188,7 +190,7 @@ def pow(input: Operand, exponent: Operand) -> Call:
     if isinstance(exponent, Tensor):
         return _POW, input, exponent if isinstance(input, Tensor) else exponent.contiguous()  # as PyTorch lays it out
     exponent = number("pow", exponent)
-    if exponent < 0 and not result_type(input, exponent).is_floating_point:
+    if exponent.real < 0 and not result_type(input, exponent)._inexact:
         raise RuntimeError("pow: integers to negative integer powers are not allowed")
     if exponent in _POWERS:
         return _POWERS[exponent], input, exponent

@@ -10,6 +10,7 @@ from gradpy._tensor import Tensor
 from gradpy.backends.registry import backend_for
 from gradpy.core import devices, dtypes, formats, shapes
 from gradpy.core.devices import DeviceLike
+from gradpy.core.errors import warn
 from gradpy.ops.declare import METHOD, op
 from gradpy.ops.from_data import as_tensor
 from gradpy.primitives import placement
@@ -59,10 +60,16 @@ def assign(name: str, target: Tensor, source: Operand) -> Tensor:
     if isinstance(source, Tensor):
         if not shapes.expands_to(source._array.layout.shape, target._array.layout.shape):
             raise RuntimeError(f"{name}: shape {list(source.shape)} cannot be broadcast to {list(target.shape)}")
+        _check_loss(source, target._array.layout.dtype)
         if backend_of(source) is not backend_of(target):
             source = placement.convert(source, backend_of(target), target.dtype)
         return copy_into(name, target, placement.beside(target, source))
     return copy_into(name, target, dtypes.fill_value(number(name, source), target.dtype))
+
+
+def _check_loss(source: Tensor, dtype: dtypes.dtype) -> None:
+    if source._array.layout.dtype.is_complex and not dtype.is_complex and dtype is not dtypes.bool_:
+        warn("Casting complex values to real discards the imaginary part")
 
 
 def parse_to(
@@ -90,6 +97,7 @@ def to(input: Tensor, *args: Any, copy: bool = False, **kwargs: Any) -> Tensor:
     device, dtype = parse_to(*args, **kwargs)
     flags = [each for each in args if isinstance(each, bool)]
     dtype = dtype or input.dtype
+    _check_loss(input, dtype)
     result = placement.cast(input, dtype) if device is None else placement.convert(input, backend_for(device), dtype)
     if kwargs.get("memory_format") not in (None, formats.preserve_format):
         result = contiguous(result, memory_format=kwargs["memory_format"])
@@ -122,6 +130,7 @@ def pin_memory(input: Tensor) -> Tensor:
 
 def _declare_cast(name: str, dtype: dtypes.dtype) -> None:
     def convert(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+        _check_loss(input, dtype)
         return to(input, dtype, memory_format=memory_format) if memory_format else placement.cast(input, dtype)
 
     convert.__doc__ = f"Return this tensor as {dtype.name}."
@@ -138,6 +147,8 @@ _declare_cast("half", dtypes.float16)
 _declare_cast("bfloat16", dtypes.bfloat16)
 _declare_cast("float", dtypes.float32)
 _declare_cast("double", dtypes.float64)
+_declare_cast("cfloat", dtypes.complex64)
+_declare_cast("cdouble", dtypes.complex128)
 
 
 @op(METHOD)
@@ -220,16 +231,21 @@ def __bool__(input: Tensor) -> bool:
 
 @op(METHOD)
 def __int__(input: Tensor) -> int:
-    return int(_only(input))
+    return int(dtypes.fill_value(_only(input), dtypes.float64))
 
 
 @op(METHOD)
 def __float__(input: Tensor) -> float:
-    return float(_only(input))
+    return float(dtypes.fill_value(_only(input), dtypes.float64))
+
+
+@op(METHOD)
+def __complex__(input: Tensor) -> complex:
+    return complex(_only(input))
 
 
 @op(METHOD)
 def __index__(input: Tensor) -> int:
-    if input.dtype.is_floating_point or input.numel() != 1:
+    if input.dtype._inexact or input.numel() != 1:
         raise TypeError("only integer tensors of a single element can be converted to an index")
     return int(item(input))

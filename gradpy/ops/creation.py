@@ -22,7 +22,7 @@ from gradpy.primitives import memory, placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.copy import filled
 from gradpy.primitives.memory import positions
-from gradpy.primitives.pointwise import Operand, apply_as, number
+from gradpy.primitives.pointwise import Operand, apply_as, number, result_type
 
 # A gradient check sets this to float64, for the constants that the checked function makes.
 default_float = ContextVar("default_float", default=dtypes.float32)
@@ -53,6 +53,8 @@ def resolve(
         dtype = dtypes.checked(options["dtype"])
     elif dtype is dtypes.float32:
         dtype = default_float.get()
+    elif dtype is dtypes.complex64:
+        dtype = default_float.get().to_complex()
     if backend is None or options.get("device") is not None:
         backend = backend_for(options.get("device"))
     return placement.home(backend, dtype), dtype
@@ -169,7 +171,9 @@ def new_empty_strided(input: Tensor, size: Dims, stride: Dims, **options: Unpack
 _RANGE = Formula("arange", lambda i, start, step: start + i * step, 3)
 # Counting from the nearer end makes both ends exact.
 _LINSPACE = Formula(
-    "linspace", lambda i, start, end, step, last: s.where(2 * i <= last, start + i * step, end - (last - i) * step), 5
+    "linspace",
+    lambda i, start, end, step, last: s.where(s.abs(2 * i) <= s.abs(last), start + i * step, end - (last - i) * step),
+    5,
 )
 _EYE = Formula("eye", s.eq, 2)
 
@@ -197,18 +201,27 @@ def arange(
         raise RuntimeError(f"arange: the bounds {first} and {stop} are inconsistent with the sign of step {gap}")
     count = -((first - stop) // gap) if whole else math.ceil((stop - first) / gap)
     place = _fresh("arange", (count,), options, dtypes.int64 if whole else dtypes.default())
-    if place[1].dtype is dtypes.bool_:
-        raise NotImplementedError("arange is not implemented for bool")
+    if place[1].dtype is dtypes.bool_ or place[1].dtype.is_complex:
+        raise NotImplementedError(f"arange is not implemented for {place[1].dtype.name}")
     exact = all(float(each).is_integer() and abs(each) < 2**31 for each in (first, stop, gap))
     dtype = dtypes.int64 if exact or not place[1].dtype.is_floating_point else place[1].dtype._compute
     return finish(_from_positions(place, _RANGE, dtype, first, gap), options)
+
+
+def _spanning(name: str, start: Operand, end: Operand, options: Options) -> dtypes.dtype:
+    """The default dtype of the numbers between two ends."""
+    if not any(result_type(each).is_complex for each in (start, end)):
+        return dtypes.default()
+    if options.get("dtype") and not dtypes.checked(options["dtype"]).is_complex:
+        raise RuntimeError(f"{name}(): complex ends need a complex dtype, got {options['dtype']}")
+    return dtypes.OF_SCALAR[complex]
 
 
 @op(FUNCTION)
 def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options]) -> Tensor:
     """Return `steps` evenly spaced numbers from `start` to `end`, both included."""
     first, last = number("linspace", start), number("linspace", end)
-    place = _fresh("linspace", (steps,), options, dtypes.default())
+    place = _fresh("linspace", (steps,), options, _spanning("linspace", first, last, options))
     dtype = dtypes.promote_types(place[1].dtype, dtypes.float32)
     tensor = _from_positions(place, _LINSPACE, dtype, first, last, (last - first) / max(steps - 1, 1), steps - 1)
     return finish(tensor, options)
@@ -217,7 +230,7 @@ def linspace(start: Operand, end: Operand, steps: int, **options: Unpack[Options
 @op(FUNCTION)
 def logspace(start: Operand, end: Operand, steps: int, base: float = 10.0, **options: Unpack[Options]) -> Tensor:
     """Return `base` to the power of each number in `linspace(start, end, steps)`."""
-    backend, dtype = resolve("logspace", options, dtypes.default())
+    backend, dtype = resolve("logspace", options, _spanning("logspace", start, end, options))
     exponents = linspace(start, end, steps, dtype=dtypes.promote_types(dtype, dtypes.float32), device=backend.device)
     return finish((base**exponents).to(dtype), options)
 

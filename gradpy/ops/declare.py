@@ -180,7 +180,7 @@ def _set_method(name: str, method: Function) -> None:
 
 
 _OF_ONE, _COMPARISONS = ("abs", "neg"), ("eq", "ne", "lt", "le", "gt", "ge")
-_OPERANDS = (Tensor, float, int, np.number, np.bool_)
+_OPERANDS = (Tensor, float, int, complex, np.number, np.bool_)
 
 
 def _publish_operators(symbol: str, public: Function) -> None:

@@ -15,6 +15,7 @@ from gradpy.backends.cpu import CPU
 from gradpy.backends.registry import backend_for
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
+from gradpy.core.errors import warn
 from gradpy.ops.creation import Options, default_float, finish, resolve
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.primitives import memory, placement
@@ -29,18 +30,22 @@ def tensor(data: Any, **options: Unpack[Options]) -> Tensor:
         return finish(data.detach().to(backend.device, dtype, copy=True), options)
     if type(data) is np.ndarray and not options:  # a batch, which usually needs no conversion
         dtype = dtypes.of_numpy(data.dtype)
-        if data.dtype is dtype._numpy and dtype is not dtypes.float64 and default_float.get() is dtypes.float32:
+        if data.dtype is dtype._numpy and not dtype._double and default_float.get() is dtypes.float32:
             return memory.upload(backend_for(None), data)
     values, name = (data, data.dtype.name) if isinstance(data, np.ndarray) else parse(data, options.get("dtype"))
     backend, dtype = resolve("tensor", options, options.get("dtype") or dtypes.named(name))
-    if values.dtype.kind not in "biuf" and values.dtype.name not in dtypes.ALL:
+    if values.dtype.kind not in "biufc" and values.dtype.name not in dtypes.ALL:
         raise TypeError(f"tensor(): cannot convert an array of {values.dtype} to numbers")
-    if values is not data and values.size and dtype is not dtypes.bool_ and not dtype.is_floating_point:
+    if values.dtype.kind == "c" and not dtype.is_complex and dtype is not dtypes.bool_:
+        if values is not data:
+            raise TypeError(f"tensor(): complex numbers cannot be converted to {dtype}")
+        warn("Casting complex values to real discards the imaginary part")
+    elif values is not data and values.size and dtype is not dtypes.bool_ and not dtype._inexact:
         for extreme in values.min(), values.max():
             dtypes.check_fits(extreme.item(), dtype)
     with np.errstate(all="ignore"):
         result = memory.upload(backend, dtypes.converted(values, dtype))
-    if dtype is dtypes.float64 and (asked := backend_for(options.get("device"))) is not backend:
+    if dtype._double and (asked := backend_for(options.get("device"))) is not backend:
         result._array.storage.meant_for = asked
     return finish(result, options)
 

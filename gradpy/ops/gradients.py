@@ -45,6 +45,12 @@ def roots(outputs: Tensors, gradients: Gradients) -> list[tuple[Edge, Tensor]]:
             raise RuntimeError(
                 f"grad can be implicitly created only for scalar outputs, not shape {list(result.shape)}"
             )
+        if grad is None and layout.dtype.is_complex:
+            raise RuntimeError(f"grad can be implicitly created only for real scalar outputs, not {layout.dtype}")
+        if grad is not None and grad.dtype.is_complex != layout.dtype.is_complex:
+            raise RuntimeError(
+                f"gradient {i} is {grad.dtype} and its output {layout.dtype}, but both or neither must be complex"
+            )
         if grad is not None and grad.shape != result.shape:
             raise RuntimeError(
                 f"Mismatch in shape: gradient {i} has shape {list(grad.shape)} and its output {list(result.shape)}"

@@ -89,8 +89,8 @@ def dot(input: Tensor, tensor: Tensor) -> Tensor:
 
 @op
 def vdot(input: Tensor, other: Tensor) -> Tensor:
-    """The same as `dot`, as there are no complex numbers."""
-    return _strictly("vdot", input, other, (1, 1))
+    """Like `dot`, with the conjugate of `input`."""
+    return _strictly("vdot", input.conj(), other, (1, 1))
 
 
 @op(aliases=("ger",))

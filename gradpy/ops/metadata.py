@@ -77,7 +77,7 @@ def is_floating_point(input: Tensor) -> bool:
 
 @op
 def is_complex(input: Tensor) -> bool:
-    """Return False: gradpy has no complex dtypes."""
+    """Return whether the dtype is a complex one."""
     return input.dtype.is_complex
 
 

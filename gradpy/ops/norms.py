@@ -6,6 +6,7 @@ import math
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
+from gradpy.core.errors import refuse_complex
 from gradpy.core.shapes import Dims, integers, wrap_dim
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
@@ -20,8 +21,10 @@ from gradpy.primitives.pointwise import apply, number
 def measurable(name: str, input: Tensor, dtype: dtypes.dtype | None) -> Tensor:
     """`input` in the dtype in which its norm is taken."""
     for each in input.dtype, dtypes.checked(dtype or input.dtype):
-        if not each.is_floating_point:
+        if not each._inexact:
             raise RuntimeError(f"{name}: expected a floating point dtype, got {each}")
+    if dtype and dtypes.checked(dtype).is_complex != input.dtype.is_complex:
+        raise RuntimeError(f"{name}: the input is {input.dtype} and dtype {dtype}, but both or neither must be complex")
     return input if dtype is None else input.to(dtype)
 
 
@@ -30,6 +33,8 @@ def p_norm(input: Tensor, p: float, dim: Dims | None, keepdim: bool = False) -> 
     p, dims = number("norm", p), reduced_dims(input, dim)
     if (p < 0 or p == math.inf) and any(input.shape[d] == 0 for d in dims):
         raise RuntimeError(f"the norm of order {p} is undefined over an empty dimension of shape {list(input.shape)}")
+    if input.dtype.is_complex:
+        input = input.abs()
     if p == 0:
         return input.abs().sign().masked_fill(input.isnan(), 1).sum(dims, keepdim)
     if p == 1:
@@ -102,6 +107,7 @@ def cdist(x1: Tensor, x2: Tensor, p: float = 2.0, compute_mode: str = "use_mm_fo
         raise RuntimeError(f"cdist needs matrices with equally many columns, got {list(x1.shape)} and {list(x2.shape)}")
     if p < 0:
         raise RuntimeError(f"cdist only supports non-negative p, got {p}")
+    refuse_complex("cdist", x1.dtype, x2.dtype)
     x1, x2 = measurable("cdist", x1, None), measurable("cdist", x2, None)
     if p == 2 and max(x1.shape[-2], x2.shape[-2]) > _BY_PRODUCT[compute_mode]:
         squares = x1.square().sum(-1, True), x2.square().sum(-1).unsqueeze(-2)

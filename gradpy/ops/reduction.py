@@ -39,7 +39,7 @@ def accumulated(input: Tensor, dtype: dtypes.dtype | None) -> tuple[Tensor, dtyp
     """The input and dtype of a sum or product. Integers add up in int64 unless `dtype` says otherwise."""
     own = input._array.layout.dtype
     if dtype is None:
-        return input, dtypes.int64 if not own.is_floating_point else own._compute if own._stored_only else own
+        return input, dtypes.int64 if not own._inexact else own._compute if own._stored_only else own
     dtype = dtypes.checked(dtype)
     if own._narrow_float and dtype is own._compute:  # the kernel converts as it loads
         return input, dtype
@@ -56,7 +56,7 @@ def sum(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype:
 @op
 def mean(input: Tensor, dim: Dims | None = None, keepdim: bool = False, *, dtype: dtypes.dtype | None = None) -> Tensor:
     """Return the mean over `dim`, or over all elements."""
-    if not dtypes.checked(dtype or input.dtype).is_floating_point:
+    if not dtypes.checked(dtype or input.dtype)._inexact:
         raise RuntimeError(
             f"mean(): the dtype must be floating point, got {dtype or input.dtype}. Call .float() first."
         )
@@ -99,11 +99,11 @@ _SHIFTED_LOG = Formula("logsumexp", lambda total, top: s.log(total) + s.where(s.
 @in_float32
 def logsumexp(input: Tensor, dim: Dims, keepdim: bool = False) -> Tensor:
     """Return `log(sum(exp(input)))` over `dim`, without overflow."""
-    input = input if input.dtype.is_floating_point else input.to(dtypes.default())
+    input = input if input.dtype._inexact else input.to(dtypes.default())
     dims = reduced_dims(input, dim)
     if not input.numel():
         return sum(input, dims, keepdim).log()
-    top = extreme("max", "max", input.detach(), dims, keepdim)  # the result does not depend on the shift
+    top = extreme("max", "max", input.detach().real, dims, keepdim)  # the result does not depend on the shift
     return apply(_SHIFTED_LOG, sum(apply(_SHIFTED_EXP, input, spread(top, input.shape, dims)), dims, keepdim), top)
 
 

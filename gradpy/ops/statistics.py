@@ -13,6 +13,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula, formula
 from gradpy.ops.checks import reduced_dims, refuse, require_values
+from gradpy.ops.complex import view_as_complex, view_as_real
 from gradpy.ops.declare import FUNCTION, op
 from gradpy.ops.joining import cat
 from gradpy.ops.precision import in_float32
@@ -35,7 +36,7 @@ def var(
     correction: float | None = None,
 ) -> Tensor:
     """Return the variance over `dim`, dividing by the count less `correction`, which defaults to 1."""
-    if not input.dtype.is_floating_point:
+    if not input.dtype._inexact:
         raise RuntimeError(f"std and var only support floating point dtypes, got {input.dtype}")
     if isinstance(dim, bool):  # var(unbiased)
         dim, unbiased = None, dim
@@ -44,6 +45,8 @@ def var(
     dims = reduced_dims(input, dim)
     lost = int(unbiased is None or unbiased) if correction is None else correction
     divisor = float(max(math.prod(input.shape[d] for d in dims) - lost, 0))
+    if input.dtype.is_complex:
+        return variance_of(view_as_real(input), dims, keepdim, divisor).sum(-1)
     return variance_of(input, dims, keepdim, divisor)
 
 
@@ -99,7 +102,7 @@ def cov(input: Tensor, *, correction: int = 1) -> Tensor:
         raise RuntimeError(f"cov needs a matrix or vector of numbers, got {input.dtype} of shape {list(input.shape)}")
     rows = (input if input.ndim == 2 else input.reshape(1, -1)) * 1.0
     centred = rows - rows.mean(1, True)
-    return standalone((centred @ centred.mT / max(rows.shape[1] - correction, 0)).squeeze())
+    return standalone((centred @ centred.mH / max(rows.shape[1] - correction, 0)).squeeze())
 
 
 @op
@@ -109,8 +112,9 @@ def corrcoef(input: Tensor) -> Tensor:
     covariance = cov(input)
     if not covariance.ndim:
         return covariance / covariance
-    deviation = covariance.diagonal().sqrt()
-    return (covariance / deviation.unsqueeze(1) / deviation).clamp(-1, 1)
+    deviation = covariance.diagonal().real.sqrt()
+    ratios = covariance / deviation.unsqueeze(1) / deviation
+    return view_as_complex(view_as_real(ratios).clamp(-1, 1)) if ratios.is_complex() else ratios.clamp(-1, 1)
 
 
 @op
@@ -121,7 +125,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
     """
     if input.ndim != 1 or minlength < 0:
         raise RuntimeError(f"bincount needs a vector and minlength >= 0, got {list(input.shape)} and {minlength}")
-    if input.is_floating_point() or input.dtype is dtypes.bool_:
+    if input.dtype._inexact or input.dtype is dtypes.bool_:
         raise NotImplementedError(f"bincount is not implemented for {input.dtype}")
     if weights is not None and weights.shape != input.shape:
         raise RuntimeError(f"bincount: weights of shape {list(weights.shape)} do not match {list(input.shape)}")

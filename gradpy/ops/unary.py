@@ -6,6 +6,7 @@ import math
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
+from gradpy.formula import complex as c
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula
@@ -16,7 +17,8 @@ abs = unary(
     "abs", s.abs, "numeric", "Return the absolute value of each element.", aliases=("absolute",), operator="abs"
 )
 neg = unary("neg", s.neg, "numeric", "Return the negative of each element.", aliases=("negative",), operator="neg")
-sign = unary("sign", s.sign, "same", "Return -1, 0 or 1 for each element.", inplace=METHOD, aliases=("sgn",))
+sign = unary("sign", s.sign, "real", "Return -1, 0 or 1 for each element.", inplace=METHOD)
+sgn = unary("sgn", s.sign, "same", "Like `sign`, but a complex number is scaled to the unit circle.", inplace=METHOD)
 reciprocal = unary("reciprocal", s.reciprocal, "to_float", "Return 1 / x for each element.")
 sqrt = unary("sqrt", s.sqrt, "to_float", "Return the square root of each element.")
 rsqrt = unary("rsqrt", s.rsqrt, "to_float", "Return 1 / sqrt(x) for each element.")
@@ -88,6 +90,9 @@ _NAN_TO_NUM = Formula(
     lambda a, nan, high, low: s.where(s.isnan(a), nan, s.where(s.isinf(a), s.where(a > 0, high, low), a)),
     4,
 )
+_NAN_TO_NUM_BY_PART = Formula(
+    "nan_to_num", lambda a, *given: c.cartesian(*_NAN_TO_NUM(c.real(a), *given), *_NAN_TO_NUM(c.imag(a), *given)), 4
+)
 
 
 @pointwise(inplace=BOTH)
@@ -95,10 +100,11 @@ def nan_to_num(
     input: Tensor, nan: float | None = 0.0, posinf: float | None = None, neginf: float | None = None
 ) -> Call:
     """Replace NaN with `nan`, and infinities with the given values or the largest finite ones."""
-    if not input.dtype.is_floating_point:
+    if not input.dtype._inexact:
         return _NAN_TO_NUM, input, False, False, False
     largest = dtypes.finfo(input.dtype).max
-    return _NAN_TO_NUM, input, nan or 0.0, largest if posinf is None else posinf, -largest if neginf is None else neginf
+    formula = _NAN_TO_NUM_BY_PART if input.dtype.is_complex else _NAN_TO_NUM
+    return formula, input, nan or 0.0, largest if posinf is None else posinf, -largest if neginf is None else neginf
 
 
 @with_grad(lambda g, out, a: s.where((a >= 0) & (a <= 1), g / (a * (1 - a)), math.nan))
@@ -135,6 +141,6 @@ def bitwise_not(input: Tensor) -> Call:
 @op(METHOD)
 def __invert__(input: Tensor) -> Tensor:
     """Return `~input`."""
-    if input.dtype.is_floating_point:
+    if input.dtype._inexact:
         raise TypeError(f"~ needs a tensor of integers or bools, got {input.dtype}")
     return bitwise_not(input)

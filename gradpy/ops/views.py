@@ -57,8 +57,8 @@ def view(input: Tensor, *args: Any, size: Dims | None = None, dtype: dtypes.dtyp
 def _as_dtype(input: Tensor, dtype: dtypes.dtype) -> Tensor:
     """The last dimension changes its size, if the elements do."""
     old, shape, strides, offset = input._array.layout
-    if dtype is dtypes.float64 and input.is_cuda:
-        raise RuntimeError("view: GPUs have no float64. Call .cpu() first.")
+    if dtype._double and input.is_cuda:
+        raise RuntimeError(f"view: GPUs have no {dtype.name}. Call .cpu() first.")
     if old.itemsize != dtype.itemsize:
         scaled = [each * old.itemsize for each in (offset, *strides[:-1], *shape[-1:])]
         if not shape or strides[-1] != 1 or any(each % dtype.itemsize for each in scaled):

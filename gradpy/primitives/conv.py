@@ -6,13 +6,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend, ConvPass
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.core.window import Window
 from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.concat import joined
 from gradpy.primitives.copy import dense
+from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule
 
 
@@ -27,16 +30,27 @@ class Geometry(NamedTuple):
 
 
 def convolve(x: Tensor, w: Tensor, geometry: Geometry, bias: Tensor | None = None) -> Tensor:
-    return bind(CONV, "convolution", backend_of(x), "forward", x, w, bias, geometry)
+    return _pass("convolution", "forward", x, w, bias, geometry)
 
 
 def conv_input_grad(y: Tensor, w: Tensor, geometry: Geometry, bias: Tensor | None = None) -> Tensor:
     """This is also the transposed convolution, which is why it takes a bias."""
-    return bind(CONV, "convolution_input_grad", backend_of(y), "input_grad", y, w, bias, geometry)
+    return _pass("convolution_input_grad", "input_grad", y, w, bias, geometry)
 
 
 def conv_weight_grad(y: Tensor, x: Tensor, geometry: Geometry) -> Tensor:
-    return bind(CONV, "convolution_weight_grad", backend_of(y), "weight_grad", y, x, None, geometry)
+    return _pass("convolution_weight_grad", "weight_grad", y, x, None, geometry)
+
+
+def _pass(op: str, which: ConvPass, a: Tensor, b: Tensor, bias: Tensor | None, geometry: Geometry) -> Tensor:
+    if not a._array.layout.dtype.is_complex:
+        return bind(CONV, op, backend_of(a), which, a, b, bias, geometry)
+    # Each pass is linear in both operands, so four real ones make a complex one.
+    (x, y), (u, v) = (as_pairs(each).movedim(-1, 0).contiguous() for each in (a, b))
+    level, rise = (None, None) if bias is None else as_pairs(bias).unbind(-1)
+    real = _pass(op, which, x, u, level, geometry) - _pass(op, which, y, v, None, geometry)
+    imag = _pass(op, which, x, v, rise, geometry) + _pass(op, which, y, u, None, geometry)
+    return standalone(from_pairs(joined("stack", [real, imag], real.ndim, new=True)))
 
 
 def _shape(which: ConvPass, a: Tensor, b: Tensor, bias: Tensor | None, geometry: Geometry) -> Layout:

@@ -37,7 +37,7 @@ def dense(x: Tensor) -> Array:
 def _forward(backend: Backend, out: Array, source: Tensor | dtypes.Scalar, layout: Layout) -> None:
     if isinstance(source, Tensor):
         dtype = source._array.layout.dtype
-        if dtype is dtypes.uint64 and layout.dtype.is_floating_point:  # on loading, while it is known to be unsigned
+        if dtype is dtypes.uint64 and layout.dtype._inexact:  # on loading, while it is known to be unsigned
             dtype = layout.dtype._compute
         backend.pointwise(COPY, dtype, [out], [source._array])
     else:

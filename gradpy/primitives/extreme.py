@@ -8,6 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes
+from gradpy.core.errors import refuse_complex
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.formula import scalar as s
@@ -29,6 +30,7 @@ def extreme(op: str, kind: Extreme, x: Tensor, dims: Shape, keepdim: bool) -> Te
 
 
 def _shape(x: Tensor, kind: Extreme, dims: Shape, keepdim: bool, *rest: object) -> Layout:
+    refuse_complex(kind, x._array.layout.dtype)
     return contiguous(x.dtype, reduced_shape(x._array.layout.shape, dims, keepdim))
 
 

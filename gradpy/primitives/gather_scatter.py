@@ -8,6 +8,7 @@ from typing import NamedTuple
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Backend, BadIndexError, Fold, Lookup
+from gradpy.core.errors import refuse_complex
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives import placement
@@ -98,6 +99,7 @@ SCATTER = Primitive("scatter", shape=lambda x, *rest: x._array.layout, forward=_
 
 def extremes_at(op: Fold, x: Tensor, selection: Selection, index: Tensor, values: Tensor) -> Tensor:
     """A copy of `x` in which each picked element is the extreme of itself and its values. It has no gradient."""
+    refuse_complex(f"{selection.op} by {op}", x.dtype)
     return bind(EXTREMES_AT, selection.op, backend_of(x), x, op, selection, index, values)
 
 

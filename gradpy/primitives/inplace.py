@@ -11,6 +11,7 @@ from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.graph import Edge, Leaf
 from gradpy.primitives.bind import Primitive
+from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule, record
 from gradpy.primitives.relayout import relayout
 from gradpy.primitives.view import view_by
@@ -105,6 +106,9 @@ def rebase(target: Tensor, result: Tensor) -> None:
 
 def _outside(grad: Tensor, part: Layout, whole: Layout) -> Tensor:
     """`grad` of a whole tensor, with zeros in a part that was overwritten."""
+    if whole.dtype.is_complex:
+        return from_pairs(_outside(as_pairs(grad), part, whole.as_real()))
+    part = part.as_real()
     memory = grad.new_empty(whole.end - whole.offset)
     kept, lost = (each._replace(offset=each.offset - whole.offset) for each in (whole, part))
     view_by("as_strided", memory, lambda _: kept).copy_(grad)

@@ -14,6 +14,7 @@ from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.copy import dense
+from gradpy.primitives.pointwise import conjugated
 from gradpy.primitives.record import Rule, unchanged
 from gradpy.primitives.reshape import reshaped
 from gradpy.primitives.saved import pinned
@@ -81,12 +82,14 @@ def _vjp(
 
 
 def _left_grad(grad: Tensor, b: Tensor, flip_a: bool, flip_b: bool, dtype: dtypes.dtype) -> Tensor:
+    b = conjugated(b)
     if flip_a:
         return matrix_product(b, grad, flip_b, True, None, dtype)
     return matrix_product(as_rows(grad) if b.ndim == 2 else grad, b, False, not flip_b, None, dtype)
 
 
 def _right_grad(grad: Tensor, a: Tensor, flip_a: bool, flip_b: bool, dtype: dtypes.dtype) -> Tensor:
+    a = conjugated(a)
     if flip_b:
         return matrix_product(grad, a, True, flip_a, None, dtype)
     return matrix_product(a, grad, not flip_a, False, None, dtype)

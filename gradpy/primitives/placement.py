@@ -19,15 +19,16 @@ from gradpy.primitives.transfer import transferred
 
 def home(backend: Backend, dtype: dtypes.dtype) -> Backend:
     """Where a tensor that is asked for on `backend` really lives."""
-    if dtype is dtypes.float64 and backend.device.type == "gpu":
-        _warn_float64()
+    if dtype._double and backend.device.type == "gpu":
+        _warn_float64(dtype)
         return CPU
     return backend
 
 
 @cache
-def _warn_float64() -> None:
-    warn("GPUs have no float64, so float64 tensors stay on cpu. Call .float() to use the GPU.")
+def _warn_float64(dtype: dtypes.dtype) -> None:
+    cast = "cfloat" if dtype.is_complex else "float"
+    warn(f"GPUs have no float64, so {dtype.name} tensors stay on cpu. Call .{cast}() to use the GPU.")
 
 
 def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Backend:
@@ -62,18 +63,17 @@ def together(op: str, first: Tensor, *others: Tensor | None, promote: bool = Tru
 
 
 def move(x: Tensor, backend: Backend) -> Tensor:
-    """`x` as an operand on `backend`. A GPU takes float64 as float32."""
+    """`x` as an operand on `backend`. A GPU takes float64 as float32, and complex128 as complex64."""
     if x._array.storage.backend is backend:
         return x
-    narrow = x.dtype is dtypes.float64 and backend.device.type == "gpu"
-    return convert(x, backend, dtypes.float32 if narrow else x.dtype)
+    return convert(x, backend, dtypes.single(x.dtype) if backend.device.type == "gpu" else x.dtype)
 
 
 def convert(x: Tensor, backend: Backend, dtype: dtypes.dtype) -> Tensor:
     """`x` on another backend or in another dtype. It is `x` itself if neither changes."""
     result, asked, backend = x, backend, home(backend, dtype)
     if backend_of(x) is not backend:
-        narrow = x.dtype is dtypes.float64 and backend is not META
+        narrow = x.dtype._double and backend is not META
         result = transferred(_converted(x, dtype) if narrow else x, backend)
     result = _converted(result, dtype)
     if backend is not asked and result._array.storage.meant_for is not asked:

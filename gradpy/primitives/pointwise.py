@@ -5,7 +5,7 @@ from __future__ import annotations
 import numbers
 from collections.abc import Callable, Sequence
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -14,9 +14,10 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.formula import complex as c
 from gradpy.formula.formula import Formula
 from gradpy.primitives import placement
-from gradpy.primitives.bind import Primitive, bind
+from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.inplace import bind_
 from gradpy.primitives.record import Rule, unchanged
 
@@ -53,7 +54,7 @@ def apply(formula: Formula, *operands: Operand) -> Tensor:
     if backend is None:
         raise TypeError(f"{formula.name}(): expected a Tensor, got {type(operands[0]).__name__}")
     typed = _shape(formula, tuple(signature))
-    if mixed or (typed.dtype is dtypes.float64 and backend.device.type == "gpu"):
+    if mixed or (typed.dtype._double and backend.device.type == "gpu"):
         backend = placement.meeting_place(formula.name, [x for x in operands if isinstance(x, Tensor)], typed.dtype)
         return apply(formula, *[placement.move(x, backend) if isinstance(x, Tensor) else x for x in operands])
     return bind(POINTWISE, formula.name, backend, typed, *_rounded(operands, typed.dtype) if typed.rounds else operands)
@@ -65,8 +66,8 @@ def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
     operands = [target, *[placement.beside(target, each) for each in _plain(name, others)]]
     typed = _shape(formula, _signature(operands))
     dtype, shape, _, _ = typed.layout
-    if typed.dtype is dtypes.float64 and target.is_cuda:  # only by the default dtype, which a GPU cannot compute in
-        typed = typed._replace(dtype=dtypes.float32)
+    if typed.dtype._double and target.is_cuda:  # only by the default dtype, which a GPU cannot compute in
+        typed = typed._replace(dtype=dtypes.single(typed.dtype))
     if shape != own.shape:
         raise RuntimeError(
             f"{name}: output with shape {list(own.shape)} doesn't match the broadcast shape {list(shape)}"
@@ -74,6 +75,14 @@ def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
     if not dtypes.can_cast(dtype, own.dtype):
         raise RuntimeError(f"{name}: result type {dtype} can't be cast to the output type {own.dtype}")
     return bind_(POINTWISE, name, target, typed, *_rounded(operands, typed.dtype) if typed.rounds else operands)
+
+
+_CONJUGATE = Formula("conj", c.conj, 1)
+
+
+def conjugated(x: Tensor) -> Tensor:
+    """The gradient of a product has the conjugates of the other factors. A real tensor is its own."""
+    return apply(_CONJUGATE, x) if x._array.layout.dtype.is_complex else x
 
 
 def apply_contiguous(formula: Formula, *operands: Operand) -> Tensor:
@@ -107,18 +116,20 @@ def apply_as(formula: Formula, dtype: dtypes.dtype, backend: Backend, layout: La
 def _shape(formula: Formula, signature: Signature) -> Typed:
     dtype, kind = _promote(signature), formula.kind
     dtype = dtype._compute if dtype._stored_only else dtype
-    if kind == "to_float" and not dtype.is_floating_point:
+    if kind == "to_float" and not dtype._inexact:
         dtype = dtypes.default()
     refused = {
         "numeric": dtype is dtypes.bool_,
-        "integral": dtype.is_floating_point,
-        "floating": not dtype.is_floating_point,
+        "integral": dtype._inexact,
+        "floating": not dtype._inexact,
+        "real": dtype.is_complex,
     }
     if refused.get(kind):
         raise NotImplementedError(f"{formula.name} is not implemented for {dtype}")
     layouts = [each for each in signature if isinstance(each, Layout)]
     shape = shapes.broadcast(formula.name, *(each.shape for each in layouts))
-    result = dtypes.bool_ if kind == "to_bool" else dtype
+    real = dtype.is_complex and c.gives_real(formula.name, formula.outputs, len(formula.inputs))
+    result = dtypes.bool_ if kind == "to_bool" else dtype.to_real() if real else dtype
     model = next((each for each in layouts if each.shape == shape and not each.is_broadcast), None)
     others = {each.dtype if isinstance(each, Layout) else None for each in signature} - {dtype}
     rounds = kind == "to_bool" and dtype._narrow_float and bool(others)
@@ -130,7 +141,7 @@ def _rounded(operands: Sequence[Operand], dtype: dtypes.dtype) -> list[Operand]:
 
 
 def set_default_float(dtype: dtypes.dtype) -> None:
-    dtypes.OF_SCALAR[float] = dtype
+    dtypes.OF_SCALAR.update({float: dtype, complex: dtype.to_complex()})
     _shape.cache_clear()
 
 
@@ -143,15 +154,20 @@ def _forward(backend: Backend, out: Array, typed: Typed, *operands: Operand) -> 
 
 
 def _vjp(result: Tensor, typed: Typed, *operands: Operand) -> list[Rule]:
-    if not typed.layout.dtype.is_floating_point:
+    if not typed.layout.dtype._inexact:
         return []
-    saved, shape = (*operands, result), typed.layout.shape
+    saved, shape, complex = (*operands, result), typed.layout.shape, typed.dtype.is_complex
     rules: list[Rule] = []
-    for each, (gradient, uses) in zip(operands, typed.formula.gradients):
+    for each, (gradient, uses) in zip(
+        operands, typed.formula.complex_gradients if complex else typed.formula.gradients
+    ):
         if not (gradient and isinstance(each, Tensor)):
             rules.append((each, unchanged))
             continue
         own = each._array.layout
+        if complex:
+            rules.append((each, _complex_gradient, typed.dtype, own.dtype, gradient, *[saved[i] for i in uses]))
+            continue
         dtype = own.dtype if own.shape == shape else dtypes.float32  # terms that are yet to be summed are not narrowed
         rules.append((each, _gradient, dtype, gradient, *[saved[i] for i in uses]))
     return rules
@@ -161,6 +177,14 @@ def _gradient(grad: Tensor, dtype: dtypes.dtype, formula: Formula, *saved: Opera
     return apply_to(dtype, formula, grad, *saved) if dtype._narrow_float else apply(formula, grad, *saved)
 
 
+def _complex_gradient(
+    grad: Tensor, dtype: dtypes.dtype, own: dtypes.dtype, formula: Formula, *saved: Operand
+) -> Tensor:
+    """It computes with complex numbers even if all that it reads is real. A real operand gets the real part."""
+    layout = grad._array.layout.fresh(dtype if own.is_complex else dtype.to_real())
+    return apply_as(formula, dtype, backend_of(grad), layout, grad, *saved)
+
+
 POINTWISE = Primitive("pointwise", shape=lambda typed, *operands: typed.layout, forward=_forward, vjp=_vjp)
 
 
@@ -168,13 +192,15 @@ POINTWISE = Primitive("pointwise", shape=lambda typed, *operands: typed.layout, 
 
 
 def number(op: str, value: object) -> dtypes.Scalar:
-    """`value` as a Python bool, int or float."""
+    """`value` as a Python bool, int, float or complex."""
     if isinstance(value, (bool, np.bool_)):
         return bool(value)
     if isinstance(value, numbers.Integral):
         return int(value)
     if isinstance(value, numbers.Real):
         return float(value)
+    if isinstance(value, numbers.Complex):
+        return cast(dtypes.Scalar, complex(value))
     if isinstance(value, Tensor) and value.numel() == 1:
         return value.item()
     raise TypeError(f"{op}(): expected a Tensor or a number, got {type(value).__name__}")
@@ -194,7 +220,9 @@ def check_integers(*operands: Operand) -> None:
 
 def as_element(value: dtypes.Scalar, dtype: dtypes.dtype) -> dtypes.Scalar:
     """`value` converted to `dtype`, so that as an operand it promotes no tensor of that dtype."""
-    return bool(value) if dtype is dtypes.bool_ else dtypes.wrap_scalar(value, dtype)
+    if value.imag:
+        dtypes.check_fits(value, dtype)
+    return bool(value) if dtype is dtypes.bool_ else dtypes.wrap_scalar(value if value.imag else value.real, dtype)
 
 
 def _plain(op: str, operands: Sequence[Any]) -> list[Operand]:

@@ -85,7 +85,7 @@ class JointNode(Node):
 def record(op: str, result: Any, rules: Sequence[Rule] | Jointly) -> None:
     """Give a result its history. For a list of results, a rule gets a list of gradients, with None for the unused."""
     results = result if type(result) is list else [result]
-    if not results or not results[0]._array.layout.dtype.is_floating_point:
+    if not results or not results[0]._array.layout.dtype._inexact:
         return
     specs = [(each._array.layout, each._array.storage.backend) for each in results]
     node = _joint_node(op, specs, rules) if type(rules) is Jointly else _node(op, result, specs, rules)

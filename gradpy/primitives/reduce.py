@@ -78,7 +78,7 @@ def _prod_grad(grad: Tensor, input: Tensor, dims: Shape) -> Tensor:
     """Multiplies the other elements out, as dividing the result would fail at a zero."""
     rows, dim = (input, dims[0]) if len(dims) == 1 else (input.reshape(-1), 0)
     others = product_before(rows, dim) * product_before(rows.flip(dim), dim).flip(dim)
-    return spread(grad, input.shape, dims) * others.reshape(input.shape)
+    return spread(grad, input.shape, dims) * others.reshape(input.shape).conj()
 
 
 REDUCE = Primitive("reduce", shape=_shape, forward=_forward, vjp=_vjp)

@@ -15,10 +15,14 @@ from gradpy.backends.base import COPY, Backend, Fold, Lookup
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule
 
 
 def relayout(x: Tensor, source: Layout, target: Layout) -> Tensor:
+    if source.dtype.is_complex != target.dtype.is_complex:  # then addresses count real numbers
+        real = relayout(as_pairs(x) if source.dtype.is_complex else x, source.as_real(), target.as_real())
+        return from_pairs(real) if target.dtype.is_complex else real
     return bind(RELAYOUT, "as_strided", backend_of(x), x, source, target)
 
 

@@ -42,6 +42,7 @@ def _cumprod_grad(grad: Tensor, input: Tensor, dim: int) -> Tensor:
     zeros are no special case."""
     if input.numel() <= 1:
         return grad
+    input = input.conj()
     total, factor, span = grad.movedim(dim, 0), input.movedim(dim, 0)[1:], 1
     while span < len(total):
         total = joined("cat", [total[:-span].addcmul(factor, total[span:]), total[-span:]], 0, new=False)

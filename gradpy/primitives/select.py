@@ -8,6 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes
+from gradpy.core.errors import refuse_complex
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
@@ -44,6 +45,7 @@ def at_rank(x: Tensor, rank: Tensor | int) -> Tensor:
 
 
 def _shape(x: Tensor, descending: bool, ranks: Tensor | None, k: int) -> Layout:
+    refuse_complex("sort", x.dtype)
     return contiguous(dtypes.int64, (*x._array.layout.shape[:-1], k))
 
 

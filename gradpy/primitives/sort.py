@@ -8,6 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes
+from gradpy.core.errors import refuse_complex
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
@@ -18,6 +19,7 @@ def row_order(x: Tensor, descending: bool) -> Tensor:
 
 
 def _shape(x: Tensor, descending: bool) -> Layout:
+    refuse_complex("sort", x.dtype)
     return contiguous(dtypes.int64, x._array.layout.shape)
 
 

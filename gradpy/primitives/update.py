@@ -17,14 +17,24 @@ from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.concat import common_dtype
 from gradpy.primitives.inplace import count_write
+from gradpy.primitives.pairs import as_pairs
 from gradpy.primitives.pointwise import Operand, number
 from gradpy.primitives.reduce import reduction
 
 
 def update(formula: Formula, targets: Sequence[Tensor], *operands: Operand) -> None:
     """Write a formula's results into `targets` with one kernel, recording nothing. It computes in the dtype
-    of the first target, and all the targets have one shape. This is how optimizers update their state."""
+    of the first target, and all the targets have one shape. This is how optimizers update their state.
+    As in PyTorch's optimizers, each part of a complex number counts as an element."""
+    if targets[0]._array.layout.dtype.is_complex:
+        targets, operands = [_parts(each) for each in targets], tuple(map(_parts, operands))
     backend_of(targets[0]).pointwise(formula, targets[0].dtype, *_prepared(formula.name, targets, operands))
+
+
+def _parts(x: Any) -> Any:
+    if not isinstance(x, Tensor):
+        return x
+    return as_pairs(x.detach()) if x.dtype.is_complex else x.detach().unsqueeze(-1)
 
 
 def update_each(formula: Formula, targets: Sequence[list[Tensor]], *operands: Operand | list[Any]) -> None:

@@ -11,7 +11,8 @@ from gradpy._tensor import Tensor
 
 # PyTorch's rtol and atol. Other types must be equal.
 _TOLERANCES = {"float16": (1e-3, 1e-5), "bfloat16": (1.6e-2, 1e-5), "float32": (1.3e-6, 1e-5), "float64": (1e-7, 1e-7)}
-_KINDS = (Tensor, np.ndarray, (int, float, np.generic), type(None))
+_TOLERANCES |= {"complex64": _TOLERANCES["float32"], "complex128": _TOLERANCES["float64"]}
+_KINDS = (Tensor, np.ndarray, (int, float, complex, np.generic), type(None))
 
 
 def assert_close(
@@ -81,7 +82,7 @@ def _differences(
 ) -> Iterator[str]:
     rtol, atol = tolerances or max(_TOLERANCES.get(each.dtype.name, (0.0, 0.0)) for each in (a, b))
     with np.errstate(invalid="ignore"):  # a signalling NaN
-        wide_a, wide_b = a.astype(np.float64), b.astype(np.float64)
+        wide_a, wide_b = (x.astype(complex if x.dtype.kind == "c" else float) for x in (a, b))
     exact = not (rtol or atol) and {a.dtype.kind, b.dtype.kind} <= set("biu")  # float64 rounds large integers
     wrong = np.asarray(a != b if exact else ~np.isclose(wide_a, wide_b, rtol, atol, equal_nan))
     if wrong.any():

@@ -18,7 +18,7 @@ HALVES = ["float16", "bfloat16"]
 
 
 def name_of(dtype):
-    return str(dtype).partition(".")[2]
+    return str(dtype).partition(".")[2].replace("complex32", "complex64")  # which gradpy gives in its place
 
 
 @pytest.fixture(params=["cpu", "software", "hardware"])
@@ -42,7 +42,7 @@ def test_promotion_is_pytorchs():
 @pytest.mark.parametrize("name", sorted(dtypes.ALL.keys() - {"bool", "float8_e5m2fnuz"}))  # PyTorch halves its eps
 def test_limits_are_pytorchs(name):
     ours, theirs = getattr(gradpy, name), getattr(torch, name)
-    kind = "finfo" if theirs.is_floating_point else "iinfo"
+    kind = "finfo" if theirs.is_floating_point or theirs.is_complex else "iinfo"
     assert repr(getattr(gradpy, kind)(ours)) == repr(getattr(torch, kind)(theirs))
     assert (ours.itemsize, ours.is_signed) == (theirs.itemsize, theirs.is_signed)
 

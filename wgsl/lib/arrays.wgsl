@@ -96,6 +96,7 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {% set dtype, bits = array.dtype, 8 * array.dtype.itemsize %}
 {% set word = loaded(array.block, e * bits // 32) %}
 {% if array.type == "i64" %}join(vec2({{ word }}, {{ loaded(array.block, 2 * e + 1) if bits == 64 else "0u" }}))
+{%- elif array.type == "c64" %}c64(bitcast<f32>({{ word }}), bitcast<f32>({{ loaded(array.block, 2 * e + 1) }}))
 {%- elif bits == 32 %}bitcast<{{ array.type }}>({{ word }})
 {%- else %}
     {% set shift = "(at %% %du * %du)" % (32 // bits, bits) if array.width == 1 else "%du" % (e * bits % 32) %}
@@ -118,6 +119,7 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {% macro packed(array, w) %}
 {% set size = array.dtype.itemsize %}
 {% if array.type == "i64" %}halves(v[{{ w * 4 // size }}])[{{ w % (size // 4) }}]
+{%- elif array.type == "c64" %}bitcast<u32>(v[{{ w // 2 }}][{{ w % 2 }}])
 {%- elif size == 4 %}bitcast<u32>(v[{{ w }}])
 {%- else %}{% for i in range(4 // size) %}{{ " | " if i }}({{ encoded(array, w * 4 // size + i) }} << {{ 8 * size * i }}u){% endfor %}
 {%- endif %}
@@ -141,7 +143,8 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 
 {# The function that converts between two WGSL types. #}
 {% macro conversion(source, target, signed=true) %}
-{% if source == target or "i64" not in (source, target) %}{{ target }}
+{% if source != target and "c64" in (source, target) %}{{ ("%s_of_%s" % (target, source)).replace("i64", "i64" if signed else "u64") }}
+{%- elif source == target or "i64" not in (source, target) %}{{ target }}
 {%- elif "i32" in (source, target) %}{{ "widen" if target == "i64" else "low_word" }}
 {%- elif target == "i64" %}{{ "long_of" if signed else "unsigned_of" }}
 {%- else %}{{ "float_of" if signed else "float_of_unsigned" }}
@@ -155,6 +158,7 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {% macro stored(value, type, array) %}
 {% if array.dtype.name != "bool" %}{{ conversion(type, array.type, array.dtype.name != "uint64") }}({{ value }})
 {%- elif type == "f32" %}i32((bitcast<u32>({{ value }}) << 1u) != 0u)
+{%- elif type == "c64" %}i32(((bitcast<u32>({{ value }}.x) | bitcast<u32>({{ value }}.y)) << 1u) != 0u)
 {%- else %}i32(any({{ value }} != {{ type }}(0)))
 {%- endif %}
 {% endmacro %}

@@ -40,6 +40,10 @@ fn from_bits(bits: u32) -> f32 { return bitcast<f32>(bits); }
 
 {% include "lib/int64.wgsl" %}
 
+{% if complex %}
+{% include "lib/complex64.wgsl" %}
+
+{% endif %}
 {% include template %}
 
 

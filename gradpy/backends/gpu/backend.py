@@ -14,6 +14,7 @@ from gradpy.backends.gpu.kernels import (
     concat,
     conv,
     factor,
+    fourier,
     gather,
     grid_sample,
     histogram,
@@ -60,6 +61,7 @@ class GpuBackend(Runtime):
     gather = gather.gather
     scatter = scatter.scatter
     random = random.random
+    fourier = fourier.fourier
     factor = factor.factor
 
     select = select.select

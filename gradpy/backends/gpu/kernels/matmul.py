@@ -16,6 +16,8 @@ from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import ceil_div
+from gradpy.formula import complex as c
+from gradpy.formula.formula import Formula
 
 _REUSE = 128  # how often a product must load each element for a copy to pay
 _LARGE_MATRIX = 2**16
@@ -24,6 +26,8 @@ _LARGE_MATRIX = 2**16
 def matmul(
     gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None, whole: bool = False
 ) -> None:
+    if out.layout.dtype.is_complex:
+        return _complex_matmul(gpu, a, b, bias, out)
     if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE and not whole:
         a, b = _aligned(gpu, a), _aligned(gpu, b)
     *_, m, n = out.layout.shape
@@ -45,6 +49,38 @@ def matmul(
         out,
         then,
     )
+
+
+_AND_TIMES_I = Formula("matmul", lambda b: (b, c.cartesian(-c.imag(b), b)), 1)
+
+
+def _complex_matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array) -> None:
+    """One real product. The two parts of an element of `a` meet a row of `b`, and the same row times i."""
+    if a.layout.strides[-1] != 1 or a.layout.dtype is not out.layout.dtype:
+        source = _unrepeated(a)
+        copy = gpu.empty(contiguous(out.layout.dtype, source.layout.shape))
+        pointwise(gpu, COPY, out.layout.dtype, [copy], [source])
+        a = Array(copy.storage, copy.layout.expand(a.layout.shape))
+    source = _unrepeated(b)
+    *batch, k, n = source.layout.shape
+    rows = gpu.empty(contiguous(out.layout.dtype, (*batch, 2 * k, n)))
+    halves = [Array(rows.storage, rows.layout.slice(len(batch), first, k, 2)) for first in (0, 1)]
+    pointwise(gpu, _AND_TIMES_I, out.layout.dtype, halves, [source])
+    b = Array(rows.storage, rows.layout.expand((*b.layout.shape[:-2], 2 * k, n)))
+    matmul(gpu, _interleaved(a), _interleaved(b), bias and _interleaved(bias), _interleaved(out))
+
+
+def _unrepeated(x: Array) -> Array:
+    """With only one of the matrices along each batch dimension that is broadcast."""
+    _, shape, strides, _ = x.layout
+    batch = [size if stride else min(size, 1) for size, stride in zip(shape[:-2], strides)]
+    return Array(x.storage, x.layout._replace(shape=(*batch, *shape[-2:])))
+
+
+def _interleaved(x: Array) -> Array:
+    """Contiguous rows of complex numbers as real rows of twice the length."""
+    dtype, (*outer, length, _), strides, offset = x.layout.as_real()
+    return Array(x.storage, Layout(dtype, (*outer, 2 * length), (*strides[:-2], 1), offset))
 
 
 def _texture_columns(limits: Limits, b: Layout) -> int:

@@ -27,6 +27,8 @@ def pointwise(
     layouts, arrays, scalars = unpacked(outs, args)
     if scalars and dtype is dtypes.uint64:
         scalars = [dtypes.wrap_scalar(each, dtypes.int64) for each in scalars]
+    elif scalars and dtype.is_complex:
+        scalars = [part for each in scalars for part in (each.real, each.imag)]
     for plan in _plans(gpu.limits, formula, dtype, layouts):
         gpu.launch(plan, arrays, scalars)
 

@@ -16,6 +16,7 @@ from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
+from gradpy.formula import complex as c
 from gradpy.formula.expr import Op, evaluate
 from gradpy.formula.formula import Formula
 
@@ -127,16 +128,20 @@ def formula_constants(formula: Formula, type: str) -> dict[str, object]:
             return f"join(vec2({int(value) % 2**32}u, {int(value) % 2**64 >> 32}u))"
         if type == "i32":
             return f"T({int(value)})"
-        if math.isfinite(value):
-            return f"T({float(value)!r})"
-        return f"from_bits({np.float32(value).view(np.uint32)}u)"  # WGSL has no literal for these
+        return f"T({_literal(value.real)}, {_literal(value.imag)})" if type == "c64" else _literal(value)
 
     def call(op: Op, *args: str) -> str:
         rounds_to.update([op.name] if op.name in dtypes.ALL else [])
-        text = op.int_wgsl if op.int_wgsl and type != "f32" else op.wgsl
+        text = c.WGSL[op] if type == "c64" else op.int_wgsl if op.int_wgsl and type != "f32" else op.wgsl
         statements.append(f"let v{len(statements)} = {text.format(*args)};")
         return f"v{len(statements) - 1}"
 
     results = evaluate(formula.outputs, [f"in{i}" for i in range(len(formula.inputs))], constant, call)
     body = tuple(statements), tuple(results)
     return {"type": type, "arity": len(formula.inputs), "body": body, "rounds_to": tuple(sorted(rounds_to))}
+
+
+def _literal(value: float) -> str:
+    if math.isfinite(value):
+        return f"f32({float(value)!r})"
+    return f"from_bits({np.float32(value).view(np.uint32)}u)"  # WGSL has no literal for these

@@ -24,6 +24,7 @@ _SCALARS = {
     "u32": ("I", "u32"),
     "i64": ("q", "vec2<u32>"),
     "u64": ("Q", "vec2<u32>"),
+    "c64": ("ff", "vec2<f32>"),  # the launch gives both parts
 }
 
 

@@ -68,7 +68,7 @@ _FORMATS = {
 def element_type(dtype: dtypes.dtype) -> str:
     """The WGSL type that holds a value of `dtype` inside a kernel."""
     dtype = dtype._compute
-    return f"{'f' if dtype.is_floating_point else 'i'}{8 * dtype.itemsize}"
+    return f"{'f' if dtype.is_floating_point else 'c' if dtype.is_complex else 'i'}{8 * dtype.itemsize}"
 
 
 @cache
@@ -116,6 +116,7 @@ def kernel(
             arrays={each.name: each for each in (*bindings, *stand_ins)},
             fields=fields,
             formats={name: _FORMATS[name] for name in sorted(floats)},
+            complex="c64" in (dict(constants).get("type"), *(each.type for each in bindings)),
             immediates=immediate_bytes > 0,
             checks_indices=checks_indices,
         )

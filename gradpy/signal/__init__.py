@@ -1,0 +1,5 @@
+"""Signal processing."""
+
+from gradpy.signal import windows
+
+__all__ = ["windows"]
