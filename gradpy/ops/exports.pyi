@@ -25,9 +25,26 @@ from gradpy.ops.binary import (
 )
 from gradpy.ops.comparison import __contains__ as _method___contains__
 from gradpy.ops.comparison import allclose, equal, isclose
+from gradpy.ops.complex import (
+    adjoint,
+    angle,
+    complex,
+    conj,
+    conj_physical,
+    imag,
+    is_conj,
+    isreal,
+    polar,
+    real,
+    resolve_conj,
+    view_as_complex,
+    view_as_real,
+)
+from gradpy.ops.complex import chalf as _method_chalf
 from gradpy.ops.conversion import __array__ as _method___array__
 from gradpy.ops.conversion import __array_wrap__ as _method___array_wrap__
 from gradpy.ops.conversion import __bool__ as _method___bool__
+from gradpy.ops.conversion import __complex__ as _method___complex__
 from gradpy.ops.conversion import __dlpack__ as _method___dlpack__
 from gradpy.ops.conversion import __dlpack_device__ as _method___dlpack_device__
 from gradpy.ops.conversion import __float__ as _method___float__
@@ -215,6 +232,7 @@ from gradpy.ops.scatter import (
 )
 from gradpy.ops.softmax import log_softmax, softmax
 from gradpy.ops.sorting import argsort, bucketize, isin, searchsorted, sort, topk, unique, unique_consecutive
+from gradpy.ops.spectral import istft, stft
 from gradpy.ops.statistics import bincount, corrcoef, cov, histc, std, std_mean, var, var_mean
 from gradpy.ops.storage import data_ptr as _method_data_ptr
 from gradpy.ops.storage import is_set_to as _method_is_set_to
@@ -261,6 +279,7 @@ from gradpy.ops.views import expand_as as _method_expand_as
 from gradpy.ops.views import reshape_as as _method_reshape_as
 from gradpy.ops.views import view as _method_view
 from gradpy.ops.views import view_as as _method_view_as
+from gradpy.ops.windows import bartlett_window, blackman_window, hamming_window, hann_window, kaiser_window
 from gradpy.primitives.pointwise import Operand
 
 __all__ = [
@@ -279,11 +298,13 @@ __all__ = [
     "addmm",
     "addmv",
     "addr",
+    "adjoint",
     "all",
     "allclose",
     "amax",
     "amin",
     "aminmax",
+    "angle",
     "any",
     "arange",
     "arccos",
@@ -319,6 +340,7 @@ __all__ = [
     "atleast_2d",
     "atleast_3d",
     "baddbmm",
+    "bartlett_window",
     "bernoulli",
     "bincount",
     "bitwise_and",
@@ -327,6 +349,7 @@ __all__ = [
     "bitwise_or",
     "bitwise_right_shift",
     "bitwise_xor",
+    "blackman_window",
     "block_diag",
     "bmm",
     "broadcast_shapes",
@@ -350,8 +373,11 @@ __all__ = [
     "clone",
     "column_stack",
     "combinations",
+    "complex",
     "concat",
     "concatenate",
+    "conj",
+    "conj_physical",
     "copysign",
     "corrcoef",
     "cos",
@@ -422,10 +448,13 @@ __all__ = [
     "greater",
     "greater_equal",
     "gt",
+    "hamming_window",
+    "hann_window",
     "histc",
     "hsplit",
     "hstack",
     "hypot",
+    "imag",
     "index_add",
     "index_copy",
     "index_fill",
@@ -435,7 +464,9 @@ __all__ = [
     "index_select",
     "inner",
     "is_complex",
+    "is_conj",
     "is_floating_point",
+    "is_neg",
     "is_signed",
     "is_storage",
     "isclose",
@@ -445,6 +476,9 @@ __all__ = [
     "isnan",
     "isneginf",
     "isposinf",
+    "isreal",
+    "istft",
+    "kaiser_window",
     "kron",
     "kthvalue",
     "le",
@@ -514,6 +548,7 @@ __all__ = [
     "ones_like",
     "outer",
     "permute",
+    "polar",
     "pow",
     "prod",
     "put",
@@ -528,6 +563,7 @@ __all__ = [
     "randn_like",
     "randperm",
     "ravel",
+    "real",
     "reciprocal",
     "reciprocal_",
     "relu",
@@ -536,6 +572,8 @@ __all__ = [
     "renorm",
     "repeat_interleave",
     "reshape",
+    "resolve_conj",
+    "resolve_neg",
     "result_type",
     "roll",
     "rot90",
@@ -570,6 +608,7 @@ __all__ = [
     "stack",
     "std",
     "std_mean",
+    "stft",
     "sub",
     "subtract",
     "sum",
@@ -605,6 +644,8 @@ __all__ = [
     "var",
     "var_mean",
     "vdot",
+    "view_as_complex",
+    "view_as_real",
     "vsplit",
     "vstack",
     "where",
@@ -898,6 +939,9 @@ def rsqrt(input: Tensor) -> Tensor:
 def rsqrt_(input: Tensor) -> Tensor:
     """In-place `rsqrt`."""
 
+def sgn(input: Tensor) -> Tensor:
+    """Like `sign`, but a complex number is scaled to the unit circle."""
+
 def sigmoid(input: Tensor) -> Tensor:
     """Return 1 / (1 + exp(-x)) for each element."""
 
@@ -1138,8 +1182,17 @@ def _method_bool(input: Tensor, *, memory_format: formats.memory_format | None =
 def _method_byte(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as uint8."""
 
+def _method_cdouble(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return this tensor as complex128."""
+
+def _method_cfloat(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
+    """Return this tensor as complex64."""
+
 def _method_char(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as int8."""
+
+def _method_conj_physical_(input: Tensor) -> Tensor:
+    """In-place `conj_physical`."""
 
 def _method_copysign_(input: Tensor, other: Operand) -> Tensor:
     """In-place `copysign`."""
@@ -1273,6 +1326,9 @@ def _method_scatter_reduce_(
 ) -> Tensor:
     """In-place `scatter_reduce`."""
 
+def _method_sgn_(input: Tensor) -> Tensor:
+    """In-place `sgn`."""
+
 def _method_short(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as int16."""
 
@@ -1328,6 +1384,7 @@ fix_ = trunc_
 ger = outer
 greater = gt
 greater_equal = ge
+is_neg = is_conj
 less = lt
 less_equal = le
 moveaxis = movedim
@@ -1335,8 +1392,8 @@ multiply = mul
 negative = neg
 negative_ = neg_
 not_equal = ne
+resolve_neg = resolve_conj
 row_stack = vstack
-sgn = sign
 subtract = sub
 swapdims = transpose
 true_divide = div
@@ -1348,6 +1405,7 @@ class Methods:
     __array__ = _method___array__
     __array_wrap__ = _method___array_wrap__
     __bool__ = _method___bool__
+    __complex__ = _method___complex__
     __contains__ = _method___contains__
     __delitem__ = _method___delitem__
     __dlpack__ = _method___dlpack__
@@ -1425,11 +1483,13 @@ class Methods:
     addmv_ = _method_addmv_
     addr = addr
     addr_ = _method_addr_
+    adjoint = adjoint
     all = all
     allclose = allclose
     amax = amax
     amin = amin
     aminmax = aminmax
+    angle = angle
     any = any
     arccos = acos
     arccos_ = acos_
@@ -1484,8 +1544,11 @@ class Methods:
     broadcast_to = broadcast_to
     byte = _method_byte
     cauchy_ = _method_cauchy_
+    cdouble = _method_cdouble
     ceil = ceil
     ceil_ = ceil_
+    cfloat = _method_cfloat
+    chalf = _method_chalf
     char = _method_char
     chunk = chunk
     clamp = clamp
@@ -1497,6 +1560,9 @@ class Methods:
     clip = clamp
     clip_ = clamp_
     clone = clone
+    conj = conj
+    conj_physical = conj_physical
+    conj_physical_ = _method_conj_physical_
     contiguous = _method_contiguous
     copy_ = _method_copy_
     copysign = copysign
@@ -1607,8 +1673,10 @@ class Methods:
     inner = inner
     int = _method_int
     is_complex = is_complex
+    is_conj = is_conj
     is_contiguous = _method_is_contiguous
     is_floating_point = is_floating_point
+    is_neg = is_conj
     is_set_to = _method_is_set_to
     is_shared = _method_is_shared
     is_signed = is_signed
@@ -1618,6 +1686,8 @@ class Methods:
     isnan = isnan
     isneginf = isneginf
     isposinf = isposinf
+    isreal = isreal
+    istft = istft
     item = _method_item
     kron = kron
     kthvalue = kthvalue
@@ -1739,6 +1809,8 @@ class Methods:
     reshape_as = _method_reshape_as
     resize_ = _method_resize_
     resize_as_ = _method_resize_as_
+    resolve_conj = resolve_conj
+    resolve_neg = resolve_conj
     retain_grad = _method_retain_grad
     roll = roll
     rot90 = rot90
@@ -1754,8 +1826,8 @@ class Methods:
     scatter_reduce_ = _method_scatter_reduce_
     select = select
     set_ = _method_set_
-    sgn = sign
-    sgn_ = _method_sign_
+    sgn = sgn
+    sgn_ = _method_sgn_
     share_memory_ = _method_share_memory_
     short = _method_short
     sigmoid = sigmoid
@@ -1778,6 +1850,7 @@ class Methods:
     squeeze = squeeze
     squeeze_ = _method_squeeze_
     std = std
+    stft = stft
     storage = _method_storage
     storage_offset = _method_storage_offset
     stride = _method_stride
