@@ -3,20 +3,28 @@
 from __future__ import annotations
 
 import json
+import math
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import safetensors
 import safetensors.numpy
 
+from gradpy.core import dtypes
 from gradpy.serialization import elements
-from gradpy.serialization.source import Source, Unreadable, parsing
+from gradpy.serialization.source import Source, Unreadable, check_counts, parsing
 
 VERSION = 2  # the newest that this release reads
 _LONGEST_HEADER = 100_000_000  # the limit of safetensors
 
 Entries = dict[str, np.ndarray]
+
+
+class Entry(NamedTuple):
+    dtype: dtypes.dtype
+    shape: tuple[int, ...]
+    start: int  # in bytes, from the end of the header
+    size: int
 
 
 def pack(tree: str, entries: Entries, version: int = 1) -> bytes:
@@ -31,23 +39,37 @@ def starts(head: bytes) -> bool:
     return head[4:9] == b"\0\0\0\0{"
 
 
-@parsing()
-def unpack(source: Source) -> tuple[str | None, Entries]:
-    """The tree and the entries. A file that another program wrote has no tree."""
-    header = _header(source)
-    source.seek(0)
-    stored = dict(safetensors.deserialize(source.read()))
-    metadata = header.pop("__metadata__", None) or {}
-    ours = any(key.startswith("gradpy.") for key in metadata)
-    if ours:
-        _check_version(metadata.get("gradpy.format", ""))
-    entries = {name: _array(name, **stored[name]) for name in header}
-    if not ours:
-        return None, entries
-    tree = metadata.get("gradpy.tree", "")
-    if metadata.get("gradpy.checksum") != _checksum(tree, entries):
-        raise Unreadable("it is corrupt: its contents do not match its checksum")
-    return tree, entries
+class Contents:
+    """A file whose header has been checked against its size. One that another program wrote has no `tree`."""
+
+    @parsing()
+    def __init__(self, source: Source) -> None:
+        self._source = source
+        header = _header(source)
+        self._start = source.tell()
+        self._metadata = header.pop("__metadata__", None) or {}
+        self.tree: str | None = None
+        if any(key.startswith("gradpy.") for key in self._metadata):
+            _check_version(self._metadata.get("gradpy.format", ""))
+            self.tree = self._metadata.get("gradpy.tree", "")
+        self.entries = {name: _entry(name, **fields) for name, fields in header.items()}
+        spans = sorted((each.start, each.start + each.size) for each in self.entries.values())
+        if [0, *(end for _, end in spans)] != [*(start for start, _ in spans), source.size - self._start]:
+            raise ValueError("its tensors do not fill it exactly")
+
+    @parsing()
+    def read(self, name: str) -> np.ndarray:
+        entry = self.entries[name]
+        self._source.seek(self._start + entry.start)
+        return elements.decode(self._source.block(entry.size, repr(name)), entry.dtype).reshape(entry.shape)
+
+    @parsing()
+    def checked(self) -> Entries:
+        """All the entries of a checkpoint."""
+        entries = {name: self.read(name) for name in self.entries}
+        if self._metadata.get("gradpy.checksum") != _checksum(self.tree or "", entries):
+            raise Unreadable("it is corrupt: its contents do not match its checksum")
+        return entries
 
 
 def _header(source: Source) -> dict[str, Any]:
@@ -69,10 +91,14 @@ def _check_version(version: str) -> None:
         raise Unreadable(f"it has format version {version}, and this release reads up to {VERSION}. Upgrade gradpy.")
 
 
-def _array(name: str, dtype: str, shape: list[int], data: bytearray) -> np.ndarray:
+def _entry(name: str, dtype: str, shape: list[int], data_offsets: list[int]) -> Entry:
     if dtype not in elements.IN_SAFETENSORS:
         raise Unreadable(f"{name!r} has elements of type {dtype}, which gradpy does not have")
-    return elements.decode(data, elements.IN_SAFETENSORS[dtype]).reshape(shape)
+    kind, (start, end) = elements.IN_SAFETENSORS[dtype], data_offsets
+    check_counts(start, end, *shape)
+    if math.prod(shape) * kind.itemsize != end - start:
+        raise ValueError(f"{name!r} has a shape that does not match its size")
+    return Entry(kind, tuple(shape), start, end - start)
 
 
 def _checksum(tree: str, entries: Entries) -> str:

@@ -8,10 +8,9 @@ from typing import Any
 from gradpy import accelerator
 from gradpy._tensor import Tensor
 from gradpy.core import spelling
-from gradpy.core.devices import DeviceLike, device, identity
+from gradpy.core.devices import DeviceLike, device, identity, stored_name
 
 MapLocation = DeviceLike | Mapping[Any, DeviceLike] | Callable[[Tensor, str], Tensor | None] | None
-Place = Callable[[Tensor, str], Tensor]  # moves a cpu tensor, given the name of the device it was saved from
 
 
 def place(map_location: MapLocation, tensor: Tensor, saved: str) -> Tensor:
@@ -29,6 +28,16 @@ def place(map_location: MapLocation, tensor: Tensor, saved: str) -> Tensor:
     elif map_location is not None:
         return tensor.to(device(map_location))
     return tensor.to(_nearest(named(saved)))
+
+
+def is_meta(map_location: MapLocation) -> bool:
+    """Whether every tensor goes to meta, so that no element need be read."""
+    return isinstance(map_location, (str, device)) and device(map_location).type == "meta"
+
+
+def saved_name(tensor: Tensor) -> str:
+    """Adapters are numbered differently on each machine, so the one in use is just "gpu"."""
+    return "gpu" if tensor.device == device("gpu") else stored_name(tensor.device)
 
 
 def named(name: DeviceLike) -> device:

@@ -1,25 +1,30 @@
 """The three layouts that `torch.save` has had. Each is a pickle, and the bytes of the storages that it refers to.
 
-The pickle is built twice. The first time its tensors are on meta, which checks the whole of it and finds the
-storages, so that a bad file is refused before any tensor is allocated.
+The pickle is built twice. The first time is a trial, with its tensors on meta. That checks the whole of it and finds
+the storages, so that a bad file is refused before any tensor is allocated.
 """
 
 from __future__ import annotations
 
 import io
+import json
 import tarfile
 import zipfile
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any
+
+import numpy as np
 
 from gradpy._tensor import Tensor
-from gradpy.serialization import elements
-from gradpy.serialization.location import Place
-from gradpy.serialization.source import Source, Unreadable, parsing
+from gradpy.core.unpickler import Program, listed_name, scan
+from gradpy.serialization import elements, location
+from gradpy.serialization.location import MapLocation
+from gradpy.serialization.objects import ObjectBuilder
+from gradpy.serialization.source import Source, Unreadable, parsing, read_block
 from gradpy.serialization.torch_values import Storage, Values, Window
-from gradpy.serialization.unpickler import Program, scan
 
-_MAGIC = 0x1950A86A20F9469CFC6C.to_bytes(10, "little")  # the number with which the legacy layout starts
+MAGIC, LEGACY_VERSION = 0x1950A86A20F9469CFC6C, 1001  # the numbers with which the legacy layout starts
+FORMS = "gradpy.json"  # the record that only gradpy writes and reads: see `classes.Forms`
 
 
 class _File:
@@ -32,17 +37,17 @@ class _File:
         self.source, self.values = source, values
         self.starts: dict[str, int] = {}
 
-    def build(self) -> Any:
-        return self.values.build(self.program)
+    def build(self, trial: bool = False) -> Any:
+        return self.values.build(self.program, trial=trial)
 
-    def read(self, storage: Storage) -> bytes:
+    def read(self, storage: Storage) -> np.ndarray:
         if storage.size > self.values.storages[storage.key].size:
             raise ValueError(f"storage {storage.key} is given two sizes")
         self.source.seek(self.starts[storage.key])
-        return self.source.read(storage.size)
+        return self.source.block(storage.size, f"storage {storage.key}")
 
     def _next(self) -> Any:
-        return self.values.build(scan(self.source))
+        return self.values.run(scan(self.source))
 
 
 class _Zip(_File):
@@ -64,20 +69,29 @@ class _Zip(_File):
             raise Unreadable("it is a TorchScript program. Open it in PyTorch and save its state_dict() instead.")
         if "byteorder" in self.members:
             self.byte_order = {b"little": "<", b"big": ">"}[self._read("byteorder")]
+        if FORMS in self.members:
+            values.forms = json.loads(self._read(FORMS))
         self.program = scan(io.BytesIO(self._read("data.pkl")))
-        self.build()
+        self.build(trial=True)
         for storage in values.memory:
             member = self.members.get(f"data/{storage.key}")
             if (held := member.file_size if member else 0) < storage.size:
                 raise Unreadable(f"it is corrupt: storage {storage.key} has {held:,} of its {storage.size:,} bytes")
 
-    def read(self, storage: Storage) -> bytes:
-        data = self._read(f"data/{storage.key}", storage.size)
-        if len(data) < storage.size:
-            raise ValueError(f"storage {storage.key} ends early")
-        return data
+    def read(self, storage: Storage) -> np.ndarray:
+        name = f"data/{storage.key}"
+        if not storage.size:
+            return np.empty(0, np.uint8)
+        with self._open(name) as file:
+            if self.source.map is not None and self.members[name].compress_type == zipfile.ZIP_STORED:
+                return self.source.block(storage.size, name)  # opening it has passed over its header
+            return read_block(file, storage.size, name)
 
-    def _read(self, name: str, size: int = -1) -> bytes:
+    def _read(self, name: str) -> bytes:
+        with self._open(name) as file:
+            return file.read()
+
+    def _open(self, name: str) -> IO[bytes]:
         member = self.members[name]
         if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise ValueError(f"{name} is compressed in an unknown way")
@@ -85,8 +99,7 @@ class _Zip(_File):
         self.source.require(member.compress_size, name)
         if not member.CRC:  # PyTorch can be told to leave checksums out
             member.CRC = None  # type: ignore[assignment]
-        with self.archive.open(member) as file:
-            return file.read(size)
+        return self.archive.open(member)
 
 
 class _Legacy(_File):
@@ -94,11 +107,12 @@ class _Legacy(_File):
 
     def __init__(self, source: Source, values: Values) -> None:
         super().__init__(source, values)
-        _, version, _ = self._next(), self._next(), self._next()
-        if version != 1001:
+        _, version, system = self._next(), self._next(), self._next()
+        if version != LEGACY_VERSION:
             raise ValueError("its version is unknown")
+        values.forms = system.get(FORMS)
         self.program = scan(source)
-        self.build()
+        self.build(trial=True)
         for key in self._next():
             storage = values.storages[key]
             if source.integer() != storage.count:
@@ -128,7 +142,7 @@ class _Tar(_File):
             self.views[str(key)] = windows[storage_key], source.integer(), shape or [0], strides or [1]
         source.seek(parts["pickle"])
         self.program = scan(source)
-        self.build()
+        self.build(trial=True)
 
     def _windows(self) -> dict[int, Window]:
         windows = {}
@@ -139,9 +153,9 @@ class _Tar(_File):
             windows[key] = Window(storage)
         return windows | {key: Window(windows[root].storage, start) for key, root, start, _ in self._next()}
 
-    def build(self) -> Any:
+    def build(self, trial: bool = False) -> Any:
         tensors = {key: self.values.tensor(*view) for key, view in self.views.items()}
-        return self.values.build(self.program, tensors.__getitem__)
+        return self.values.build(self.program, tensors.__getitem__, trial)
 
 
 Layout = Callable[[Source, Values], _File]
@@ -151,18 +165,18 @@ def layout_of(head: bytes) -> Layout | None:
     """The layout of a file that starts with `head`, if `torch.save` may have written it."""
     if head.startswith(b"PK\x03\x04"):
         return _Zip
-    if head.startswith(b"\x80") and _MAGIC in head[:32]:
+    if head.startswith(b"\x80") and MAGIC.to_bytes(10, "little") in head[:32]:
         return _Legacy
     return _Tar if head[257:263] in (b"ustar\0", b"ustar ") and head[8:9] != b"{" else None
 
 
-def load(layout: Layout, source: Source, place: Place, encoding: str) -> Any:
-    values = Values(encoding)
+def load(layout: Layout, source: Source, map_location: MapLocation, values: Values) -> Any:
     with parsing():
         file = layout(source, values)
     end = source.tell()
-    for storage in values.memory:
-        values.memory[storage] = place(_vector(file, storage), storage.device)
+    if not location.is_meta(map_location):
+        for storage in values.memory:
+            values.memory[storage] = location.place(map_location, _vector(file, storage), storage.device)
     source.seek(end)  # legacy checkpoints may follow one another in a file
     with parsing():
         return file.build()
@@ -171,3 +185,16 @@ def load(layout: Layout, source: Source, place: Place, encoding: str) -> Any:
 def _vector(file: _File, storage: Storage) -> Tensor:
     with parsing():
         return elements.tensor_of(elements.decode(file.read(storage), storage.dtype, file.byte_order))
+
+
+@parsing()
+def unlisted_names(source: Source) -> list[str]:
+    if not zipfile.is_zipfile(source):
+        raise Unreadable("it is not in PyTorch's zip format")
+    with zipfile.ZipFile(source) as archive:
+        program = scan(archive.read(next(each for each in archive.namelist() if each.endswith("/data.pkl"))))
+    builder = ObjectBuilder(True, {}, Values("utf-8", True).names)
+    if any(name == "STACK_GLOBAL" for name, _ in program):
+        raise Unreadable("its pickle_protocol is above 3, so its names are known only once it is loaded")
+    found = {listed_name(*argument.split(" ", 1)) for name, argument in program if name == "GLOBAL"}
+    return sorted(found - builder.names.keys() - builder.allowed.keys())

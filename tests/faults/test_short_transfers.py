@@ -8,10 +8,15 @@ import pytest
 import torch
 
 import gradpy
+from gradpy.serialization import torch_writer
 from gradpy.vision.utils import save_image
 
 VALUES = gradpy.linspace(0, 1, 3 * 64 * 64, device="cpu").reshape(3, 64, 64)
-WRITERS = [lambda file: gradpy.save(VALUES, file), lambda file: save_image(VALUES, file, "bmp")]
+WRITERS = [
+    lambda file: gradpy.save(VALUES, file),
+    lambda file: torch_writer.save(VALUES, file),
+    lambda file: save_image(VALUES, file, "bmp"),
+]
 
 
 class Trickle(io.RawIOBase):
@@ -35,7 +40,7 @@ def test_short_writes_are_continued(write):
         write(file)
     assert len(raw.held.getvalue()) == len(b"".join(parts)) == len(whole.getvalue())
     assert raw.held.getvalue()[-12_000:] == whole.getvalue()[-12_000:]  # safetensors orders its header at random
-    with pytest.raises(OSError, match="took only 100 of"):
+    with pytest.raises(OSError, match=r"took only \d+ of"):
         write(Trickle(room=100))
 
 
@@ -65,6 +70,7 @@ def test_every_writer_raises_when_its_last_byte_has_no_room(run):
         import contextlib, os, resource, signal, tempfile
         import gradpy, pytest
         from gradpy.profiler.traces import write_trace
+        from gradpy.serialization import torch_writer
         from gradpy.vision.utils import save_image
 
         x = gradpy.rand(3, 64, 64, device="cpu")
@@ -88,6 +94,7 @@ def test_every_writer_raises_when_its_last_byte_has_no_room(run):
             lambda name: tempfile.NamedTemporaryFile(buffering=0, suffix=name, dir="."),
         ]
         check("a.pt", lambda file: gradpy.save(x, file), *openers)
+        check("b.pt", lambda file: torch_writer.save(x, file), *openers)
         for name in "a.png", "a.jpg", "a.bmp", "a.tif":
             check(name, lambda file: save_image(x, file), *openers)
         check("a.json", lambda path: write_trace(path, [], {}))

@@ -1,4 +1,5 @@
 import argparse
+import collections
 import io
 import pickle
 import struct
@@ -8,17 +9,23 @@ import pytest
 import torch
 
 import gradpy
+from gradpy.serialization import torch_writer
 
 layouts = pytest.mark.parametrize("layout", ["zip", "legacy"])
+formats = pytest.mark.parametrize("save", [gradpy.save, torch_writer.save], ids=["safetensors", "zip"])
 
 
 def describe(value):
     """A form in which equal means the same types, values, order and devices."""
-    if isinstance(value, gradpy.Tensor):
+    if isinstance(value, (gradpy.Tensor, torch.Tensor)):
         elements = None if value.is_meta else repr(value.tolist())
         return type(value), value.dtype, value.shape, value.device, value.requires_grad, elements
     if isinstance(value, dict):
-        return type(value), getattr(value, "default_factory", None), describe(list(value.items()))
+        return (
+            type(value),
+            isinstance(value, collections.defaultdict) and value.default_factory,
+            describe(list(value.items())),
+        )
     if isinstance(value, (list, tuple)):
         return type(value), [describe(each) for each in value]
     if isinstance(value, argparse.Namespace):
@@ -30,6 +37,16 @@ def torch_saved(value, layout="zip", **options):
     file = io.BytesIO()
     torch.save(value, file, _use_new_zipfile_serialization=layout == "zip", **options)
     return file.getvalue()
+
+
+def written(save, value, **options):
+    save(value, file := io.BytesIO(), **options)
+    return file.getvalue()
+
+
+def in_pytorch(value, weights_only=False, **options):
+    """What PyTorch makes of a file that gradpy wrote as `torch`."""
+    return torch.load(io.BytesIO(written(torch_writer.save, value)), weights_only=weights_only, **options)
 
 
 def loaded(data, *args, **options):

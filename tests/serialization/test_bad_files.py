@@ -149,22 +149,16 @@ def test_an_incomplete_download_is_refused_without_being_read(kind):
         (lambda: random.Random(0).randbytes(100), "neither"),
         (lambda: written(lambda file: torch.jit.save(torch.jit.script(torch.nn.ReLU()), file)), "TorchScript"),
         (lambda: torch_saved(torch.eye(2).to_sparse()), "sparse"),
-        (lambda: torch_saved(torch.tensor(1j)), "ComplexFloat"),
+        (lambda: torch_saved(torch.quantize_per_tensor(torch.ones(1), 1.0, 0, torch.qint8)), "QInt8Storage"),
         (lambda: torch_saved(torch._neg_view(torch.ones(1))), "negated"),
-        (lambda: safetensors.torch.save({"w": torch.tensor([1j])}), "'w' has elements of type C64"),
+        (lambda: with_header({"w": {"dtype": "F4", "shape": [32], "data_offsets": [0, 16]}}), "'w' has .* type F4"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*torch.jit")
+@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore:.*quantize")
 def test_the_cause_is_named(make, cause):
     data = make()
     with pytest.raises(RuntimeError, match=cause):
         loaded(data)
-
-
-@layouts
-def test_a_whole_module_is_refused_with_advice(layout):
-    with pytest.raises(RuntimeError, match=r"torch\.nn\.modules\.linear\.Linear.*state_dict\(\)"):
-        loaded(torch_saved({"model": torch.nn.Linear(1, 1)}, layout), weights_only=False)
 
 
 CALLS = []
@@ -184,7 +178,6 @@ class Recording:
 @pytest.mark.parametrize("weights_only", [None, True, False])
 def test_no_function_outside_the_list_is_called(layout, protocol, weights_only):
     data = torch_saved([Recording()], layout, pickle_protocol=protocol)
-    gradpy.serialization.add_safe_globals([record])
     with gradpy.serialization.safe_globals([record]), pytest.raises(RuntimeError, match=r"test_bad_files\.record"):
         loaded(data, pickle_module=pickle, weights_only=weights_only)
     assert not CALLS

@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 import safetensors.torch
 import torch
-from saved_files import describe
+from saved_files import describe, formats, loaded, written
 
 import gradpy
 from gradpy.serialization import container
@@ -60,9 +60,9 @@ def path(tmp_path):
 
 
 def test_format_1_still_opens():
-    loaded = gradpy.load(FORMAT_1)
-    assert describe(loaded) == describe(format_1_contents())
-    assert loaded["twice"][0] is loaded["twice"][1]
+    again = gradpy.load(FORMAT_1)
+    assert describe(again) == describe(format_1_contents())
+    assert again["twice"][0] is again["twice"][1]
 
 
 def test_every_kind_of_value_round_trips(path):
@@ -79,11 +79,14 @@ def test_every_kind_of_value_round_trips(path):
         types.SimpleNamespace(a=[1]), collections.defaultdict(list, loss=[1.0]), collections.deque([1, 2], 5), 1 - 2j,
         range(1, 9, 2), datetime.datetime(2020, 1, 2, 3, 4, tzinfo=datetime.UTC), datetime.date(2020, 1, 2),
         np.array([["cat", "é"]]).T, np.str_("a"), np.str_(""), np.complex64(1j), np.array([], "U3"),
+        np.datetime64("2020-01-02"), np.array([1], "m8[3s]"), np.array([None, [1]], object),
+        gradpy.ones(1, device="cpu").bfloat16().numpy(),
     ],
     ids=ascii,
 )  # fmt: skip
-def test_plain_values(value):
-    assert describe(reloaded(value)) == describe(value)
+@formats
+def test_plain_values(save, value):
+    assert describe(loaded(written(save, value))) == describe(value)
 
 
 @dataclasses.dataclass(slots=True)
@@ -99,18 +102,18 @@ class Config:
         (enum.StrEnum("Mode", "train").train, "train"),
         (type("Options", (dict,), {})(a=1), {"a": 1}),
         (collections.defaultdict(lambda: 1, a=2), {"a": 2}),
-        (bytearray(b"ab"), b"ab"),
         (Config(), types.SimpleNamespace(width=3)),
     ],
 )
-def test_values_of_other_classes_load_as_plain_ones(value, expected):
-    assert describe(reloaded(value)) == describe(expected)
+@formats
+def test_values_of_other_classes_load_as_plain_ones(save, value, expected):
+    assert describe(loaded(written(save, value))) == describe(expected)
 
 
 def test_named_tuples_keep_their_fields():
-    loaded = reloaded([collections.namedtuple("Best", "epoch loss")(3, 0.5), gradpy.tensor([[1, 4]]).max(1)])
-    assert repr(loaded[0]) == "Best(epoch=3, loss=0.5)"
-    assert (loaded[1].values.tolist(), loaded[1].indices.tolist()) == ([4], [1])
+    again = reloaded([collections.namedtuple("Best", "epoch loss")(3, 0.5), gradpy.tensor([[1, 4]]).max(1)])
+    assert repr(again[0]) == "Best(epoch=3, loss=0.5)"
+    assert (again[1].values.tolist(), again[1].indices.tolist()) == ([4], [1])
 
 
 def test_random_states_resume():
@@ -135,6 +138,10 @@ def test_random_states_resume():
     assert draw() == expected
 
 
+def test_a_bytearray_loads_as_bytes():
+    assert describe(reloaded(bytearray(b"ab"))) == describe(b"ab")
+
+
 def test_big_endian_arrays_keep_their_values():
     assert reloaded(np.array([1, 2], ">i4")).tolist() == [1, 2]
 
@@ -144,15 +151,15 @@ def test_big_endian_arrays_keep_their_values():
 def test_tensors_of_every_layout(device, dtype):
     whole = gradpy.arange(24).reshape(4, 6).to(getattr(gradpy, dtype))
     for tensor in whole, whole.t(), whole[1:, ::2], whole[2, 3], whole[:0], whole[1].expand(3, 6):
-        loaded = reloaded(tensor)
-        assert describe(loaded) == describe(tensor)
-        assert not loaded.zero_().any()
+        again = reloaded(tensor)
+        assert describe(again) == describe(tensor)
+        assert not again.zero_().any()
 
 
 def test_a_result_loads_as_a_leaf(device):
-    loaded = reloaded(gradpy.ones(2, requires_grad=True) * 3)
-    (loaded * loaded).sum().backward()
-    assert loaded.grad.tolist() == [6, 6]
+    again = reloaded(gradpy.ones(2, requires_grad=True) * 3)
+    (again * again).sum().backward()
+    assert again.grad.tolist() == [6, 6]
     assert not reloaded(gradpy.nn.Parameter(gradpy.ones(1), requires_grad=False)).requires_grad
 
 
@@ -194,9 +201,9 @@ def test_other_programs_files_load_as_flat_dicts(path, metadata):
 )
 def test_map_location(map_location, expected):
     tensors = [gradpy.ones(2, device=device, requires_grad=True) for device in ("gpu", "cpu")]
-    loaded = reloaded(tensors, map_location=map_location)
-    assert [each.device.type for each in loaded] == expected
-    assert all(each.is_leaf and each.requires_grad for each in loaded)
+    again = reloaded(tensors, map_location=map_location)
+    assert [each.device.type for each in again] == expected
+    assert all(each.is_leaf and each.requires_grad for each in again)
 
 
 def test_gpu_tensors_load_without_a_gpu():
@@ -212,21 +219,15 @@ def test_a_missing_adapter_is_replaced_by_the_current_one():
     assert gradpy.load(io.BytesIO(container.pack(tree, {"x": np.ones(1, "float32")}))).is_cuda
 
 
-def cycle():
-    items = []
-    items.append(items)
-    return items
-
-
 @pytest.mark.parametrize(
     ("make", "cause"),
     [
         (object, "type object"),
-        (lambda: enum.Enum("Color", "RED").RED, "type Color"),
-        (lambda: np.array([None]), "dtype object"),
-        (lambda: gradpy.nn.Linear(1, 1), r"whole Linear.*state_dict\(\)"),
-        (lambda: gradpy.optim.SGD([gradpy.ones(1)]), r"whole SGD.*state_dict\(\)"),
-        (cycle, "contains itself"),
+        (lambda: enum.Enum("Color", "RED").RED, "Color has no name"),
+        (lambda: lambda: 0, "<lambda> has no name"),
+        (lambda: type("Net", (gradpy.nn.Module,), {})(), r"Net has no name.*state_dict\(\)"),
+        (lambda: (each for each in ()), "type generator"),
+        (lambda: np.zeros(1, "i4,i4"), "NumPy's dtype"),
     ],
 )
 def test_other_values_are_refused_before_the_file_is_touched(path, make, cause):

@@ -112,7 +112,7 @@ def test_state_takes_the_dtype_of_what_loads_it(on_cpu, stored, used):
     assert dtypes_after_loading(gradpy) == dtypes_after_loading(torch)
 
 
-def test_a_subclass_and_attributes_are_not_kept(on_cpu):
+def test_a_local_subclass_is_not_kept(on_cpu):
     class Tagged(gradpy.Tensor):
         pass
 
@@ -123,4 +123,4 @@ def test_a_subclass_and_attributes_are_not_kept(on_cpu):
     for each in tensors:
         each.note = "mine"
     kept = [(type(x), x.dtype, hasattr(x, "note")) for x in loaded(saved(tensors))]
-    assert kept == [(gradpy.Tensor, gradpy.float16, False), (gradpy.nn.Parameter, gradpy.float16, False)]
+    assert kept == [(gradpy.Tensor, gradpy.float16, True), (gradpy.nn.Parameter, gradpy.float16, True)]

@@ -12,10 +12,9 @@ from argparse import Namespace
 from collections import OrderedDict, deque
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pickle import UnpicklingError
 from types import SimpleNamespace
 from typing import Any
-
-from gradpy.serialization.source import Unreadable
 
 Program = list[tuple[str, Any]]  # instructions, each with its argument
 
@@ -48,14 +47,72 @@ class Pending:
 
 def scan(file: Any) -> Program:
     """Read one pickle, leaving `file` just after it."""
-    return [(opcode.name, argument) for opcode, argument, _ in pickletools.genops(file)]
+    try:
+        return [(opcode.name, argument) for opcode, argument, _ in pickletools.genops(file)]
+    except ValueError as error:
+        raise UnpicklingError(f"it is truncated or corrupt ({error!s:.200})") from None
+
+
+def listed_name(module: str, name: str) -> str:
+    """`module.name` as the lists spell it, whichever release of Python or NumPy wrote it."""
+    return f"{_RENAMED.get(module, module)}.{name}".replace("numpy._core.", "numpy.core.")
+
+
+class Builder:
+    """Makes the values that a file describes. `names` maps each `module.name` that may occur to what stands for it."""
+
+    def __init__(self, names: Mapping[str, Any]) -> None:
+        self.names = names
+
+    def find(self, module: str, name: str) -> Any:
+        if (full := listed_name(module, name)) not in self.names:
+            raise UnpicklingError(f"it names {full:.200}, which is not plain data")
+        return self.names[full]
+
+    def call(self, function: Any, arguments: Any) -> Any:
+        if not (isinstance(function, Allowed) and function.call and isinstance(arguments, tuple)):
+            raise ValueError("the pickle calls something that is not a constructor")
+        return function.call(*arguments)
+
+    def new(self, kind: Any, arguments: Any) -> Any:
+        """An instance, made without `__init__`."""
+        return self.call(kind, arguments)
+
+    def extend(self, target: Any, items: list[Any]) -> None:
+        # Through the base, as a subclass or an attribute could put other code in the method's place.
+        _base(target, list, deque).extend(target, items)
+
+    def update(self, target: Any, pairs: list[tuple[Any, Any]]) -> None:
+        base = _base(target, OrderedDict, dict)
+        for key, value in pairs:
+            base.__setitem__(target, key, value)
+
+    def set_state(self, target: Any, state: Any) -> Any:
+        """Return the finished object."""
+        if isinstance(target, Pending):
+            target.value = target.finish(state)
+            return target.value
+        if isinstance(target, (Namespace, SimpleNamespace)):
+            vars(target).update(dict.items(state))
+        elif isinstance(target, OrderedDict):  # any other attribute could hide a method
+            vars(target).update({name: value for name, value in dict.items(state) if name == "_metadata"})
+        else:
+            raise ValueError(f"the pickle sets the state of a {type(target).__name__}")
+        return target
+
+
+def _base(target: Any, *kinds: type) -> Any:
+    for kind in kinds:
+        if isinstance(target, kind):
+            return kind
+    raise ValueError(f"the pickle adds items to a {type(target).__name__}")
 
 
 class Unpickler:
-    """`names` maps each `module.name` that may occur to what stands for it. `persistent` resolves references."""
+    """`encoding` is that of Python 2's strings. `persistent` resolves references to what lies outside the pickle."""
 
-    def __init__(self, names: Mapping[str, Any], persistent: Callable[[Any], Any], encoding: str) -> None:
-        self.names, self.persistent, self.encoding = names, persistent, encoding
+    def __init__(self, builder: Builder, encoding: str, persistent: Callable[[Any], Any] | None = None) -> None:
+        self.builder, self.encoding, self.persistent = builder, encoding, persistent
 
     def run(self, program: Program) -> Any:
         self.stack: list[Any] = []
@@ -67,7 +124,7 @@ class Unpickler:
         return result
 
     def _execute(self, name: str, argument: Any) -> None:
-        stack = self.stack
+        stack, builder = self.stack, self.builder
         match name:
             case _ if name in _LITERALS:
                 stack.append(argument)
@@ -86,29 +143,31 @@ class Unpickler:
                 stack.append(frozenset(self._take()))
             case "APPEND" | "APPENDS":
                 items = self._take(1 if name == "APPEND" else None)
-                self._top(list, deque).extend(items)
+                builder.extend(stack[-1], items)
             case "ADDITEMS":
                 items = self._take()
-                self._top(set).update(items)
+                set.update(stack[-1], items)
             case "SETITEM" | "SETITEMS":
                 items = self._take(2 if name == "SETITEM" else None)
-                self._top(dict).update(dict(zip(items[::2], items[1::2], strict=True)))
+                builder.update(stack[-1], list(zip(items[::2], items[1::2], strict=True)))
             case "STRING" | "BINSTRING" | "SHORT_BINSTRING":  # Python 2 wrote text and bytes alike
                 stack.append(argument.encode("latin-1").decode(self.encoding, "surrogateescape"))
             case "GLOBAL" | "STACK_GLOBAL":
-                stack.append(self._find(*(argument.split(" ", 1) if name == "GLOBAL" else self._take(2))))
-            case "REDUCE" | "NEWOBJ":
-                stack.append(call(*self._take(2)))
+                stack.append(builder.find(*(argument.split(" ", 1) if name == "GLOBAL" else self._take(2))))
+            case "REDUCE":
+                stack.append(builder.call(*self._take(2)))
+            case "NEWOBJ":
+                stack.append(builder.new(*self._take(2)))
             case "BUILD":
-                stack.append(_with_state(*self._take(2)))
-            case "BINPERSID":
+                stack.append(builder.set_state(*self._take(2)))
+            case "BINPERSID" if self.persistent:
                 stack.append(self.persistent(stack.pop()))
             case "POP" | "POP_MARK":
                 self._take(1 if name == "POP" else None)
             case "PROTO" | "FRAME" | "STOP":
                 pass
             case _:
-                raise Unreadable(f"it is corrupt, or its pickle is of a kind that is not supported (it uses {name})")
+                raise UnpicklingError(f"it is corrupt, or its pickle is of an unsupported kind (it uses {name})")
 
     def _take(self, count: int | None = None) -> list[Any]:
         """Remove the top `count` values, or all since the last mark."""
@@ -118,36 +177,3 @@ class Unpickler:
         items = self.stack[start:]
         del self.stack[start:]
         return items
-
-    def _top(self, *kinds: type) -> Any:
-        if not isinstance(self.stack[-1], kinds):
-            raise ValueError(f"the pickle adds items to a {type(self.stack[-1]).__name__}")
-        return self.stack[-1]
-
-    def _find(self, module: str, name: str) -> Any:
-        full = f"{_RENAMED.get(module, module)}.{name}".replace("numpy._core.", "numpy.core.")
-        if full not in self.names:
-            raise Unreadable(
-                f"it needs {full!r:.200}, which is not among the tensors and plain values that load without running "
-                "code. If it holds a whole model or optimizer, open it in PyTorch and save its state_dict() instead."
-            )
-        return self.names[full]
-
-
-def call(function: Any, arguments: Any) -> Any:
-    if not (isinstance(function, Allowed) and function.call and isinstance(arguments, tuple)):
-        raise ValueError("the pickle calls something that is not a constructor")
-    return function.call(*arguments)
-
-
-def _with_state(target: Any, state: Any) -> Any:
-    if isinstance(target, Pending):
-        target.value = target.finish(state)
-        return target.value
-    if isinstance(target, (Namespace, SimpleNamespace)):
-        vars(target).update(state.items())
-    elif isinstance(target, OrderedDict):  # any other attribute could hide a method
-        vars(target).update({name: value for name, value in state.items() if name == "_metadata"})
-    else:
-        raise ValueError(f"the pickle sets the state of a {type(target).__name__}")
-    return target

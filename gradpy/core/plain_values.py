@@ -13,15 +13,14 @@ from collections import Counter, OrderedDict, defaultdict, deque
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from pickle import UnpicklingError
 from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from gradpy.core import dtypes
-from gradpy.serialization import elements
-from gradpy.serialization.source import Unreadable
-from gradpy.serialization.unpickler import Allowed, Pending
+from gradpy.core.unpickler import Allowed, Pending
 
 # What a `defaultdict` may make its missing values with.
 FACTORIES = {each.__name__: each for each in (bool, dict, float, int, list, set, str, tuple)}
@@ -47,6 +46,7 @@ def allowed(encoding: str) -> dict[str, Any]:
         "collections.deque": of_items(deque),
         "datetime.date": datetime.date,
         "datetime.datetime": datetime.datetime,
+        "datetime.time": datetime.time,
         "datetime.timedelta": datetime.timedelta,
         "datetime.timezone": datetime.timezone,
         "numpy.core.multiarray._reconstruct": lambda *_: Pending(arrays.from_state),
@@ -63,7 +63,7 @@ def allowed(encoding: str) -> dict[str, Any]:
         {f"builtins.{name}": kind for name, kind in FACTORIES.items()}
         | {"builtins.long": int, "builtins.unicode": str, "numpy.ndarray": np.ndarray}
         | {f"numpy.{name}": getattr(np, name) for name in dtypes.ALL if name in vars(np)}
-        | {f"ml_dtypes.{name}": kind for name, kind in elements.FOREIGN.items()}
+        | {f"ml_dtypes.{name}": kind for name, kind in dtypes.ALL.items() if kind._foreign}
         | {name: Allowed(name, constructor) for name, constructor in constructors.items()}
     )
 
@@ -82,19 +82,26 @@ def of_items(kind: Callable[..., Any]) -> Callable[..., Any]:
 def _defaultdict(factory: Any = None) -> defaultdict[Any, Any]:
     if factory is None:
         return defaultdict()
-    name = (factory.name if isinstance(factory, Allowed) else factory.__name__).removeprefix("builtins.")
+    name = (factory.name if isinstance(factory, Allowed) else getattr(factory, "__name__", "?")).removeprefix(
+        "builtins."
+    )
     if name not in FACTORIES:
-        raise Unreadable(f"it holds a defaultdict of {name}, and only those of {', '.join(FACTORIES)} are supported")
+        raise UnpicklingError(
+            f"it holds a defaultdict of {name}, and only those of {', '.join(FACTORIES)} are supported"
+        )
     return defaultdict(FACTORIES[name])
 
 
 def _dtype(code: Any, state: tuple[Any, ...]) -> np.dtype:
     if isinstance(code, dtypes.dtype):
         if state[1] == ">":
-            raise Unreadable(f"it holds big-endian NumPy values of type {code.name}, which are not supported")
+            raise UnpicklingError(f"it holds big-endian NumPy values of type {code.name}, which are not supported")
         return code._numpy
+    if code in ("M8", "m8"):
+        unit, count = state[8][1][:2]
+        return np.dtype(f"{'>' if state[1] == '>' else '<'}{code}[{int(count)}{unit.decode()}]")
     if not re.fullmatch(r"[biufcUSO][0-9]+", code):
-        raise Unreadable(f"it holds NumPy values of type {code!r:.20}, and only numbers and strings are supported")
+        raise UnpicklingError(f"it holds NumPy values of type {code!r:.20}, and only numbers, times and strings load")
     return np.dtype(object if code[0] == "O" else (">" if state[1] == ">" else "<") + code)
 
 
