@@ -232,6 +232,15 @@ from gradpy.ops.scatter import (
 )
 from gradpy.ops.softmax import log_softmax, softmax
 from gradpy.ops.sorting import argsort, bucketize, isin, searchsorted, sort, topk, unique, unique_consecutive
+from gradpy.ops.sparse import dense_dim as _method_dense_dim
+from gradpy.ops.sparse import sparse_csc_tensor, sparse_csr_tensor
+from gradpy.ops.sparse import sparse_dim as _method_sparse_dim
+from gradpy.ops.sparse import sparse_mask as _method_sparse_mask
+from gradpy.ops.sparse import to_dense as _method_to_dense
+from gradpy.ops.sparse import to_sparse as _method_to_sparse
+from gradpy.ops.sparse import to_sparse_coo as _method_to_sparse_coo
+from gradpy.ops.sparse import to_sparse_csc as _method_to_sparse_csc
+from gradpy.ops.sparse import to_sparse_csr as _method_to_sparse_csr
 from gradpy.ops.spectral import istft, stft
 from gradpy.ops.statistics import bincount, corrcoef, cov, histc, std, std_mean, var, var_mean
 from gradpy.ops.storage import data_ptr as _method_data_ptr
@@ -598,6 +607,8 @@ __all__ = [
     "sinh_",
     "softmax",
     "sort",
+    "sparse_csc_tensor",
+    "sparse_csr_tensor",
     "split",
     "split_with_sizes",
     "sqrt",
@@ -1586,6 +1597,7 @@ class Methods:
     data_ptr = _method_data_ptr
     deg2rad = deg2rad
     deg2rad_ = deg2rad_
+    dense_dim = _method_dense_dim
     detach = detach
     detach_ = _method_detach_
     diag = diag
@@ -1841,6 +1853,8 @@ class Methods:
     size = _method_size
     softmax = softmax
     sort = sort
+    sparse_dim = _method_sparse_dim
+    sparse_mask = _method_sparse_mask
     split = _method_split
     split_with_sizes = split_with_sizes
     sqrt = sqrt
@@ -1875,6 +1889,11 @@ class Methods:
     tensor_split = tensor_split
     tile = tile
     to = _method_to
+    to_dense = _method_to_dense
+    to_sparse = _method_to_sparse
+    to_sparse_coo = _method_to_sparse_coo
+    to_sparse_csc = _method_to_sparse_csc
+    to_sparse_csr = _method_to_sparse_csr
     tolist = _method_tolist
     topk = topk
     trace = trace
