@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from gradpy import nn
+from gradpy.core.devices import device
 from gradpy.core.plain_values import of_items
 from gradpy.engine.graph import RemovableHandle
 from gradpy.nn.functional.rnn import plain_mode
@@ -99,6 +100,8 @@ def _layer_extras(layer: Any) -> dict[str, Any]:
         case nn.TransformerEncoderLayer():
             fast = {id(nn.functional.relu): 1, id(nn.functional.gelu): 2}
             return {"activation_relu_or_gelu": fast.get(id(layer.activation), 0)}
+        case nn.DataParallel():
+            return {"src_device_obj": device("gpu", 0)}
         case nn.ZeroPad1d() | nn.ZeroPad2d() | nn.ZeroPad3d():
             return {"value": 0.0}
     return {}

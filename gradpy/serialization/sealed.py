@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from gradpy._tensor import Tensor
 from gradpy.core.unpickler import Allowed
 from gradpy.serialization.source import Unreadable
 
@@ -81,11 +82,7 @@ class Unsealer:
     def _attributes(self, value: Any) -> None:
         if type(value).__dictoffset__:
             self(vars(value))
-        for kind in type(value).__mro__:
-            for slot in vars(kind).values() if kind.__module__ != "gradpy._tensor" else ():
-                if (
-                    isinstance(slot, MemberDescriptorType)
-                    and "__slots__" in vars(kind)
-                    and hasattr(value, slot.__name__)
-                ):
-                    slot.__set__(value, self(slot.__get__(value)))
+        slotted = [kind for kind in type(value).__mro__ if "__slots__" in vars(kind) and kind is not Tensor]
+        for name, slot in (pair for kind in slotted for pair in vars(kind).items()):
+            if isinstance(slot, MemberDescriptorType) and hasattr(value, name):
+                slot.__set__(value, self(slot.__get__(value)))
