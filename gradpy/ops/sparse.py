@@ -87,7 +87,7 @@ def _compressed(
         raise NotImplementedError(f"batches of {layout!r} matrices are not supported: use sparse_coo_tensor")
     if offsets.ndim != 1 or not len(offsets) or plain.ndim != 1 or plain.shape != entries.shape[:1]:
         raise RuntimeError(f"{layout.name}_tensor: expected a vector of offsets, and one index for each value")
-    if not (offsets[0].eq(0) & offsets[-1].eq(len(plain)) & offsets.diff().ge(0).all()):
+    if not (offsets.is_meta or offsets[0].eq(0) & offsets[-1].eq(len(plain)) & offsets.diff().ge(0).all()):
         raise RuntimeError(f"{layout.name}_tensor: the offsets must rise from 0 to the {len(plain)} values")
     lines = searchsorted(offsets, arange(len(plain), device=plain.device), right=True) - 1
     order = 1 if layout is sparse_csr else -1

@@ -13,7 +13,7 @@ from gradpy.ops.sparse_tensor import SparseTensor, flat_keys, in_layout, rule, u
 from gradpy.sparse.conversion import Op
 
 
-@rule("abs asin asinh atan atanh ceil deg2rad erf erfinv expm1 floor frac isinf isnan isneginf isposinf log1p")
+@rule("abs angle asin asinh atan atanh ceil deg2rad erf erfinv expm1 floor frac isinf isnan isneginf isposinf log1p")
 @rule("nan_to_num rad2deg relu round sgn sign signbit sin sinh sqrt square tan tanh trunc")
 def _on_merged(op: Op, input: SparseTensor, *args: Any, inplace: bool = False, **kwargs: Any) -> Tensor:
     merged = input.coalesce()
@@ -21,9 +21,9 @@ def _on_merged(op: Op, input: SparseTensor, *args: Any, inplace: bool = False, *
     return input._become(result) if inplace else result
 
 
-@rule("neg")
-def _neg(op: Op, input: SparseTensor) -> Tensor:
-    return input._like(-input.values())
+@rule("conj conj_physical neg")
+def _additive(op: Op, input: SparseTensor) -> Tensor:
+    return input._like(op(input.values()))
 
 
 def _is_scalar(value: Any) -> bool:

@@ -94,6 +94,12 @@ def _requires_grad(op: Op, input: SparseTensor, requires_grad: bool = True) -> T
     return input
 
 
+@rule("detach_")
+def _detach(op: Op, input: SparseTensor) -> Tensor:
+    input._entries, input._keeps_grad = input.values().detach(), False
+    return input
+
+
 def _dense_only(op: Op, *roots: Any) -> None:
     if pytree.leaves(roots, SparseTensor):
         raise unsupported(f"Starting {op.__name__}() at a result")

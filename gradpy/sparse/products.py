@@ -38,7 +38,8 @@ def _times_dense(a: SparseTensor, dense: Tensor) -> Tensor:
     if dense.ndim == 1:
         return _times_dense(a, dense[:, None])[..., 0]
     if a.ndim == 2:
-        return _gathered_sums(*a._index, a.values(), dense.movedim(-2, 0), len(a)).movedim(0, -2).contiguous()
+        rows, columns = a._index
+        return _gathered_sums(rows, columns, a.values(), dense.movedim(-2, 0), len(a)).movedim(0, -2).contiguous()
     if a.ndim > 3 or dense.shape[:-2] not in ((), a.shape[:1]):
         raise unsupported(f"Broadcasting the batches of shapes {list(a.shape)} and {list(dense.shape)}")
     # A batch is one matrix with blocks along its diagonal.

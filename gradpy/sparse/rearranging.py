@@ -99,7 +99,7 @@ def _getitem(op: Op, input: Tensor, key: Any) -> Tensor:
         if isinstance(each, slice) and each.step in (None, 1):
             span = range(result.size(dim))[each]
             result, dim = result.narrow(dim, span.start, len(span)), dim + 1
-        elif hasattr(each, "__index__") and not (isinstance(each, bool) or getattr(each, "ndim", 0)):
+        elif hasattr(each, "__index__") and type(each) is not bool and getattr(each, "shape", ()) == ():
             result = result.select(dim, operator.index(each))
         else:
             raise unsupported("Indexing, except by integers, plain slices and index_select,")
