@@ -17,7 +17,7 @@ _CODES = {
     "F8_E4M3": "float8_e4m3fn", "F8_E4M3FNUZ": "float8_e4m3fnuz", "F8_E5M2": "float8_e5m2",
     "F8_E5M2FNUZ": "float8_e5m2fnuz", "F8_E8M0": "float8_e8m0fnu", "C64": "complex64",
 }  # fmt: skip
-IN_SAFETENSORS = {code: dtypes.ALL[name] for code, name in _CODES.items() if name in dtypes.ALL}
+IN_SAFETENSORS = {code: dtypes.named(name) for code, name in _CODES.items()}
 
 # What NumPy has only through ml_dtypes.
 FOREIGN = {name: each for name, each in dtypes.ALL.items() if each._foreign}

@@ -13,7 +13,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes, formats, plain_values
 from gradpy.core.unpickler import Allowed, Builder, listed_name
-from gradpy.serialization import allow_list, attributes, classes, names, random_states
+from gradpy.serialization import allow_list, attributes, classes, names, random_states, sparse_values
 from gradpy.serialization.classes import WHOLE, Forms
 from gradpy.serialization.names import Name
 from gradpy.serialization.sealed import Sealed, Unsealer
@@ -34,7 +34,8 @@ class ObjectBuilder(Builder):
         constructors: dict[str, Callable[..., Any]] = {
             "builtins.getattr": self._member,
             "functools.partial": lambda function: self._seal("functools.partial", partial(function)),
-            "torch.serialization._get_layout": lambda name: formats.layout[name.removeprefix("torch.")],
+            "torch.serialization._get_layout": sparse_values.layout_named,
+            "torch._utils._rebuild_sparse_tensor": sparse_values.rebuilt,
         }
         super().__init__(
             plain_values.allowed(encoding)
@@ -213,7 +214,7 @@ class ObjectBuilder(Builder):
         target = seal._target
         if target is None:
             lacking = seal.__name__.startswith("torch.")
-            fix = "gradpy cannot rebuild. Save a state_dict() of dense tensors instead"
+            fix = "gradpy cannot rebuild. Save a state_dict() of ordinary tensors instead"
             fix = fix if lacking else "is not imported. Loading imports nothing, so import or define it first"
             return Unreadable(f"it needs {seal.__name__:.200}, which {fix}.")
         if self._is_allowed(target) or (type(target) is partial and classes.is_op(target.func)):

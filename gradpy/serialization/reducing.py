@@ -22,7 +22,8 @@ from gradpy.core.shapes import Size
 from gradpy.nn import Buffer, Module, Parameter
 from gradpy.nn.modules.hook_tables import HookTable
 from gradpy.ops.generator import Generator
-from gradpy.serialization import attributes, classes, names
+from gradpy.ops.sparse_tensor import SparseTensor, sparse_layout
+from gradpy.serialization import attributes, classes, names, sparse_values
 from gradpy.serialization.classes import WHOLE, Forms
 from gradpy.serialization.names import Name
 from gradpy.serialization.sealed import Sealed
@@ -110,8 +111,10 @@ class Reducer:
             raise Unsavable(f"a {kind.__name__} is saved only through its state_dict(), as in PyTorch")
         if isinstance(value, (dtypes.dtype, formats.memory_format)):
             return Name("torch", value.name)
-        if isinstance(value, formats.layout):
+        if isinstance(value, (formats.layout, sparse_layout)):
             return Parts(Name("torch.serialization", "_get_layout"), (f"torch.{value.name}",))
+        if isinstance(value, SparseTensor):
+            return Parts(Name("torch._utils", "_rebuild_sparse_tensor"), sparse_values.taken_apart(value))
         if isinstance(value, Generator):
             return Parts(
                 Name("torch._C", "Generator"), (value.device,), (value.initial_seed(), None, value.get_state())
@@ -157,6 +160,10 @@ class Reducer:
 
 
 _NAMELESS = "has no name by which a file could refer to it: define it at the top level of a module"
+
+
+def is_dense(value: Any) -> bool:
+    return isinstance(value, Tensor) and not isinstance(value, SparseTensor)
 
 
 def is_named(value: Any) -> bool:

@@ -82,7 +82,7 @@ class _Pickler(pickle._Pickler):
         return "storage", kind, obj.key, device, obj.count, *[None] * self.legacy
 
     def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, Tensor):
+        if reducing.is_dense(obj):
             return self._tensor(obj)
         if isinstance(obj, np.ndarray):
             return obj.__reduce__()  # with protocol 5, this pickler would confuse an empty array with b""

@@ -71,7 +71,7 @@ class Values:
         self.names: dict[str, Any] = {name: Allowed(name, each) for name, each in constructors.items()}
         self.names["torch.storage.UntypedStorage"] = Allowed("uint8")
         for prefix, name in CLASS_PREFIXES.items():
-            for module in ("torch", "torch.cuda") if name in dtypes.ALL else ():
+            for module in "torch", "torch.cuda":
                 self.names[f"{module}.{prefix}Storage"] = self.names[f"{module}.{prefix}Tensor"] = Allowed(name)
 
     def build(self, program: Program, persistent: Callable[[Any], Any] | None = None, trial: bool = False) -> Any:
@@ -114,8 +114,9 @@ class Values:
     def tensor(
         self, window: Window, offset: int, shape: Any, strides: Any, requires_grad: bool = False, *rest: Any
     ) -> Tensor:
-        if any(rest[1:]):  # after the hooks, which are never saved, come flags
-            raise Unreadable("it holds a lazily negated or conjugated tensor: save a clone() of that instead")
+        flags = (
+            plain_values.of_items(dict)(rest[1] or {}) if rest[1:] else {}
+        )  # they follow the hooks, which are never saved
         storage = window.storage
         shape, strides = map(plain_values.of_items(tuple), (shape, strides))
         check_counts(window.start, offset, *shape, *strides)
@@ -126,7 +127,13 @@ class Values:
             return memory.new_empty(shape).requires_grad_(requires_grad)
         # Any stride will do for a dimension of size 1, so the check that the view fits would pass a wild one.
         strides = [min(stride, storage.count) for stride in strides]
-        return memory.as_strided(shape, strides, window.start + offset).detach().requires_grad_(requires_grad)
+        view = memory.as_strided(shape, strides, window.start + offset)
+        if any(flags.values()):  # PyTorch has put off this work, and gradpy does it in a copy
+            if view.numel() > storage.count:
+                raise Unreadable("it holds an expanded tensor that is lazily negated or conjugated: save its clone()")
+            view = view.conj() if flags.get("conj") else view
+            view = view.neg() if flags.get("neg") else view
+        return view.detach().requires_grad_(requires_grad)
 
     def _retyped_tensor(self, window: Window, *arguments: Any) -> Tensor:
         """A tensor whose storage is plain bytes, as it is for PyTorch's newer dtypes."""

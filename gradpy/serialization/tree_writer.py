@@ -91,7 +91,7 @@ class _Encoder:
     def first_node(self, original: Any, value: Any, path: Path) -> Any:
         if value is not original and (type(value) in (int, str, float) or id(value) in self.met):
             return self.node(value, path)
-        if isinstance(value, Tensor):
+        if reducing.is_dense(value):
             return self.tensor(value, path)
         if reducing.is_named(value):
             return self.name(self.reducer.name(value))

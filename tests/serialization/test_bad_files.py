@@ -148,13 +148,13 @@ def test_an_incomplete_download_is_refused_without_being_read(kind):
         (lambda: written(lambda file: np.savez(file, w=[1])), "zip archive of w.npy"),
         (lambda: random.Random(0).randbytes(100), "neither"),
         (lambda: written(lambda file: torch.jit.save(torch.jit.script(torch.nn.ReLU()), file)), "TorchScript"),
-        (lambda: torch_saved(torch.eye(2).to_sparse()), "sparse"),
+        (lambda: torch_saved(torch.eye(2).to_sparse_bsr(1)), "sparse_bsr"),
         (lambda: torch_saved(torch.quantize_per_tensor(torch.ones(1), 1.0, 0, torch.qint8)), "QInt8Storage"),
-        (lambda: torch_saved(torch._neg_view(torch.ones(1))), "negated"),
+        (lambda: torch_saved(torch._neg_view(torch.ones(1).expand(2))), "negated"),
         (lambda: with_header({"w": {"dtype": "F4", "shape": [32], "data_offsets": [0, 16]}}), "'w' has .* type F4"),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore:.*quantize")
+@pytest.mark.filterwarnings("ignore:.*torch.jit", "ignore:.*quantize", "ignore:Sparse")
 def test_the_cause_is_named(make, cause):
     data = make()
     with pytest.raises(RuntimeError, match=cause):

@@ -1,5 +1,6 @@
 import io
 import json
+from itertools import product
 
 import numpy as np
 import pytest
@@ -12,6 +13,7 @@ from gradpy.core import dtypes
 from gradpy.serialization import container
 
 every_dtype = pytest.mark.parametrize("name", dtypes.ALL)
+IN_SAFETENSORS = [name for name in dtypes.ALL if name != "complex128"]
 
 
 def patterns(name):
@@ -37,6 +39,7 @@ def version(data):
 
 
 @every_dtype
+@pytest.mark.filterwarnings("ignore:GPUs have no float64")
 def test_checkpoints_keep_every_bit(device, name):
     dtype, values = dtypes.named(name), patterns(name).view(name)
     whole = gradpy.tensor(values)
@@ -48,15 +51,16 @@ def test_checkpoints_keep_every_bit(device, name):
     assert (type(scalar), scalar.tobytes()) == (values.dtype.type, values[1].tobytes())
 
 
-@every_dtype
+@pytest.mark.parametrize("name", IN_SAFETENSORS)
 def test_pytorch_opens_a_flat_dict(name, tmp_path):
     ours = gradpy.from_numpy(patterns(name).view(name))
     gradpy.save({"w": ours}, tmp_path / "flat")
     assert bits(safetensors.torch.load_file(tmp_path / "flat")["w"]) == bits(ours)
 
 
-@every_dtype
-@pytest.mark.parametrize("layout", ["zip", "legacy", "safetensors"])
+@pytest.mark.parametrize(
+    ("layout", "name"), [*product(["zip", "legacy"], dtypes.ALL), *product(["safetensors"], IN_SAFETENSORS)]
+)
 def test_pytorchs_files_keep_every_bit(layout, name):
     tensor = torch.from_numpy(patterns(name)).view(getattr(torch, name)).clone()
     state = {"all": tensor, "one": tensor[3].clone(), "none": tensor[:0].clone()}

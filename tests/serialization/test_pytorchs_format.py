@@ -88,6 +88,24 @@ def test_ties_fit_format_1_and_views_need_format_2():
     assert [version(written(gradpy.save, each)) for each in values] == ["1", "1", "2", "2", "2"]
 
 
+@pytest.mark.filterwarnings("ignore:Sparse")
+@pytest.mark.parametrize("convert", ["to_sparse", "to_sparse_csr", "to_sparse_csc"])
+def test_sparse_tensors(device, convert):
+    values = [[0.0, 1.0, 0.0], [2.0, 0.0, 3.0]]
+    ours, theirs = (getattr(lib.tensor(values), convert)() for lib in (gradpy, torch))
+    for data in torch_saved([theirs] * 2), *(written(save, [ours] * 2) for save in (gradpy.save, torch_writer.save)):
+        again, same = loaded(data, device)
+        assert (again.layout, again.device, again.to_dense().tolist()) == (ours.layout, ours.device, values)
+        assert same is again and loaded(data, "meta")[0].shape == (2, 3)
+    again = in_pytorch(ours, weights_only=True, map_location="cpu")
+    assert (again.layout, again.to_dense().tolist()) == (theirs.layout, values)
+
+
+def test_pytorchs_lazy_conjugates_and_negations():
+    conjugated = torch.tensor([1 + 2j]).conj()
+    assert [loaded(torch_saved(x)).tolist() for x in (conjugated, conjugated.imag)] == [[1 - 2j], [-2]]
+
+
 def test_records_with_64_bit_sizes_stay_aligned(monkeypatch, tmp_path):
     monkeypatch.setattr(torch_writer, "_LARGE", 16)
     monkeypatch.setattr(torch_writer, "_PIECE", 16)
