@@ -71,3 +71,9 @@ def scatter(group: ProcessGroup, call: str, stack: np.ndarray | None, values: np
         group._channel.agree(_described(call, values)).Scatter(rows, _bits(values.reshape(-1)), root)
     else:
         values[None] = stack
+
+
+def exchanged(group: ProcessGroup, call: str, parts: list[np.ndarray]) -> list[np.ndarray]:
+    """What each rank has for this one, given what this one has for each."""
+    copies = [each.copy() for each in parts]  # the caller's outputs may be its inputs
+    return group._channel.agree(call).alltoall(copies) if group._channel else copies

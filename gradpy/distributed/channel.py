@@ -13,6 +13,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from gradpy.distributed.mailbox import Mailbox
 from gradpy.engine.repeat import cannot_repeat
 
 _WIDTH = 160  # bytes of one rank's answer
@@ -25,8 +26,8 @@ class RankLeftError(RuntimeError):
 
 
 class Channel:
-    def __init__(self, comm: Any, ranks: list[int], timeout: float) -> None:
-        self.comm, self.ranks, self.timeout = comm, ranks, timeout
+    def __init__(self, mailbox: Mailbox, ranks: list[int], timeout: float) -> None:
+        self.mailbox, self.comm, self.ranks, self.timeout = mailbox, mailbox.comm, ranks, timeout
         self._pid = os.getpid()
         self._request: Any = None  # a roll call that has not ended
         self._buffers = b"", bytearray()  # which MPI uses until it has
@@ -38,8 +39,7 @@ class Channel:
         """Whether a call was abandoned midway, which MPI cannot undo."""
         return self._request is not None and not self._left
 
-    def agree(self, call: str, timeout: float | None = None) -> Any:
-        """Wait until every rank is about to make `call`, and return the communicator to make it on."""
+    def require_open(self, call: str) -> None:
         cannot_repeat("communicates with other processes")
         if os.getpid() != self._pid:
             raise RuntimeError(f"{call} cannot be called in a process that a rank started, such as a loader's worker")
@@ -47,6 +47,10 @@ class Channel:
             raise RuntimeError(f"{call} cannot be called: the process group has been destroyed")
         if self.stuck:
             raise RuntimeError(f"{call} cannot be called: an earlier collective timed out or was interrupted")
+
+    def agree(self, call: str, timeout: float | None = None) -> Any:
+        """Wait until every rank is about to make `call`, and return the communicator to make it on."""
+        self.require_open(call)
         if not self._missing:
             answers = self._roll_call(call, self.timeout if timeout is None else timeout)
             if len(set(answers)) == 1:
@@ -58,10 +62,11 @@ class Channel:
 
     def leave(self) -> None:
         """Say farewell, without waiting. The others hear it at their next call."""
-        if self._left or self.stuck:
+        if self._left or self.stuck or os.getpid() != self._pid:
             return
         self._left = True
-        if not self._missing and os.getpid() == self._pid:
+        self.mailbox.leave()
+        if not self._missing:
             self._answer(_FAREWELL)
             self._request.Test()  # MPI sends only while it is being called
 

@@ -24,9 +24,9 @@ def all_reduce(
     tensor: Tensor, op: ReduceOp = ReduceOp.SUM, group: ProcessGroup | None = None, async_op: bool = False
 ) -> Work | None:
     """Combine the ranks' tensors element by element, and write the result into each of them."""
-    _check_op("all_reduce", tensor, op)
+    check_op("all_reduce", tensor, op)
     if (members := resolved(group)).size() > 1:
-        _write(tensor, arrays.reduced(members, f"all_reduce({op.name})", values_of(tensor), op))
+        write(tensor, arrays.reduced(members, f"all_reduce({op.name})", values_of(tensor), op))
     return finished(async_op)
 
 
@@ -34,27 +34,27 @@ def reduce(
     tensor: Tensor, dst: int, op: ReduceOp = ReduceOp.SUM, group: ProcessGroup | None = None, async_op: bool = False
 ) -> Work | None:
     """Like `all_reduce`, but only the tensor of rank `dst` changes."""
-    _check_op("reduce", tensor, op)
+    check_op("reduce", tensor, op)
     members = resolved(group)
     root = members._place_of("dst", dst)
     if members.size() > 1:
         result = arrays.reduced(members, f"reduce({op.name}, dst={dst})", values_of(tensor), op)
         if members.rank() == root:
-            _write(tensor, result)
+            write(tensor, result)
     return finished(async_op)
 
 
 def broadcast(tensor: Tensor, src: int, group: ProcessGroup | None = None, async_op: bool = False) -> Work | None:
     """Overwrite every rank's tensor with that of rank `src`."""
-    _check_tensor("broadcast", tensor)
+    check_tensor("broadcast", tensor)
     members = resolved(group)
     root = members._place_of("src", src)
     if members.size() > 1:
         sends = members.rank() == root
-        values = np.asarray(values_of(tensor), order="C") if sends else _room_for(tensor)
+        values = np.asarray(values_of(tensor), order="C") if sends else room_for(tensor)
         arrays.broadcast(members, f"broadcast(src={src})", values, root)
         if not sends:
-            _write(tensor, values)
+            write(tensor, values)
     return finished(async_op)
 
 
@@ -62,9 +62,9 @@ def all_gather(
     tensor_list: list[Tensor], tensor: Tensor, group: ProcessGroup | None = None, async_op: bool = False
 ) -> Work | None:
     """Write each rank's `tensor` into its place in every rank's `tensor_list`."""
-    _check_tensor("all_gather", tensor)
+    check_tensor("all_gather", tensor)
     if (members := resolved(group)).rank() >= 0:
-        _check_list("all_gather", "tensor_list", tensor_list, tensor, members)
+        check_list("all_gather", "tensor_list", tensor_list, tensor, members)
         _write_each(tensor_list, arrays.gathered(members, "all_gather", values_of(tensor)))
     return finished(async_op)
 
@@ -74,14 +74,14 @@ def all_gather_into_tensor(
 ) -> Work | None:
     """Write the ranks' inputs one after another into every rank's output, as `cat` or `stack` would."""
     call = "all_gather_into_tensor"
-    _check_tensor(call, output_tensor)
-    _check_tensor(call, input_tensor)
+    check_tensor(call, output_tensor)
+    check_tensor(call, input_tensor)
     if (members := resolved(group)).rank() >= 0:
         if (output_tensor.dtype, output_tensor.numel()) != (input_tensor.dtype, members.size() * input_tensor.numel()):
             raise RuntimeError(
                 f"{call}: an output of {_kind(output_tensor)} does not fit {members.size()} of {_kind(input_tensor)}"
             )
-        _write(output_tensor, arrays.gathered(members, call, values_of(input_tensor)).reshape(output_tensor.shape))
+        write(output_tensor, arrays.gathered(members, call, values_of(input_tensor)).reshape(output_tensor.shape))
     return finished(async_op)
 
 
@@ -93,11 +93,11 @@ def gather(
     async_op: bool = False,
 ) -> Work | None:
     """Write each rank's `tensor` into its place in `gather_list`, which only rank `dst` gives."""
-    _check_tensor("gather", tensor)
+    check_tensor("gather", tensor)
     if (members := resolved(group)).rank() >= 0:
         root = members._place_of("dst", dst)
         if given_by_root("gather", "gather_list", gather_list, members.rank() == root):
-            _check_list("gather", "gather_list", gather_list, tensor, members)
+            check_list("gather", "gather_list", gather_list, tensor, members)
         _write_each(gather_list or [], arrays.gathered(members, f"gather(dst={dst})", values_of(tensor), root))
     return finished(async_op)
 
@@ -110,14 +110,14 @@ def scatter(
     async_op: bool = False,
 ) -> Work | None:
     """Overwrite each rank's `tensor` with its entry of `scatter_list`, which only rank `src` gives."""
-    _check_tensor("scatter", tensor)
+    check_tensor("scatter", tensor)
     if (members := resolved(group)).rank() >= 0:
-        root, stack, values = members._place_of("src", src), None, _room_for(tensor)
+        root, stack, values = members._place_of("src", src), None, room_for(tensor)
         if given_by_root("scatter", "scatter_list", scatter_list, members.rank() == root):
-            _check_list("scatter", "scatter_list", scatter_list, tensor, members)
+            check_list("scatter", "scatter_list", scatter_list, tensor, members)
             stack = np.array([values_of(each) for each in scatter_list or ()], order="C")
         arrays.scatter(members, f"scatter(src={src})", stack, values, root)
-        _write(tensor, values)
+        write(tensor, values)
     return finished(async_op)
 
 
@@ -134,6 +134,13 @@ def barrier(
     return finished(async_op)
 
 
+def monitored_barrier(
+    group: ProcessGroup | None = None, timeout: timedelta | None = None, wait_all_ranks: bool = False
+) -> None:
+    """`barrier`, which here always raises if a rank has left or is late."""
+    barrier(group, timeout=timeout)
+
+
 def given_by_root(call: str, name: str, value: object, is_root: bool) -> bool:
     """Check that the root, and no other rank, gives a list. Returns `is_root`."""
     if is_root and value is None:
@@ -143,32 +150,32 @@ def given_by_root(call: str, name: str, value: object, is_root: bool) -> bool:
     return is_root
 
 
-def _room_for(tensor: Tensor) -> np.ndarray:
+def room_for(tensor: Tensor) -> np.ndarray:
     return np.empty(tensor.shape, tensor.dtype._numpy)
 
 
-def _write(tensor: Tensor, values: np.ndarray) -> None:
+def write(tensor: Tensor, values: np.ndarray) -> None:
     tensor.data.copy_(from_numpy(values))  # as in PyTorch, autograd does not see the write
 
 
 def _write_each(tensors: list[Tensor], stack: np.ndarray) -> None:
     for i, each in enumerate(tensors):
-        _write(each, stack[i, ...].reshape(each.shape))
+        write(each, stack[i, ...].reshape(each.shape))
 
 
 def _kind(tensor: Tensor) -> str:
     return f"{tensor.dtype.name} {list(tensor.shape)}"
 
 
-def _check_tensor(call: str, tensor: object) -> None:
+def check_tensor(call: str, tensor: object) -> None:
     if not isinstance(tensor, Tensor):
         raise TypeError(f"{call}: expected a Tensor, got {type(tensor).__name__}")
     if tensor.is_meta:
         raise RuntimeError(f"{call}: a meta tensor has no data")
 
 
-def _check_op(call: str, tensor: Tensor, op: object) -> None:
-    _check_tensor(call, tensor)
+def check_op(call: str, tensor: Tensor, op: object) -> None:
+    check_tensor(call, tensor)
     if not isinstance(op, ReduceOp):
         raise TypeError(f"{call}: op must be a ReduceOp, got {op!r}")
     bitwise = op in (ReduceOp.BAND, ReduceOp.BOR, ReduceOp.BXOR)
@@ -176,13 +183,13 @@ def _check_op(call: str, tensor: Tensor, op: object) -> None:
         raise RuntimeError(f"{call}: cannot use {op} with {tensor.dtype}")
 
 
-def _check_list(call: str, name: str, tensors: object, like: Tensor, group: ProcessGroup) -> None:
+def check_list(call: str, name: str, tensors: object, like: Tensor, group: ProcessGroup) -> None:
     if not isinstance(tensors, list):
         raise TypeError(f"{call}: {name} must be a list of Tensors, got {type(tensors).__name__}")
     if len(tensors) != group.size():
         raise RuntimeError(f"{call}: {name} needs a tensor for each of {group.size()} ranks, but has {len(tensors)}")
     for i, each in enumerate(tensors):
-        _check_tensor(call, each)
+        check_tensor(call, each)
         if each.dtype is not like.dtype:
             raise ValueError(f"{call}: {name}[{i}] is {each.dtype}, but the tensor is {like.dtype}")
         if (each.shape or (1,)) != (like.shape or (1,)):  # scripts gather a loss into `zeros(1)`

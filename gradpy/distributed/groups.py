@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import operator
+import os
 from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
@@ -12,9 +13,9 @@ from gradpy.core import devices
 from gradpy.core.devices import DeviceLike
 from gradpy.distributed import environment, job
 from gradpy.distributed.channel import Channel
-from gradpy.distributed.options import backend_name
+from gradpy.distributed.constants import default_pg_timeout
+from gradpy.distributed.options import Backend, backend_name
 
-_DEFAULT_TIMEOUT = timedelta(minutes=30)
 _HOW_TO_START = "gradpy's ranks are started by MPI, not by torchrun or multiprocessing: mpiexec -n {} python script.py"
 
 
@@ -55,6 +56,10 @@ class group:
     """`group.WORLD` is the default process group, or None while there is none."""
 
     WORLD: ProcessGroup | None = None
+    NON_GROUP_MEMBER = -100  # what PyTorch gives a non-member for a group. Here that is a group whose rank is -1.
+
+
+GroupMember = group
 
 
 _groups: list[ProcessGroup] = []  # all that have not been destroyed
@@ -95,7 +100,7 @@ def init_process_group(
     """
     if group.WORLD is not None:
         raise ValueError("The default process group cannot be initialized twice: call destroy_process_group first")
-    name, limit = backend_name(backend), seconds(_DEFAULT_TIMEOUT if timeout is None else timeout)
+    name, limit = backend_name(backend), seconds(default_pg_timeout if timeout is None else timeout)
     everyone = job.everyone() if environment.launched() else None
     own, size = (everyone.comm.rank, everyone.comm.size) if everyone else (0, 1)
     _check_place(own, size, rank, world_size)
@@ -130,13 +135,28 @@ def new_group(
     if len(set(members)) < len(members):
         raise ValueError(f"ranks must not repeat, got {members}")
     name = world._backend if backend is None else backend_name(backend)
-    limit, channel = seconds(_DEFAULT_TIMEOUT if timeout is None else timeout), None
+    limit, channel = seconds(default_pg_timeout if timeout is None else timeout), None
     if world._channel:
         talks = world.rank() in members and len(members) > 1
         comm = world._channel.agree(f"new_group({members})").Split(0 if talks else job.mpi().UNDEFINED, world.rank())
         channel = job.open_channel(comm, members, limit) if talks else None
     _groups.append(ProcessGroup(members, world.rank(), name, channel))
     return _groups[-1]
+
+
+def new_subgroups(
+    group_size: int | None = None,
+    group: ProcessGroup | None = None,
+    timeout: timedelta | None = None,
+    backend: str | None = None,
+) -> tuple[ProcessGroup, list[ProcessGroup]]:
+    """Split the ranks into runs of `group_size`, by default one machine's. Return this rank's group, and them all."""
+    ranks = resolved(group)._ranks
+    size = int(os.environ["LOCAL_WORLD_SIZE"]) if group_size is None else group_size
+    if size < 1 or len(ranks) % size:
+        raise ValueError(f"group_size={size} does not divide the {len(ranks)} ranks")
+    groups = [new_group(ranks[start : start + size], timeout, backend) for start in range(0, len(ranks), size)]
+    return max(groups, key=ProcessGroup.rank), groups
 
 
 def destroy_process_group(group: ProcessGroup | None = None) -> None:
@@ -168,6 +188,11 @@ def is_available() -> bool:
 is_gloo_available = is_mpi_available = is_nccl_available = is_available
 
 
+def is_backend_available(backend: str) -> bool:
+    """Return whether `init_process_group` takes that name."""
+    return backend.lower() in list(Backend)
+
+
 def get_rank(group: ProcessGroup | None = None) -> int:
     """Return this process's number in the group, from 0, or -1 if it is no member."""
     return resolved(group).rank()
@@ -181,3 +206,27 @@ def get_world_size(group: ProcessGroup | None = None) -> int:
 def get_backend(group: ProcessGroup | None = None) -> str:
     """Return the backend that was asked for, or "mpi" if none was."""
     return resolved(group)._backend
+
+
+def get_process_group_ranks(group: ProcessGroup | None = None) -> list[int]:
+    """Return the job's numbers for the group's ranks, in order."""
+    return list(resolved(group)._ranks)
+
+
+def get_group_rank(group: ProcessGroup, global_rank: int) -> int:
+    """Return the place in the group of the rank that the job numbers `global_rank`."""
+    return resolved(group)._place_of("global_rank", global_rank)
+
+
+def get_global_rank(group: ProcessGroup, group_rank: int) -> int:
+    """Return the job's number for the rank at that place in the group."""
+    if group_rank not in range(len(ranks := resolved(group)._ranks)):
+        raise ValueError(f"a group of {len(ranks)} ranks has no place {group_rank}")
+    return ranks[group_rank]
+
+
+def get_node_local_rank(fallback_rank: int | None = None) -> int:
+    """Return this process's number among those on its machine, or `fallback_rank` outside a job."""
+    if (rank := os.environ.get("LOCAL_RANK", fallback_rank)) is None:
+        raise RuntimeError("LOCAL_RANK is not set: start the script with mpiexec, or give a fallback_rank")
+    return int(rank)

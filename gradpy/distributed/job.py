@@ -15,6 +15,7 @@ from typing import Any
 
 from gradpy.distributed import environment
 from gradpy.distributed.channel import Channel, RankLeftError, wait_until
+from gradpy.distributed.mailbox import Mailbox
 
 _NO_MPI = 'Several processes need mpi4py and an MPI library. In gradpy\'s clone, run: pip install ".[distributed]"'
 
@@ -74,7 +75,7 @@ def everyone() -> Channel:
 
 
 def open_channel(comm: Any, ranks: list[int], timeout: float) -> Channel:
-    _channels.append(Channel(comm, ranks, timeout))
+    _channels.append(Channel(Mailbox(mpi(), comm), ranks, timeout))
     return _channels[-1]
 
 
@@ -123,6 +124,6 @@ def _finish() -> None:
         _abort()
     for each in _channels:
         each.leave()
-    wait_until(lambda: all(each.settled() for each in _channels))
+    wait_until(lambda: all(each.settled() and each.mailbox.settled() for each in _channels))
     if _owns_mpi:
         mpi().Finalize()

@@ -20,7 +20,7 @@ def all_gather_object(object_list: list[Any], obj: Any, group: ProcessGroup | No
 
 
 def everyones(group: ProcessGroup, call: str, obj: Any) -> list[Any]:
-    packed = _packed(obj)
+    packed = pickled(obj)
     return _unpacked(group._channel.agree(call).allgather(packed) if group._channel else [packed])
 
 
@@ -30,7 +30,7 @@ def gather_object(
     """Put each rank's `obj` at its place in `object_gather_list`, which only rank `dst` gives."""
     if (members := resolved(group)).rank() < 0:
         return
-    root, channel, packed = members._place_of("dst", dst), members._channel, _packed(obj)
+    root, channel, packed = members._place_of("dst", dst), members._channel, pickled(obj)
     if given_by_root("gather_object", "object_gather_list", object_gather_list, members.rank() == root):
         _check_length("gather_object", "object_gather_list", object_gather_list, members)
     received = channel.agree(f"gather_object(dst={dst})").gather(packed, root) if channel else [packed]
@@ -47,7 +47,7 @@ def broadcast_object_list(
     members = resolved(group)
     root = members._place_of("src", src)
     if members._channel:
-        packed = _packed(object_list) if members.rank() == root else None
+        packed = pickled(object_list) if members.rank() == root else None
         comm = members._channel.agree(f"broadcast_object_list(src={src}) of length {len(object_list)}")
         received = comm.bcast(packed, root)
         if packed is None:
@@ -69,7 +69,7 @@ def scatter_object_list(
     if members.rank() == root:
         given_by_root("scatter_object_list", "scatter_object_input_list", scatter_object_input_list, True)
         _check_length("scatter_object_list", "scatter_object_input_list", scatter_object_input_list, members)
-        packed = [_packed(each) for each in scatter_object_input_list or ()]
+        packed = [pickled(each) for each in scatter_object_input_list or ()]
     received = channel.agree(f"scatter_object_list(src={src})").scatter(packed, root) if channel else packed[0]
     scatter_object_output_list[0] = pickle.loads(received)
 
@@ -84,7 +84,7 @@ class _Pickler(pickle.Pickler):
         return build, arguments, *rest
 
 
-def _packed(obj: Any) -> bytes:
+def pickled(obj: Any) -> bytes:
     """Done before the ranks meet: a failure after that would leave the others waiting."""
     file = io.BytesIO()
     _Pickler(file, pickle.HIGHEST_PROTOCOL).dump(obj)

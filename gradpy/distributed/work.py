@@ -6,14 +6,14 @@ from datetime import timedelta
 
 
 class Work:
-    """A collective that was called with `async_op=True`. It has always finished by the time that it is returned."""
+    """An `isend`, an `irecv`, or a collective with `async_op=True`. A collective has always finished already."""
 
     def wait(self, timeout: timedelta | None = None) -> bool:
-        """Return True, at once."""
+        """Return True once it has finished."""
         return True
 
     def is_completed(self) -> bool:
-        """Return True."""
+        """Return whether it has finished."""
         return True
 
 

@@ -6,6 +6,7 @@ import os
 import pickle
 import sys
 import warnings
+from datetime import timedelta
 from pathlib import Path
 
 import pytest
@@ -195,6 +196,83 @@ def objects():
 
 
 @check
+def messages_go_round_a_ring():
+    if size == 1:
+        return
+    after, before = (rank + 1) % size, (rank - 1) % size
+    for count, dtype in (0, gradpy.bool), (3, gradpy.bfloat16), (300_000, gradpy.int64):
+        mine, room = gradpy.full((count,), rank, dtype=dtype), gradpy.ones(count, 2, dtype=dtype, device="cpu")
+        for work in dist.batch_isend_irecv(
+            [dist.P2POp(dist.isend, mine, after), dist.P2POp(dist.irecv, room[:, 0], before)]
+        ):
+            assert work.wait() and work.is_completed()
+        assert (room[:, 0] == before).all() and (room[:, 1] == 1).all()
+    works = [dist.isend(gradpy.tensor(10.0 * rank + tag), after, tag=tag) for tag in (1, 2)]
+    for tag in 2, 1:
+        assert dist.recv(x := gradpy.zeros(1), tag=tag) == before and x.item() == 10 * before + tag
+    assert all(each.wait() for each in works)
+    if rank == 0:
+        dist.send_object_list(["x" * 100_000, 5], group_dst=1)
+    elif rank == 1:
+        assert dist.recv_object_list(items := [None, None]) == 0 and items == ["x" * 100_000, 5]
+
+
+@check
+def a_message_that_does_not_fit_or_is_late_raises():
+    x = gradpy.zeros(2, device="cpu")
+    with pytest.raises(ValueError, match="another rank"):
+        dist.send(x, rank)
+    if size == 1:
+        return
+    hasty = dist.new_group([0, 1], timedelta(seconds=0.05))
+    if rank == 1:
+        with pytest.raises(RuntimeError, match="recv timed out"):
+            dist.recv(x, 0, hasty)
+    dist.barrier()
+    if rank == 0:
+        dist.isend(x + 7, 1, hasty)
+        for each in x.int(), x[:1], x.repeat(100_000):
+            dist.send(each, 1)
+    elif rank == 1:
+        assert dist.irecv(x, 0, hasty).wait(timedelta(minutes=1))
+        for words in "2 int32 elements into a tensor of 2 float32", "1 float32", "larger than the tensor":
+            with pytest.raises(RuntimeError, match=words):
+                dist.recv(x, 0)
+        assert x.tolist() == [7, 7]
+
+
+@check
+def parts_for_each_rank():
+    with gradpy.device("cpu"):
+        mine, part = gradpy.arange(2.0 * size) + rank, gradpy.empty(2)
+        wanted = [size * (2 * rank + i) + sum(range(size)) for i in range(2)]
+        dist.reduce_scatter_tensor(part, mine)
+        assert part.tolist() == wanted
+        dist.reduce_scatter(part, list(mine.split(2)), ReduceOp.AVG)
+        assert (part * size).tolist() == wanted
+        dist.all_to_all_single(mine, mine)
+        assert mine.tolist() == [2 * rank + i + r for r in range(size) for i in range(2)]
+        received = [gradpy.empty(rank, dtype=gradpy.bfloat16) for _ in range(size)]
+        dist.all_to_all(received, [gradpy.full((r,), rank).bfloat16() for r in range(size)])
+        assert [each.tolist() for each in received] == [[r] * rank for r in range(size)]
+
+
+@check
+def collectives_with_gradients():
+    functional, total = dist.nn.functional, size * (size + 1) / 2
+    for exchange, wanted in [
+        (functional.all_reduce, [total] * size),
+        (lambda x: functional.all_gather(x)[-1], [total * (rank == size - 1)] * size),
+        (lambda x: functional.broadcast(x, 0), [total * (rank == 0)] * size),
+        (lambda x: functional.reduce_scatter(x.new_empty(()), x.unbind()), list(range(1, size + 1))),
+        (lambda x: functional.all_to_all_single(x.new_empty(size), x), list(range(1, size + 1))),
+    ]:
+        x = gradpy.ones(size, device="cpu", requires_grad=True)
+        (exchange(x) * (rank + 1)).sum().backward()
+        assert x.grad.tolist() == wanted
+
+
+@check
 def smaller_groups():
     members = sorted({min(1, size - 1), size - 1})
     group, x = dist.new_group(members), gradpy.tensor([rank], device="cpu")
@@ -202,6 +280,9 @@ def smaller_groups():
     dist.all_reduce(x, group=group)
     assert x.item() == (members[-1] * len(members) if rank in members else rank)
     assert dist.get_rank(group) == (members.index(rank) if rank in members else -1)
+    assert dist.get_process_group_ranks(group) == members
+    assert dist.get_global_rank(group, dist.get_group_rank(group, members[-1])) == members[-1]
+    assert dist.get_process_group_ranks(dist.new_subgroups(1)[0]) == [rank]
     dist.destroy_process_group(group)
     with pytest.raises(ValueError, match="destroyed"):
         dist.barrier(group)

@@ -19,6 +19,7 @@ FAILURES = {
         ["ZeroDivisionError"],
     ),
     "exits": (f"{INIT}rank and sys.exit()\ndist.all_reduce(gradpy.ones(1))", ["rank 1 has exited"]),
+    "exits before it sends": (f"{INIT}rank and sys.exit()\ndist.recv(gradpy.ones(1), 1)", ["rank 1 has exited"]),
     "is killed": (f"{INIT}rank and os.kill(os.getpid(), 9)\ndist.barrier()", []),
     "is too slow": (
         f"{INIT}rank and time.sleep(600)\n"

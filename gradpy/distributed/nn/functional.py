@@ -5,16 +5,17 @@ Each one's gradient is another collective, so every rank must run `backward` too
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.autograd import Function
-from gradpy.distributed import collectives
+from gradpy.distributed import collectives, exchanges
 from gradpy.distributed.groups import ProcessGroup, resolved
 from gradpy.distributed.options import ReduceOp
+from gradpy.ops.joining import stack
 
-__all__ = ["all_gather", "all_reduce"]
+__all__ = ["all_gather", "all_reduce", "all_to_all_single", "broadcast", "reduce_scatter"]
 
 Exchange = Callable[[Tensor], Tensor]
 
@@ -64,3 +65,52 @@ def stacked(tensor: Tensor, group: ProcessGroup | None) -> Tensor:
 def all_gather(tensor: Tensor, group: ProcessGroup | None = None) -> tuple[Tensor, ...]:
     """Return every rank's tensor."""
     return tuple(stacked(tensor, group).unbind())
+
+
+def broadcast(tensor: Tensor, src: int, group: ProcessGroup | None = None) -> Tensor:
+    """Return the tensor of rank `src`."""
+    members = resolved(group)
+
+    def exchange(x: Tensor) -> Tensor:
+        result = x.clone()
+        collectives.broadcast(result, src, members)
+        return result
+
+    def transpose(grad: Tensor) -> Tensor:
+        total = _combined(grad, ReduceOp.SUM, members)
+        return total if members.rank() == members._place_of("src", src) else total.zero_()
+
+    return _Linear.apply(tensor, exchange, transpose)
+
+
+def reduce_scatter(
+    output: Tensor, input_list: Sequence[Tensor], op: ReduceOp = ReduceOp.SUM, group: ProcessGroup | None = None
+) -> Tensor:
+    """Return the ranks' entries for this rank combined, and write their values into `output`."""
+    collectives.check_list("reduce_scatter", "input_list", list(input_list), output, resolved(group))
+    result = all_reduce(stack(input_list), op, group)[resolved(group).rank()]
+    output.data.copy_(result.detach())
+    return result
+
+
+def all_to_all_single(
+    output: Tensor,
+    input: Tensor,
+    output_split_sizes: Sequence[int] | None = None,
+    input_split_sizes: Sequence[int] | None = None,
+    group: ProcessGroup | None = None,
+) -> Tensor:
+    """Return the parts of their inputs that the ranks have for this one, and write their values into `output`."""
+
+    def exchange(shape: Sequence[int], *sizes: Any) -> Exchange:
+        def run(x: Tensor) -> Tensor:
+            result = x.new_empty(shape)
+            exchanges.all_to_all_single(result, x, sizes[0], sizes[1], group)
+            return result
+
+        return run
+
+    there = exchange(output.shape, output_split_sizes, input_split_sizes)
+    result = _Linear.apply(input, there, exchange(input.shape, input_split_sizes, output_split_sizes))
+    output.data.copy_(result.detach())
+    return result

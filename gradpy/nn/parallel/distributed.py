@@ -55,6 +55,7 @@ class DistributedDataParallel(Module):
         self.module = module
         self.device_ids, self.output_device = list(device_ids) if device_ids else None, output_device
         self.broadcast_buffers, self.find_unused_parameters = broadcast_buffers, find_unused_parameters
+        self.static_graph = static_graph
         self.bucket_bytes_cap = int((_BUCKET_MIB if bucket_cap_mb is None else bucket_cap_mb) * 2**20)
         self.require_backward_grad_sync = self.require_forward_param_sync = True
         self._reducer = Reducer(module, group, self.bucket_bytes_cap)
@@ -67,6 +68,14 @@ class DistributedDataParallel(Module):
     def device(self) -> devices.device:
         """Where the first parameter is."""
         return next(self.module.parameters()).device
+
+    @property
+    def reducer(self) -> Reducer:
+        """What averages the gradients. Lightning arms it when `backward` runs inside `forward`."""
+        return self._reducer
+
+    def _get_ddp_logging_data(self) -> dict[str, Any]:
+        return {"world_size": self.process_group.size(), "bucket_cap_bytes": self.bucket_bytes_cap}
 
     def forward(self, *args: Any, **kwargs: Any) -> Any:
         if self.device_ids:

@@ -51,6 +51,15 @@ class Reducer:
             if output.grad_fn:
                 output.register_hook(self._schedule)
 
+    def prepare_for_backward(self, outputs: Iterable[Tensor]) -> None:
+        """PyTorch's name for `expect`, which is also called in a job of one rank."""
+        if self._group.size() > 1:
+            self.expect(outputs)
+
+    def _rebuild_buckets(self) -> bool:
+        """Buckets are made anew for each pass, so there are none to rebuild."""
+        return False
+
     def skip(self) -> None:
         self._due = False
 
