@@ -64,8 +64,9 @@ def to_pytorch(value: Any, state: Any) -> Any:
         return state | {"n_power_iterations": value.iterations}
     if isinstance(value, nn.Module) and type(state) is dict:
         state = {name: each for name, each in state.items() if name != "_may_have_hooks"}
-        if getattr(state.get("forward"), "__wrapped__", None) == _own_forward(value):
-            del state["forward"]  # compiled in place
+        forward: Any = state.get("forward")
+        if is_compiled(forward) and getattr(forward.__wrapped__, "__func__", None) is type(value).forward:
+            del state["forward"]
         return {"_is_full_backward_hook": None} | _layer_extras(value) | state
     if isinstance(value, CyclicLR) and type(state) is dict and value._scale_fn_custom is None:
         scale = Name(_SCALES[0], _SCALES[1].format(value.mode))
@@ -73,8 +74,8 @@ def to_pytorch(value: Any, state: Any) -> Any:
     return state
 
 
-def _own_forward(module: nn.Module) -> Any:
-    return type(module).forward.__get__(module)
+def is_compiled(value: Any) -> bool:
+    return type(value).__module__.startswith("gradpy.compiler")  # a higher layer
 
 
 def _layer_extras(layer: Any) -> dict[str, Any]:

@@ -63,7 +63,7 @@ class Reducer:
             return value
         if isinstance(value, Sealed):
             return value._target
-        if kind.__module__.startswith("gradpy.compiler"):  # plans are not saved
+        if attributes.is_compiled(value):  # plans are not saved
             return self.simplified(value._orig_mod if isinstance(value, Module) else value.__wrapped__)
         if kind is HookTable:
             return OrderedDict(value)
