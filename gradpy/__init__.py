@@ -12,6 +12,7 @@ from gradpy import (
     distributed,
     distributions,
     fft,
+    hub,
     linalg,
     mps,
     nn,
@@ -75,7 +76,14 @@ from gradpy.core.dtypes import bool_ as bool
 from gradpy.core.errors import OutOfMemoryError
 from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
 from gradpy.core.shapes import Size
-from gradpy.engine.grad_mode import enable_grad, inference_mode, is_grad_enabled, no_grad, set_grad_enabled
+from gradpy.engine.grad_mode import (
+    enable_grad,
+    inference_mode,
+    is_grad_enabled,
+    is_inference_mode_enabled,
+    no_grad,
+    set_grad_enabled,
+)
 from gradpy.inspection import draw, summary
 from gradpy.nn.functional import (
     conv1d,
@@ -91,6 +99,7 @@ from gradpy.ops.exports import *
 from gradpy.ops.generator import *
 from gradpy.ops.legacy import *
 from gradpy.ops.metadata import is_tensor
+from gradpy.ops.sparse_tensor import sparse_coo, sparse_csc, sparse_csr
 from gradpy.ops.storage import TypedStorage, UntypedStorage
 from gradpy.serialization import load, save
 from gradpy.serialization.old_paths import keep_old_paths as _keep_old_paths
@@ -113,10 +122,10 @@ __all__ = [
     "float8_e5m2fnuz", "float8_e8m0fnu", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
     "get_default_device", "half", "iinfo", "inf", "inference_mode", "int", "int16", "int32", "int64", "int8",
     "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_autocast_cache_enabled", "is_autocast_cpu_enabled",
-    "is_autocast_enabled", "is_grad_enabled", "is_tensor", "layout", "linalg", "load", "long", "max_pool1d",
+    "is_autocast_enabled", "is_grad_enabled", "is_inference_mode_enabled", "hub", "is_tensor", "layout", "linalg", "load", "long", "max_pool1d",
     "max_pool2d", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim", "overrides", "pairwise_distance",
     "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization", "set_default_device",
-    "set_grad_enabled", "set_printoptions", "short", "sparse", "sparse_coo_tensor", "special", "spmm", "strided",
+    "set_grad_enabled", "set_printoptions", "short", "sparse", "sparse_coo", "sparse_coo_tensor", "sparse_csc", "sparse_csr", "special", "spmm", "strided",
     "summary", "testing", "uint16", "uint32", "uint64", "uint8", "utils", "vision",
     "cdouble", "cfloat", "complex128", "complex64", "fft", "signal",
 ]  # fmt: skip

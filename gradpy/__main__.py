@@ -1,12 +1,14 @@
-"""The command line: `gradpy check`, `gradpy devices`, `gradpy run` and `gradpy tune`."""
+"""The command line: `gradpy check`, `gradpy devices`, `gradpy run`, `gradpy stand-in` and `gradpy tune`."""
 
 from __future__ import annotations
 
 import argparse
 import sys
+from pathlib import Path
 
 from gradpy.backends.gpu.runtime import adapters
 from gradpy.backends.gpu.runtime.runtime import limits_of
+from gradpy.compat import stand_in
 from gradpy.compat.runner import run_script
 from gradpy.tuning import tune
 
@@ -41,6 +43,9 @@ def main() -> None:
     check.add_argument("--seconds", type=int, default=120, help="the time allowed (default: %(default)s)")
     commands.add_parser("devices", help="list the adapters, their limits, and which is in use")
     commands.add_parser("tune", help="time the kernels' settings on the adapter in use, and store the best")
+    install = commands.add_parser("stand-in", help="make `torch` be gradpy everywhere in this environment")
+    install.add_argument("--offline", action="store_true", help="download no torchvision: gradpy.vision stands for it")
+    install.add_argument("--wheel", type=Path, metavar="FOLDER", help="only write torch's wheel there")
     run = commands.add_parser("run", help="run a PyTorch script on gradpy", allow_abbrev=False)
     run.add_argument(
         "--default-device",
@@ -59,7 +64,12 @@ def main() -> None:
 
         sys.exit(command.check(args.only, args.seconds))
     try:
-        tune() if args.command == "tune" else list_devices()
+        if args.command != "stand-in":
+            tune() if args.command == "tune" else list_devices()
+        elif args.wheel:
+            print(stand_in.write_wheel("torch", args.wheel))
+        else:
+            stand_in.install(real_torchvision=not args.offline)
     except (OSError, RuntimeError) as error:
         sys.exit(str(error))
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from gradpy.backends.gpu.backend import GpuBackend
 from gradpy.backends.gpu.runtime import adapters
 from gradpy.backends.registry import ForbiddenGpuError as ForbiddenGpuError
@@ -12,6 +14,7 @@ from gradpy.core.devices import DeviceLike
 
 __all__ = [
     "current_accelerator", "current_device_index", "device_count", "empty_cache", "get_device_name",
+    "get_memory_info", "max_memory_reserved", "memory_stats",
     "is_available", "max_memory_allocated", "memory_allocated", "memory_reserved", "reset_peak_memory_stats",
     "set_device_index", "synchronize",
 ]  # fmt: skip
@@ -82,6 +85,29 @@ def reset_peak_memory_stats(device: DeviceLike | None = None) -> None:
 def memory_reserved(device: DeviceLike | None = None) -> int:
     """Return the bytes that tensors occupy, plus those kept for reuse."""
     return _gpu(device).allocator.reserved
+
+
+def max_memory_reserved(device: DeviceLike | None = None) -> int:
+    """Return the larger of `memory_reserved` and `max_memory_allocated`: the pool's own peak is not recorded."""
+    return max(memory_reserved(device), max_memory_allocated(device))
+
+
+def memory_stats(device: DeviceLike | None = None) -> dict[str, int]:
+    """Return the four figures above under PyTorch's keys, such as "allocated_bytes.all.peak"."""
+    return {
+        "allocated_bytes.all.current": memory_allocated(device),
+        "allocated_bytes.all.peak": max_memory_allocated(device),
+        "reserved_bytes.all.current": memory_reserved(device),
+        "reserved_bytes.all.peak": max_memory_reserved(device),
+    }
+
+
+def get_memory_info(device: DeviceLike | None = None) -> tuple[int, int]:
+    """Return the free and the total bytes. WebGPU tells neither, so the total is `GRADPY_MEMORY_LIMIT` if that is set,
+    and otherwise what the adapter has shown that it has: room for its largest tensor, or for the peak so far."""
+    limit = _gpu(device).allocator.limit
+    total = int(limit) if limit < math.inf else max(largest_tensor_bytes(device), max_memory_reserved(device))
+    return max(total - memory_reserved(device), 0), total
 
 
 def empty_cache() -> None:

@@ -12,6 +12,7 @@ from gradpy.primitives.pointwise import set_default_float
 
 __all__ = [
     "are_deterministic_algorithms_enabled", "get_default_dtype", "get_float32_matmul_precision", "get_num_threads",
+    "get_deterministic_debug_mode", "get_num_interop_threads", "is_deterministic_algorithms_warn_only_enabled",
     "set_default_dtype", "set_default_tensor_type", "set_float32_matmul_precision",
     "set_num_interop_threads", "set_num_threads", "use_deterministic_algorithms",
 ]  # fmt: skip
@@ -33,6 +34,12 @@ def get_num_threads() -> int:
 
 def set_num_interop_threads(threads: int) -> None:
     """Accept a thread count. Ops are queued by the thread that calls them."""
+    _remembered["interop_threads"] = threads
+
+
+def get_num_interop_threads() -> int:
+    """Return the last count that was set, or else 1."""
+    return _remembered.get("interop_threads", 1)
 
 
 def set_float32_matmul_precision(precision: str) -> None:
@@ -47,7 +54,17 @@ def get_float32_matmul_precision() -> str:
 
 def use_deterministic_algorithms(mode: bool, *, warn_only: bool = False) -> None:
     """Accept the request. gradpy always uses the same, repeatable kernels."""
-    _remembered["deterministic"] = mode
+    _remembered.update(deterministic=mode, warn_only=warn_only)
+
+
+def is_deterministic_algorithms_warn_only_enabled() -> bool:
+    """Return the last `warn_only` that was set."""
+    return _remembered.get("warn_only", False)
+
+
+def get_deterministic_debug_mode() -> int:
+    """Return 0 if determinism was not asked for, 1 if it was with `warn_only`, and otherwise 2."""
+    return _remembered["deterministic"] * (2 - is_deterministic_algorithms_warn_only_enabled())
 
 
 def are_deterministic_algorithms_enabled() -> bool:

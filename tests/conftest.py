@@ -15,6 +15,8 @@ import gradpy
 from gradpy.backends.gpu.runtime import shaders
 from gradpy.backends.registry import gpu_backend
 
+collect_ignore = ["libraries"]  # they run in an environment of their own
+
 os.environ["GRADPY_TUNING"] = str(Path(__file__).with_name("absent.json"))  # the tests are of the defaults
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)

@@ -139,6 +139,8 @@ class Tensor(_Declared):
     # What it holds.
 
     layout, is_sparse = formats.strided, False
+    is_mkldnn = is_nested = is_quantized = False  # kinds of tensor that gradpy lacks
+    is_mps = is_xla = is_xpu = False  # every GPU's tensors are `is_cuda`
 
     @property
     def shape(self) -> Size:

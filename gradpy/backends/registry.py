@@ -24,6 +24,7 @@ _HOST_BACKENDS: dict[str, Backend] = {"cpu": CPU, "meta": META}
 open_gpus: dict[int, GpuBackend] = {}
 _opening = threading.Lock()
 _chosen_default: devices.device | None = None
+_usual_start = "gpu"
 _forbidden = ""  # why this process must not use a GPU
 
 
@@ -103,7 +104,14 @@ def set_default_device(device: devices.DeviceLike | None) -> None:
 
 def starts_on_cpu() -> bool:
     """Whether this process has PyTorch's default, with the GPU in reach but used only when asked for."""
-    return os.environ.get(DEFAULT_DEVICE_VARIABLE) == "cpu"
+    return os.environ.get(DEFAULT_DEVICE_VARIABLE, _usual_start) == "cpu"
+
+
+def start_on_cpu() -> None:
+    """Take PyTorch's default, unless the environment names another, or tensors have already been made."""
+    global _usual_start
+    if not _best_device.cache_info().currsize:
+        _usual_start = "cpu"
 
 
 @cache

@@ -10,8 +10,11 @@ from gradpy.accelerator import (
     get_device_name,
     is_available,
     max_memory_allocated,
+    max_memory_reserved,
     memory_allocated,
     memory_reserved,
+    memory_stats,
+    open_gpus,
     reset_peak_memory_stats,
     synchronize,
 )
@@ -20,7 +23,7 @@ from gradpy.core.devices import DeviceLike
 from gradpy.core.errors import OutOfMemoryError
 from gradpy.cuda import amp, random
 from gradpy.cuda.event import Event
-from gradpy.cuda.properties import get_device_capability, get_device_properties
+from gradpy.cuda.properties import get_device_capability, get_device_properties, mem_get_info
 from gradpy.cuda.random import *
 from gradpy.cuda.streams import Stream, current_stream, stream
 from gradpy.ops.generator import Generator, gpu_generator
@@ -33,6 +36,7 @@ __all__ = [
     "is_bf16_supported", "max_memory_allocated", "max_memory_reserved", "memory_allocated", "memory_cached",
     "memory_reserved", "random", "reset_max_memory_allocated", "reset_peak_memory_stats", "set_device", "stream",
     "synchronize", "OutOfMemoryError", "BFloat16Tensor", "CharTensor", "HalfTensor", "ShortTensor",
+    "init", "is_current_stream_capturing", "is_initialized", "mem_get_info", "memory_stats",
 ]  # fmt: skip
 __all__ += random.__all__
 
@@ -55,9 +59,19 @@ def device(device: DeviceLike | None) -> Iterator[None]:
         set_device(before)
 
 
-def max_memory_reserved(device: DeviceLike | None = None) -> int:
-    """Return the larger of `memory_reserved` and `max_memory_allocated`: the pool's own peak is not recorded."""
-    return max(memory_reserved(device), max_memory_allocated(device))
+def init() -> None:
+    """Open the current adapter, which its first use would do anyway."""
+    synchronize()
+
+
+def is_initialized() -> bool:
+    """Return whether an adapter has been opened."""
+    return bool(open_gpus)
+
+
+def is_current_stream_capturing() -> bool:
+    """Return False, as there are no CUDA graphs."""
+    return False
 
 
 def ipc_collect() -> None:

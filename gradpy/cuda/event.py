@@ -13,13 +13,17 @@ class Event:
     def __init__(self, enable_timing: bool = False, blocking: bool = False) -> None:
         self._time: float | None = None
 
-    def record(self) -> None:
+    def record(self, stream: object = None) -> None:
         """Mark the moment at which all the work queued so far has finished."""
         accelerator.synchronize()
         self._time = time.perf_counter()
 
     def synchronize(self) -> None:
         """Return at once, as `record` has waited."""
+
+    def query(self) -> bool:
+        """Return True, as `record` has waited."""
+        return True
 
     def elapsed_time(self, end_event: Event) -> float:
         """Return the milliseconds from this event to `end_event`."""

@@ -26,3 +26,9 @@ def get_device_properties(device: DeviceLike | None = None) -> DeviceProperties:
 def get_device_capability(device: DeviceLike | None = None) -> tuple[int, int]:
     """Return (0, 0), so that a script leaves out whatever needs some generation of CUDA."""
     return 0, 0
+
+
+def mem_get_info(device: DeviceLike | None = None) -> tuple[int, int]:
+    """`accelerator.get_memory_info`, up to the size of the largest tensor: libraries ask for that much in one piece."""
+    (free, total), most = accelerator.get_memory_info(device), accelerator.largest_tensor_bytes(device)
+    return min(free, most), min(total, most)

@@ -6,6 +6,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from gradpy import accelerator
 from gradpy.core.devices import DeviceLike
+from gradpy.cuda.event import Event
 
 
 class Stream:
@@ -23,6 +24,11 @@ class Stream:
 
     def wait_event(self, event: object) -> None:
         """Return at once, as work runs in the order that it was queued."""
+
+    def record_event(self, event: Event | None = None) -> Event:
+        """Record an event, by default a new one, and return it."""
+        (event := event or Event()).record()
+        return event
 
     def __enter__(self) -> Stream:
         return self

@@ -8,13 +8,21 @@ import threading
 from collections.abc import Callable, Generator
 from typing import Any, TypeVar, cast
 
-__all__ = ["enable_grad", "inference_mode", "is_grad_enabled", "no_grad", "set_grad_enabled"]
+__all__ = [
+    "enable_grad",
+    "inference_mode",
+    "is_grad_enabled",
+    "is_inference_mode_enabled",
+    "no_grad",
+    "set_grad_enabled",
+]
 
 F = TypeVar("F", bound=Callable[..., Any])
 
 
 class _Mode(threading.local):
     enabled = True
+    inference = False
     saving: tuple[Any, ...] = ()  # the (pack, unpack) of each open `saved_tensors_hooks` block, innermost last
 
 
@@ -26,12 +34,17 @@ def is_grad_enabled() -> bool:
     return mode.enabled
 
 
+def is_inference_mode_enabled() -> bool:
+    """Return whether this thread is in an `inference_mode` block."""
+    return mode.inference
+
+
 class _Scope:
     """Sets the mode inside a `with` block, or inside the function that it decorates."""
 
-    def __init__(self, enabled: bool) -> None:
-        self._enabled = enabled
-        self._outer: list[bool] = []
+    def __init__(self, enabled: bool, inference: bool | None = None) -> None:
+        self._enabled, self._inference = enabled, inference
+        self._outer: list[tuple[bool, bool]] = []
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Any:
         if args and callable(args[0]):  # used as a decorator without parentheses
@@ -39,17 +52,19 @@ class _Scope:
         return super().__new__(cls)
 
     def __enter__(self) -> None:
-        self._outer.append(mode.enabled)
+        self._outer.append((mode.enabled, mode.inference))
         mode.enabled = self._enabled
+        if self._inference is not None:
+            mode.inference = self._inference
 
     def __exit__(self, *exception: object) -> None:
-        mode.enabled = self._outer.pop()
+        mode.enabled, mode.inference = self._outer.pop()
 
     def __call__(self, function: F) -> F:
-        enabled = self._enabled
+        settings = self._enabled, self._inference
 
         def call(*args: Any, **kwargs: Any) -> Any:
-            with _Scope(enabled):
+            with _Scope(*settings):
                 return function(*args, **kwargs)
 
         def generate(*args: Any, **kwargs: Any) -> Generator[Any, Any, Any]:
@@ -57,7 +72,7 @@ class _Scope:
             resume, sent = generator.send, None
             while True:  # the caller's mode holds between two items
                 try:
-                    with _Scope(enabled):
+                    with _Scope(*settings):
                         item = resume(sent)
                 except StopIteration as stop:
                     return stop.value
@@ -87,7 +102,7 @@ class inference_mode(_Scope):
     """The same as `no_grad`, unless `mode` is false."""
 
     def __init__(self, mode: bool = True) -> None:
-        super().__init__(not mode)
+        super().__init__(not mode, bool(mode))
 
 
 class set_grad_enabled(_Scope):

@@ -219,5 +219,9 @@ def __getattr__(name: str) -> Callable[..., Any]:
     """Older scripts leave out the underscore."""
     if f"{name}_" not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    warnings.warn(f"nn.init.{name} is deprecated: use nn.init.{name}_", FutureWarning, stacklevel=2)
-    return globals()[f"{name}_"]
+
+    def deprecated(*args: Any, **kwargs: Any) -> Any:  # libraries list them all, so only a call warns
+        warnings.warn(f"nn.init.{name} is deprecated: use nn.init.{name}_", FutureWarning, stacklevel=2)
+        return globals()[f"{name}_"](*args, **kwargs)
+
+    return deprecated

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import inspect
+from collections.abc import Sequence
 from typing import Any, Self, cast
 
 from gradpy._tensor import Tensor, copying, dispatch
+from gradpy.core.devices import DeviceLike
+from gradpy.core.dtypes import dtype
 from gradpy.ops.creation import empty
 
-__all__ = ["Buffer", "Parameter"]
+__all__ = ["Buffer", "Parameter", "UninitializedBuffer", "UninitializedParameter", "is_lazy"]
 
 
 class _Marked(type):
@@ -60,3 +63,41 @@ class Buffer(Tensor):
     @classmethod
     def _from_arguments(cls, data: Tensor | None = None, *, persistent: bool = True) -> Tensor:  # type: ignore[override]
         return empty(0) if data is None else Tensor._make_subclass(Tensor, data, getattr(data, "requires_grad", False))
+
+
+class _Uninitialized(Tensor):
+    """Has no elements until `materialize`, and is then of the plain class."""
+
+    def materialize(self, shape: Sequence[int], device: DeviceLike | None = None, dtype: dtype | None = None) -> None:
+        """Give the tensor unfilled memory of this shape."""
+        self.data = self.new_empty(shape, device=device, dtype=dtype)
+        self.__class__ = Parameter if isinstance(self, Parameter) else Tensor  # type: ignore[assignment]
+
+
+class UninitializedParameter(_Uninitialized, Parameter):
+    """A parameter whose shape a lazy layer has yet to learn."""
+
+    __torch_function__ = staticmethod(dispatch.not_overridden)
+
+    @classmethod
+    def _from_arguments(  # type: ignore[override]
+        cls, requires_grad: bool = True, device: DeviceLike | None = None, dtype: dtype | None = None
+    ) -> Tensor:
+        return empty(0, device=device, dtype=dtype, requires_grad=requires_grad)
+
+
+class UninitializedBuffer(_Uninitialized):
+    """A buffer whose shape a lazy layer has yet to learn."""
+
+    __torch_function__ = staticmethod(dispatch.not_overridden)
+
+    @classmethod
+    def _from_arguments(  # type: ignore[override]
+        cls, requires_grad: bool = False, device: DeviceLike | None = None, dtype: dtype | None = None
+    ) -> Tensor:
+        return empty(0, device=device, dtype=dtype, requires_grad=requires_grad)
+
+
+def is_lazy(param: object) -> bool:
+    """Return whether a parameter or buffer still waits for its shape."""
+    return isinstance(param, _Uninitialized)

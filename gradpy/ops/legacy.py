@@ -34,11 +34,12 @@ def construct(args: tuple[Any, ...], dtype: dtypes.dtype, device: DeviceLike | N
     return empty(operator.index(data), dtype=dtype, device=device)
 
 
-class TensorType:
-    """Makes tensors of one dtype when called. It also serves `isinstance` and `Tensor.type`."""
+class TensorType(type):
+    """A class that makes plain tensors of one dtype. It also serves annotations, `isinstance` and `Tensor.type`."""
 
-    def __init__(self, name: str, dtype: dtypes.dtype, is_cuda: bool) -> None:
-        self.name, self.dtype, self.is_cuda = f"torch.{'cuda.' * is_cuda}{name}Tensor", dtype, is_cuda
+    name: str
+    dtype: dtypes.dtype
+    is_cuda: bool
 
     def __call__(self, *args: Any, device: DeviceLike | None = None) -> Tensor:
         return construct(args, self.dtype, "gpu" if self.is_cuda and device is None else device)
@@ -54,12 +55,18 @@ class TensorType:
         return self.name
 
 
+def _type_of(name: str, dtype: dtypes.dtype, is_cuda: bool) -> TensorType:
+    where = ".cuda" * is_cuda
+    fields = {"name": f"torch{where}.{name}Tensor", "dtype": dtype, "is_cuda": is_cuda}
+    return TensorType(f"{name}Tensor", (), fields | {"__module__": f"gradpy{where}", "__doc__": f"Makes {dtype.name}."})
+
+
 _DTYPES = {
     "Bool": dtypes.bool_, "Byte": dtypes.uint8, "Char": dtypes.int8, "Short": dtypes.int16, "Int": dtypes.int32,
     "Long": dtypes.int64, "Half": dtypes.float16, "BFloat16": dtypes.bfloat16, "Float": dtypes.float32,
     "Double": dtypes.float64,
 }  # fmt: skip
-ANYWHERE, ON_GPU = ([TensorType(name, dtype, gpu) for name, dtype in _DTYPES.items()] for gpu in (False, True))
+ANYWHERE, ON_GPU = ([_type_of(name, dtype, gpu) for name, dtype in _DTYPES.items()] for gpu in (False, True))
 BoolTensor, ByteTensor, CharTensor, ShortTensor, IntTensor, LongTensor = ANYWHERE[:6]
 HalfTensor, BFloat16Tensor, FloatTensor, DoubleTensor = ANYWHERE[6:]
 
@@ -83,7 +90,7 @@ def type_(input: Tensor, dtype: Any = None, non_blocking: bool = False) -> Any:
     if dtype is None:
         names = {each: name for name, each in _DTYPES.items()}
         name = names.get(input.dtype) or input.dtype.name.capitalize().replace("Uint", "UInt")
-        return TensorType(name, input.dtype, input.is_cuda).name
+        return _type_of(name, input.dtype, input.is_cuda).name
     if dtype is Tensor:
         dtype = next(each for each in ANYWHERE if each.dtype is dtypes.default())
     if not isinstance(dtype, (str, TensorType)):

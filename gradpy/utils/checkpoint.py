@@ -11,10 +11,11 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.core import pytree
 from gradpy.engine.grad_mode import is_grad_enabled
+from gradpy.ops.generator import gpu_generator
 from gradpy.utils.recomputation import CheckpointError, Options, Part
 
 __all__ = [
-    "CheckpointError", "checkpoint", "checkpoint_sequential", "noop_context_fn", "set_checkpoint_debug_enabled",
+    "CheckpointError", "checkpoint", "checkpoint_sequential", "get_device_states", "set_device_states", "noop_context_fn", "set_checkpoint_debug_enabled",
     "set_checkpoint_early_stop",
 ]  # fmt: skip
 
@@ -110,6 +111,18 @@ def checkpoint_sequential(
         segment = functools.partial(_through, layers[start : start + size])
         input = checkpoint(segment, input, use_reentrant=use_reentrant, preserve_rng_state=preserve_rng_state)
     return _through(layers[last:], input)
+
+
+def get_device_states(*args: Any) -> tuple[list[int], list[Tensor]]:
+    """Return the numbers of the GPUs that hold any of these tensors, and the states of their generators."""
+    devices = sorted({each.get_device() for each in pytree.leaves(args, Tensor) if each.is_cuda})
+    return devices, [gpu_generator(index).get_state() for index in devices]
+
+
+def set_device_states(devices: Iterable[int], states: Iterable[Tensor], *, device_type: str | None = None) -> None:
+    """Restore what `get_device_states` returned."""
+    for index, state in zip(devices, states):
+        gpu_generator(index).set_state(state)
 
 
 def _through(layers: list[Callable[[Any], Any]], value: Any) -> Any:

@@ -42,11 +42,14 @@ def test_every_way_to_import_gives_gradpys_own_objects(printed):
 @pytest.mark.parametrize(
     ("code", "error"),
     [
-        ("import torch; torch.fft.fft", "AttributeError: gradpy, which stands for PyTorch here, has no torch.fft"),
-        ("from torch.utils.tensorboard import SummaryWriter", "has no torch.utils.tensorboard"),
-        ("import torch.fx.graph", "ModuleNotFoundError: gradpy, which stands for PyTorch here, has no torch.fx"),
-        ("import torch.onnx; torch.onnx.export()", "has no torch.onnx.export"),
-        ("import torch; torch.nn.CTCLoss", "'gradpy.nn' has no attribute 'CTCLoss'"),
+        ("import torch; torch.nested", "AttributeError: gradpy, which stands for PyTorch here, has no torch.nested"),
+        ("from torch.utils.benchmark import Timer", "has no torch.utils.benchmark"),
+        ("import torch.package.x", "ModuleNotFoundError: gradpy, which stands for PyTorch here, has no torch.package"),
+        (
+            "import torch; torch.jit.trace(abs, ())",
+            "NotImplementedError: gradpy, which stands for PyTorch here, has no",
+        ),
+        ("import torch; torch.nn.Linear3d", "'gradpy.nn' has no attribute 'Linear3d'"),
     ],
 )
 def test_what_is_lacking_is_named(run, code, error):

@@ -47,13 +47,14 @@ def test_internals_do_not_show(printed):
     code = """
         import importlib, pytest, torch
         for name in (
-            "ops", "ops.base", "core", "core.dtypes", "engine", "formula", "primitives", "compat", "compat.runner",
+            "ops.base", "core", "core.dtypes", "engine", "formula", "primitives", "compat", "compat.runner",
             "inspection", "tuning", "settings", "tensor", "__main__", "backends.gpu", "backends.cpu",
             "backends.registry", "compiler.recorder", "_dynamo.recorder",
         ):
             with pytest.raises(ModuleNotFoundError, match="has no torch"):
                 importlib.import_module(f"torch.{name}")
-        assert not any(hasattr(torch, name) for name in ("ops", "core", "engine", "compat", "gradpy"))
+        assert not any(hasattr(torch, name) for name in ("core", "engine", "compat", "gradpy"))
+        assert not hasattr(torch.ops, "creation")
         with pytest.raises(ImportError):
             from torch.backends import gpu
     """

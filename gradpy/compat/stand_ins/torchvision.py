@@ -5,9 +5,9 @@ import os
 import sys
 
 if importlib.util.find_spec("gradpy"):
-    from gradpy.compat.aliases import stand_in
+    from gradpy.compat.aliases import installed_or_stand_in
 
-    stand_in(__name__)
+    installed_or_stand_in(__name__, os.path.dirname(__file__))
 else:  # the child is the Python of another environment, and keeps what it has
     sys.path[:] = [each for each in sys.path if each != os.path.dirname(__file__)]
     del sys.modules[__name__]

@@ -1,13 +1,44 @@
 """`torch` itself: gradpy's public names, and the few that only PyTorch's scripts need."""
 
+import sys as _sys
 from importlib import import_module as _import_module
+from types import ModuleType as _ModuleType
 
 from gradpy import *
 from gradpy import __all__ as __all__
+from gradpy import accelerator, contiguous_format, cuda, device
+from gradpy.compat.assertions import *
 from gradpy.compat.foreach import FUNCTIONS as _FOREACH
+from gradpy.compat.lacking import declare as _declare
 from gradpy.compat.version import TORCH as _VERSION
 
 __version__ = _VERSION
 
+torch = _sys.modules[__name__]
+Event, Stream = cuda.Event, cuda.Stream
+legacy_contiguous_format = contiguous_format
+
 globals().update(_FOREACH)
-_import_module(".backends", __name__)  # takes the place of gradpy's, which also holds the backends themselves
+for _name in "backends", "compiler", "hub", "serialization":  # these take the place of gradpy's
+    _import_module(f".{_name}", __name__)
+save = _import_module(".serialization", __name__).save
+ScriptModule = _import_module(".jit", __name__).ScriptModule
+
+_declare(
+    globals(),
+    "PyTorchFileReader SymBool SymFloat SymInt qint8 qint32 quint8 quint2x4 quint4x2 quantize_per_channel "
+    "quantize_per_tensor",
+)
+
+
+def get_device_module(of: device | str | None = None) -> _ModuleType:
+    """Return `torch.cuda`, `torch.mps` or `torch.cpu`, for a device or else for the accelerator."""
+    kind = device(of or accelerator.current_accelerator() or "cpu").type
+    if kind == "meta":
+        raise RuntimeError("Device 'meta' does not have a corresponding module registered as 'torch.meta'")
+    return getattr(torch, str(kind))
+
+
+def typename(obj: object) -> str:
+    """Return a tensor's type, such as "torch.FloatTensor", or else the name of an object's class."""
+    return obj.type() if isinstance(obj, torch.Tensor) else type(obj).__qualname__

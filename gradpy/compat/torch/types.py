@@ -5,5 +5,6 @@ from gradpy import Tensor as Tensor
 
 Device = device | str | int | None
 Number = int | float | bool
-_dtype = dtype
+_device, _dtype = device, dtype
+_bool, _float, _int = bool, float, int
 _size = Size | list[int] | tuple[int, ...]

@@ -3,4 +3,5 @@
 from gradpy.compat.version import TORCH
 
 __version__ = str(TORCH)
-cuda = hip = None
+cuda = hip = rocm = xpu = None
+debug = False

@@ -14,7 +14,7 @@ from gradpy.nn.modules.global_hooks import *  # noqa: F403  # scripts look for t
 from gradpy.nn.modules.hook_tables import Flag, HookTable
 from gradpy.nn.modules.hooks import CALL_TABLES, Hookable
 from gradpy.nn.modules.placing import Movable
-from gradpy.nn.modules.state import Stateful
+from gradpy.nn.modules.state import IncompatibleKeys, Stateful
 from gradpy.nn.parameter import Buffer, Parameter
 
 __all__ = ["Module"]
@@ -26,6 +26,8 @@ OTHER_TABLES = (
     "_forward_pre_hooks_with_kwargs", "_forward_hooks_with_kwargs", "_forward_hooks_always_called",
     "_state_dict_pre_hooks", "_state_dict_hooks", "_load_state_dict_pre_hooks", "_load_state_dict_post_hooks",
 )  # fmt: skip
+
+_IncompatibleKeys, _EXTRA_STATE_KEY_SUFFIX = IncompatibleKeys, "_extra_state"  # libraries import these
 
 # The tables of the global hooks, under the names by which libraries read and edit them.
 _everywhere = global_hooks.everywhere

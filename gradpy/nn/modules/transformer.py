@@ -52,8 +52,6 @@ class _Layer(Module):
         dtype: dtypes.dtype | None = None,
     ) -> None:
         super().__init__()
-        if isinstance(activation, str) and activation not in _ACTIVATIONS:
-            raise RuntimeError(f"activation should be 'relu', 'gelu' or a function, not {activation!r}")
         for name in self._attentions:
             attention = MultiheadAttention(
                 d_model, nhead, dropout, bias, batch_first=batch_first, device=device, dtype=dtype
@@ -68,7 +66,7 @@ class _Layer(Module):
         for i in branches:
             self.add_module(f"dropout{i}", Dropout(dropout))
         self.norm_first = norm_first
-        self.activation = _ACTIVATIONS[activation] if isinstance(activation, str) else activation
+        self.activation = _get_activation_fn(activation) if isinstance(activation, str) else activation
 
     def _residual(self, x: Tensor, norm: Branch, branch: Branch) -> Tensor:
         return x + branch(norm(x)) if self.norm_first else norm(x + branch(x))
@@ -284,3 +282,9 @@ class Transformer(Module):
     ) -> Tensor:
         """Return the causal mask for `sz` positions: -inf above the diagonal, and zeros elsewhere."""
         return full((sz, sz), -math.inf, device=device, dtype=dtype).triu(1)
+
+
+def _get_activation_fn(activation: str) -> Branch:
+    if activation not in _ACTIVATIONS:
+        raise RuntimeError(f"activation should be 'relu', 'gelu' or a function, not {activation!r}")
+    return _ACTIVATIONS[activation]

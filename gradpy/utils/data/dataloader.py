@@ -6,7 +6,7 @@ import itertools
 import multiprocessing
 from collections.abc import Callable, Iterable, Iterator
 from multiprocessing.context import BaseContext
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from gradpy.ops.generator import Generator
 from gradpy.ops.random import randint
@@ -103,6 +103,15 @@ class DataLoader(Generic[T_co]):
             raise ValueError(f"{name} should not be set after a DataLoader is made: make a new one")
         super().__setattr__(name, value)
 
+    @property
+    def _iterator(self) -> _MultiProcessingDataLoaderIter | None:
+        """The persistent workers, as libraries look for them."""
+        return _MultiProcessingDataLoaderIter(self._pool, self) if self._pool else None
+
+    @_iterator.setter
+    def _iterator(self, value: _MultiProcessingDataLoaderIter | None) -> None:
+        self._pool = None if value is None else value._batches
+
     def _keys(self) -> Any:
         return self.sampler if self.batch_sampler is None else self.batch_sampler
 
@@ -111,11 +120,11 @@ class DataLoader(Generic[T_co]):
         seed = int(randint(2**62, (), generator=self.generator, device="cpu"))
         fetcher = Fetcher(self.dataset, self.collate_fn, self.batch_sampler is not None, self.drop_last)
         if not self.num_workers:
-            return _Epoch(map(fetcher, self._keys()), self)
+            return _BaseDataLoaderIter(map(fetcher, self._keys()), self)
         pool = self._pool if self._pool and self._pool.alive else self._start_workers(fetcher, seed)
         self._pool = pool if self.persistent_workers else None
         pool.begin(iter(self._keys()))
-        return _Epoch(pool, self)
+        return _MultiProcessingDataLoaderIter(pool, self)
 
     def _start_workers(self, fetcher: Fetcher, seed: int) -> Pool:
         count = self.num_workers
@@ -140,13 +149,13 @@ class _Endless(Sampler[None]):
         return itertools.repeat(None)
 
 
-class _Epoch:
+class _BaseDataLoaderIter:
     """One pass over a loader. After a batch that raises, it can go on with the next."""
 
     def __init__(self, batches: Iterator[Any], loader: DataLoader[Any]) -> None:
         self._batches, self._loader = batches, loader
 
-    def __iter__(self) -> _Epoch:
+    def __iter__(self) -> Self:
         return self
 
     def __next__(self) -> Any:
@@ -154,6 +163,15 @@ class _Epoch:
 
     def __len__(self) -> int:
         return len(self._loader)
+
+
+class _MultiProcessingDataLoaderIter(_BaseDataLoaderIter):
+    """A pass that workers read. Libraries know it by this name, and end the workers through it."""
+
+    _batches: Pool
+
+    def _shutdown_workers(self) -> None:
+        self._batches._stop()
 
 
 def _context(given: BaseContext | str | None) -> BaseContext | None:

@@ -1,4 +1,4 @@
 """The switches of PyTorch's backends."""
 
-from gradpy.backends import *  # noqa: F403
+from gradpy.backends import *
 from gradpy.backends import __all__ as __all__

@@ -2,14 +2,21 @@
 
 from typing import Any, Final, TypeVar
 
+from gradpy.compat.lacking import declare
 from gradpy.nn import Module
 
 __all__ = [
-    "Final", "ScriptModule", "annotate", "export", "ignore", "is_scripting", "is_tracing", "script",
-    "script_if_tracing", "script_method", "unused",
+    "Final", "ScriptModule", "TracerWarning", "annotate", "export", "ignore", "interface", "is_scripting", "is_tracing",
+    "script", "script_if_tracing", "script_method", "unused",
 ]  # fmt: skip
 
 _T = TypeVar("_T")
+
+declare(globals(), "RecursiveScriptModule ScriptFunction freeze load optimize_for_inference save trace trace_module")
+
+
+class TracerWarning(Warning):
+    """Never given. Scripts filter it."""
 
 
 class ScriptModule(Module):
@@ -21,7 +28,8 @@ def script(obj: Any = None, *args: Any, **kwargs: Any) -> Any:
     return obj if callable(obj) else script
 
 
-script_method = script_if_tracing = export = ignore = unused = script
+script_method = script_if_tracing = export = ignore = unused = interface = script
+_script_if_tracing = _overload = _overload_method = script
 
 
 def annotate(the_type: Any, the_value: _T) -> _T:

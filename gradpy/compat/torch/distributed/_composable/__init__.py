@@ -1,0 +1,1 @@
+"""Sharded training, which gradpy lacks."""

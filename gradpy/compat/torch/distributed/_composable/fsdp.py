@@ -1,0 +1,3 @@
+"""Sharded training, which gradpy lacks."""
+
+from ..fsdp import *  # noqa: F403

@@ -1,0 +1,3 @@
+"""Tensors spread over devices, which gradpy lacks."""
+
+from .tensor import *  # noqa: F403

@@ -1,0 +1,1 @@
+"""Variants of data-parallel training, which gradpy lacks."""

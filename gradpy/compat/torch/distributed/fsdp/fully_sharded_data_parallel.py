@@ -1,0 +1,3 @@
+"""Sharded training, which gradpy lacks."""
+
+from . import *  # noqa: F403

@@ -1,0 +1,5 @@
+"""Sharded optimizers, which gradpy lacks."""
+
+from gradpy.compat.lacking import declare
+
+declare(globals(), "DistributedOptimizer PostLocalSGDOptimizer ZeroRedundancyOptimizer")

@@ -1,0 +1,3 @@
+"""Symbolic tracing, which gradpy lacks."""
+
+from . import *  # noqa: F403

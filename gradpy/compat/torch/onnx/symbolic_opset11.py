@@ -1,0 +1,1 @@
+"""The translations of TorchScript's exporter. gradpy has none of them."""

@@ -1,0 +1,3 @@
+"""Quantization, which gradpy lacks."""
+
+from .ao.quantization import *  # noqa: F403
