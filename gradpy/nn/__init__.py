@@ -2,6 +2,7 @@
 
 from gradpy.nn import attention, functional, init, modules, parallel, parameter, utils
 from gradpy.nn.modules.activation import *
+from gradpy.nn.modules.adaptive import *
 from gradpy.nn.modules.attention import *
 from gradpy.nn.modules.batchnorm import *
 from gradpy.nn.modules.container import *
@@ -31,6 +32,7 @@ from gradpy.nn.parameter import *
 __all__ = ["DataParallel", "attention", "functional", "init", "parallel", "utils"]
 __all__ += parameter.__all__
 __all__ += modules.activation.__all__
+__all__ += modules.adaptive.__all__
 __all__ += modules.attention.__all__
 __all__ += modules.batchnorm.__all__
 __all__ += modules.container.__all__

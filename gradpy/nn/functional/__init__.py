@@ -10,6 +10,7 @@ from gradpy.nn.functional.dropout import *
 from gradpy.nn.functional.embedding import *
 from gradpy.nn.functional.linear import *
 from gradpy.nn.functional.loss import *
+from gradpy.nn.functional.multi_head import *
 from gradpy.nn.functional.normalization import *
 from gradpy.nn.functional.padding import *
 from gradpy.nn.functional.pooling import *

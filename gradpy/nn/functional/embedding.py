@@ -104,13 +104,13 @@ def embedding_bag(
     """
     if mode not in ("sum", "mean", "max"):
         raise ValueError(f"embedding_bag: mode has to be 'sum', 'mean' or 'max', got {mode!r}")
-    if scale_grad_by_freq:
-        raise NotImplementedError("embedding_bag: scale_grad_by_freq is not supported")
+    if scale_grad_by_freq and mode == "max":
+        raise ValueError("embedding_bag: mode='max' does not support scale_grad_by_freq")
     if weight.ndim != 2:
         raise ValueError(f"embedding_bag: weight must be 2-D, got shape {list(weight.shape)}")
     require_float("embedding_bag", weight)
     bags, count = _bags(input, offsets, include_last_offset)
-    rows = embedding(input.flatten(), weight, None, max_norm, norm_type, sparse=sparse)
+    rows = embedding(input.flatten(), weight, None, max_norm, norm_type, scale_grad_by_freq, sparse)
     if per_sample_weights is not None:
         if per_sample_weights.shape != input.shape:
             raise ValueError(

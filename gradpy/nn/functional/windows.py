@@ -71,11 +71,15 @@ def _check_rank(name: str, rank: int, shape: Shape, filled: int) -> None:
         raise RankError(f"{name}: expected a non-empty {rank + 1}-D or {rank + 2}-D input, got shape {list(shape)}")
 
 
-def triples(name: str, *arguments: Dims) -> list[Shape]:
+def per_dimension(name: str, rank: int, *arguments: Dims) -> list[Shape]:
     values = [shapes.integers((each,)) for each in arguments]
-    if any(len(each) not in (1, 3) for each in values):
-        raise RuntimeError(f"{name}: sizes, strides, padding and dilation must be 1 or 3 integers, got {arguments}")
-    return [each * (3 // len(each)) for each in values]
+    if any(len(each) not in (1, rank) for each in values):
+        raise RuntimeError(f"{name}: sizes, strides, padding and dilation must be 1 or {rank} integers: {arguments}")
+    return [each * (rank // len(each)) for each in values]
+
+
+def triples(name: str, *arguments: Dims) -> list[Shape]:
+    return per_dimension(name, 3, *arguments)
 
 
 def check_volumes(name: str, input: Tensor, weight: Tensor | None = None) -> None:

@@ -6,13 +6,14 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Shape
-from gradpy.nn.modules import batchnorm, conv
+from gradpy.nn.modules import batchnorm, conv, instancenorm
 from gradpy.nn.modules.linear import Linear
 from gradpy.nn.modules.module import Module
 
 __all__ = [
     "LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d", "LazyConv1d", "LazyConv2d", "LazyConv3d",
-    "LazyConvTranspose1d", "LazyConvTranspose2d", "LazyConvTranspose3d", "LazyLinear",
+    "LazyConvTranspose1d", "LazyConvTranspose2d", "LazyConvTranspose3d", "LazyInstanceNorm1d", "LazyInstanceNorm2d",
+    "LazyInstanceNorm3d", "LazyLinear",
 ]  # fmt: skip
 
 
@@ -100,6 +101,23 @@ class _LazyNorm(_Lazy):
         return dict.fromkeys(("weight", "bias", "running_mean", "running_var"), (inputs,))
 
 
+class _LazyInstanceNorm(_LazyNorm):
+    def __init__(
+        self,
+        eps: float = 1e-5,
+        momentum: float | None = 0.1,
+        affine: bool = True,
+        track_running_stats: bool = True,
+        *args: Any,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(eps, momentum, affine, track_running_stats, *args, **kwargs)
+
+    def _inputs_of(self, input: Tensor) -> int:
+        self._check_input_dim(input)
+        return input.shape[-self._ranks[0]]
+
+
 class LazyConv1d(_LazyConv, conv.Conv1d):
     """`Conv1d` without its first argument."""
 
@@ -134,3 +152,15 @@ class LazyBatchNorm2d(_LazyNorm, batchnorm.BatchNorm2d):
 
 class LazyBatchNorm3d(_LazyNorm, batchnorm.BatchNorm3d):
     """`BatchNorm3d` without its first argument."""
+
+
+class LazyInstanceNorm1d(_LazyInstanceNorm, instancenorm.InstanceNorm1d):
+    """`InstanceNorm1d` without its first argument, and by default with weights and running statistics."""
+
+
+class LazyInstanceNorm2d(_LazyInstanceNorm, instancenorm.InstanceNorm2d):
+    """`InstanceNorm2d` without its first argument, and by default with weights and running statistics."""
+
+
+class LazyInstanceNorm3d(_LazyInstanceNorm, instancenorm.InstanceNorm3d):
+    """`InstanceNorm3d` without its first argument, and by default with weights and running statistics."""

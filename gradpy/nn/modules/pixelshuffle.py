@@ -1,4 +1,4 @@
-"""Layers that trade channels for pixels, and back."""
+"""Layers that trade channels for pixels and back, or mix groups of channels."""
 
 from __future__ import annotations
 
@@ -6,7 +6,7 @@ from gradpy._tensor import Tensor
 from gradpy.nn import functional as F
 from gradpy.nn.modules.module import Module
 
-__all__ = ["PixelShuffle", "PixelUnshuffle"]
+__all__ = ["ChannelShuffle", "PixelShuffle", "PixelUnshuffle"]
 
 
 class PixelShuffle(Module):
@@ -33,3 +33,16 @@ class PixelUnshuffle(Module):
 
     def forward(self, input: Tensor) -> Tensor:
         return F.pixel_unshuffle(input, self.downscale_factor)
+
+
+class ChannelShuffle(Module):
+    """Cuts the channels into `groups`, and takes one from each in turn."""
+
+    _shown = ("groups",)
+
+    def __init__(self, groups: int) -> None:
+        super().__init__()
+        self.groups = groups
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.channel_shuffle(input, self.groups)

@@ -13,8 +13,9 @@ from gradpy.nn.modules.utils import per_dim
 
 __all__ = [
     "AdaptiveAvgPool1d", "AdaptiveAvgPool2d", "AdaptiveAvgPool3d", "AdaptiveMaxPool1d", "AdaptiveMaxPool2d",
-    "AdaptiveMaxPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d", "MaxUnpool1d",
-    "MaxUnpool2d",
+    "AdaptiveMaxPool3d", "AvgPool1d", "AvgPool2d", "AvgPool3d", "FractionalMaxPool2d", "FractionalMaxPool3d",
+    "LPPool1d", "LPPool2d", "LPPool3d", "MaxPool1d", "MaxPool2d", "MaxPool3d", "MaxUnpool1d", "MaxUnpool2d",
+    "MaxUnpool3d",
 ]  # fmt: skip
 
 
@@ -89,6 +90,15 @@ class MaxUnpool2d(_Windowed):
 
     def forward(self, input: Tensor, indices: Tensor, output_size: Dims | None = None) -> Tensor:
         return F.max_unpool2d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
+
+
+class MaxUnpool3d(_Windowed):
+    """Puts the results of a `MaxPool3d` back at its indices, with zeros between them."""
+
+    _tuples_of = 3
+
+    def forward(self, input: Tensor, indices: Tensor, output_size: Dims | None = None) -> Tensor:
+        return F.max_unpool3d(input, indices, self.kernel_size, self.stride, self.padding, output_size)
 
 
 class AvgPool1d(_Windowed):
@@ -195,3 +205,76 @@ class AdaptiveMaxPool3d(_AdaptiveMaxPoolNd):
 
     def forward(self, input: Tensor) -> Any:
         return F.adaptive_max_pool3d(input, self.output_size, self.return_indices)
+
+
+class _LPPoolNd(Module):
+    _shown = ("norm_type", "kernel_size", "stride", "ceil_mode")
+
+    def __init__(
+        self, norm_type: float, kernel_size: Dims, stride: Dims | None = None, ceil_mode: bool = False
+    ) -> None:
+        super().__init__()
+        self.norm_type, self.kernel_size, self.stride, self.ceil_mode = norm_type, kernel_size, stride, ceil_mode
+
+
+class LPPool1d(_LPPoolNd):
+    """Takes the root of the sum of powers in each window along the last dimension."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.lp_pool1d(input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
+
+
+class LPPool2d(_LPPoolNd):
+    """Takes the root of the sum of powers in each window of pixels."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.lp_pool2d(input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
+
+
+class LPPool3d(_LPPoolNd):
+    """Takes the root of the sum of powers in each window of voxels."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        return F.lp_pool3d(input, float(self.norm_type), self.kernel_size, self.stride, self.ceil_mode)
+
+
+class _FractionalMaxPoolNd(Module):
+    _rank: ClassVar[int]
+
+    def __init__(
+        self,
+        kernel_size: Dims,
+        output_size: Dims | None = None,
+        output_ratio: float | Sequence[float] | None = None,
+        return_indices: bool = False,
+        _random_samples: Tensor | None = None,
+    ) -> None:
+        super().__init__()
+        if (output_size is None) == (output_ratio is None):
+            raise ValueError(f"{type(self).__name__} needs either output_size or output_ratio")
+        self.kernel_size, self.return_indices = per_dim(kernel_size, self._rank), return_indices
+        self.output_size = None if output_size is None else per_dim(output_size, self._rank)
+        self.output_ratio = (output_ratio,) * self._rank if isinstance(output_ratio, (int, float)) else output_ratio
+        if not all(0 < each < 1 for each in self.output_ratio or ()):
+            raise ValueError(f"output_ratio must be between 0 and 1, got {output_ratio}")
+        self.register_buffer("_random_samples", _random_samples)
+
+
+class FractionalMaxPool2d(_FractionalMaxPoolNd):
+    """Like `MaxPool2d`, with windows at random steps that give `output_size`, or shrink by `output_ratio`."""
+
+    _rank = 2
+
+    def forward(self, input: Tensor) -> Any:
+        sizes = self.kernel_size, self.output_size, self.output_ratio
+        return F.fractional_max_pool2d(input, *sizes, self.return_indices, self._random_samples)
+
+
+class FractionalMaxPool3d(_FractionalMaxPoolNd):
+    """Like `MaxPool3d`, with windows at random steps that give `output_size`, or shrink by `output_ratio`."""
+
+    _rank = 3
+
+    def forward(self, input: Tensor) -> Any:
+        sizes = self.kernel_size, self.output_size, self.output_ratio
+        return F.fractional_max_pool3d(input, *sizes, self.return_indices, self._random_samples)

@@ -7,6 +7,7 @@ from functools import partial
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
@@ -15,14 +16,16 @@ from gradpy.nn.functional.activation.gates import soft_relu
 from gradpy.nn.functional.distance import at_least, pairwise_distance
 from gradpy.nn.functional.loss.reduction import check_fit, chosen_reduction, reduced
 from gradpy.ops.checks import refuse, require_float
+from gradpy.ops.joining import cat
 from gradpy.ops.precision import in_float32
+from gradpy.ops.sorting import searchsorted
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import apply
 
 __all__ = [
-    "cosine_embedding_loss", "hinge_embedding_loss", "margin_ranking_loss", "multi_margin_loss", "soft_margin_loss",
-    "triplet_margin_loss", "triplet_margin_with_distance_loss",
+    "cosine_embedding_loss", "hinge_embedding_loss", "margin_ranking_loss", "multi_margin_loss",
+    "multilabel_margin_loss", "soft_margin_loss", "triplet_margin_loss", "triplet_margin_with_distance_loss",
 ]  # fmt: skip
 
 
@@ -203,3 +206,36 @@ def multi_margin_loss(
     losses = (gaps.square() if p == 2 else gaps).mean(1).reshape(target.shape)
     losses = losses if weight is None else losses * weight[target]
     return reduced(losses, chosen_reduction(size_average, reduce, reduction))
+
+
+@overridable
+@in_float32
+def multilabel_margin_loss(
+    input: Tensor, target: Tensor, size_average: bool | None = None, reduce: bool | None = None, reduction: str = "mean"
+) -> Tensor:
+    """Return how far each labelled class is from leading each unlabelled one by 1, summed and divided by the number of
+    classes. A row of `target` lists the labels, up to its first -1."""
+    require_float("multilabel_margin_loss", input)
+    scores, labels = (each.reshape(each.shape[:-1].numel(), each.shape[-1:].numel()) for each in (input, target))
+    classes = scores.shape[1]
+    if max(input.ndim, target.ndim) > 2 or labels.shape != scores.shape or labels.dtype is not dtypes.int64:
+        raise RuntimeError(
+            f"multilabel_margin_loss: expected a vector or matrix, and int64 labels of its shape, got shape "
+            f"{list(input.shape)} and {target.dtype} {list(target.shape)}"
+        )
+    if not classes:
+        raise RuntimeError(f"multilabel_margin_loss: input {list(input.shape)} has no classes")
+    labels = labels.to(scores.device)
+    refuse((labels < -1) | (labels >= classes), "multilabel_margin_loss: a label is out of range")
+    listed = ((labels < 0).cumsum(1) == 0).to(scores.dtype)
+    times = scores.new_zeros(scores.shape).scatter_add(1, labels.clamp(min=0), listed)
+
+    # With the best first, the rivals within 1 of a class are a prefix, so no table of all pairs is needed.
+    ranked, order = scores.sort(1, descending=True)
+    rival, reach = times.gather(1, order) == 0, searchsorted(-ranked.detach(), 1 - scores.detach())
+    count, total = (
+        cat([scores.new_zeros(len(scores), 1), each.cumsum(1)], 1).gather(1, reach)
+        for each in (rival.to(scores.dtype), ranked.where(rival, 0))
+    )
+    losses = (times * (total + count * (1 - scores))).where(times > 0, 0).sum(1) / classes
+    return reduced(standalone(losses.view(input.shape[:-1])), chosen_reduction(size_average, reduce, reduction))

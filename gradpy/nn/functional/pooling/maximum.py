@@ -1,23 +1,21 @@
-"""Max pooling, and putting pooled values back."""
+"""Max pooling."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone
-from gradpy.core import dtypes, shapes
-from gradpy.core.errors import RankError
+from gradpy.core import dtypes
 from gradpy.core.shapes import Dims, Shape
-from gradpy.core.window import Window, adaptive_places, spanned
+from gradpy.core.window import Window, adaptive_places
 from gradpy.nn.functional.windows import adaptive_counts, pooled_shape, window_of
 from gradpy.ops.checks import require_float
 from gradpy.primitives.max_pool import max_pooled, picked, winners
 
-__all__ = ["adaptive_max_pool1d", "adaptive_max_pool2d", "max_pool1d", "max_pool2d", "max_unpool1d", "max_unpool2d"]
+__all__ = ["adaptive_max_pool1d", "adaptive_max_pool2d", "max_pool1d", "max_pool2d"]
 
 
 @overridable
@@ -95,58 +93,3 @@ def _max_pool(name: str, images: Tensor, window: Window, shape: Shape, indices_w
         return standalone(result.view(shape)), standalone(where.view(shape))
     result, where = max_pooled(name, images, window, shape, dtypes.int64 if indices_wanted else dtypes.int32)
     return result, where
-
-
-@overridable
-def max_unpool1d(
-    input: Tensor,
-    indices: Tensor,
-    kernel_size: Dims,
-    stride: Dims | None = None,
-    padding: Dims = 0,
-    output_size: Dims | None = None,
-) -> Tensor:
-    """Put the results of `max_pool1d` back at its `indices`, with zeros between them."""
-    return _unpool(1, input, indices, kernel_size, stride, padding, output_size)
-
-
-@overridable
-def max_unpool2d(
-    input: Tensor,
-    indices: Tensor,
-    kernel_size: Dims,
-    stride: Dims | None = None,
-    padding: Dims = 0,
-    output_size: Dims | None = None,
-) -> Tensor:
-    """Put the results of `max_pool2d` back at its `indices`, with zeros between them."""
-    return _unpool(2, input, indices, kernel_size, stride, padding, output_size)
-
-
-def _unpool(
-    rank: int,
-    input: Tensor,
-    indices: Tensor,
-    kernel_size: Dims,
-    stride: Dims | None,
-    padding: Dims,
-    output_size: Dims | None,
-) -> Tensor:
-    name = f"max_unpool{rank}d"
-    if min(shapes.integers((kernel_size,)), default=0) < 0:
-        raise ValueError(f"{name}: kernel_size {kernel_size} must be positive")
-    window = window_of(name, rank, kernel_size, stride, padding, 1)
-    if input.ndim - rank not in (1, 2) or indices.shape != input.shape or indices.dtype is not dtypes.int64:
-        raise RankError(
-            f"{name}: expected a {rank + 1}-D or {rank + 2}-D input and int64 indices of its shape, got shape "
-            f"{list(input.shape)} and {indices.dtype} indices of shape {list(indices.shape)}"
-        )
-    sizes = [spanned(window, axis, input.shape[axis]) for axis in range(-rank, 0)]
-    if output_size is not None:
-        asked = shapes.integers((output_size,))
-        near = all(abs(a - b) < step for a, b, step in zip(asked[-rank:], sizes, window.stride[-rank:]))
-        if len(asked) not in (rank, rank + 2) or not near:
-            raise ValueError(f"{name}: output_size {list(asked)} must be less than one stride from {sizes}")
-        sizes = list(asked[-rank:])
-    planes = input.new_zeros(*input.shape[:-rank], math.prod(sizes))
-    return standalone(planes.scatter_(-1, indices.flatten(-rank), input.flatten(-rank)).unflatten(-1, sizes))

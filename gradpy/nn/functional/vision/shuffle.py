@@ -1,4 +1,4 @@
-"""Trading channels for pixels."""
+"""Trading channels for pixels, and mixing groups of channels."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from gradpy._tensor.tensor import standalone
 from gradpy.core import formats
 from gradpy.core.shapes import Shape
 
-__all__ = ["pixel_shuffle", "pixel_unshuffle"]
+__all__ = ["channel_shuffle", "pixel_shuffle", "pixel_unshuffle"]
 
 
 @overridable
@@ -37,6 +37,17 @@ def pixel_unshuffle(input: Tensor, downscale_factor: int) -> Tensor:
     *batch, channels, height, width = input.shape
     blocks = input.view(*batch, channels, height // r, r, width // r, r).movedim((-3, -1), (-4, -3))
     return _copied(blocks, (*batch, channels * r * r, height // r, width // r))
+
+
+@overridable
+def channel_shuffle(input: Tensor, groups: int) -> Tensor:
+    """Cut the channels of a (batch, channels, ...) input into `groups`, and take one from each in turn."""
+    if input.ndim < 3 or groups <= 0 or input.shape[1] % groups:
+        raise RuntimeError(
+            f"channel_shuffle: expected a positive number of groups that divides the channels of (batch, channels, "
+            f"...), got {groups} and shape {list(input.shape)}"
+        )
+    return _copied(input.unflatten(1, (groups, input.shape[1] // groups)).transpose(1, 2), input.shape)
 
 
 def _copied(blocks: Tensor, shape: Shape) -> Tensor:
