@@ -5,11 +5,16 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
+from gradpy.core import dtypes, formats
 from gradpy.core.shapes import wrap_dim
+from gradpy.formula import scalar as s
+from gradpy.formula.expr import Expr, with_grad
+from gradpy.formula.formula import Formula
+from gradpy.ops.checks import require_float
 from gradpy.ops.comparison import maximum, minimum
 from gradpy.ops.declare import by_copying_back, op
 from gradpy.ops.joining import cat
+from gradpy.ops.precision import in_float32
 from gradpy.ops.reduction import ValuesAndIndices, accumulated
 from gradpy.primitives.extreme import WINS
 from gradpy.primitives.memory import places_along
@@ -40,6 +45,34 @@ def cumprod(input: Tensor, dim: int, *, dtype: dtypes.dtype | None = None) -> Te
     """Return the running product along a dimension."""
     input, dtype = accumulated(input, dtype)
     return scanned("prod", input, wrap_dim(dim, input.ndim), dtype)
+
+
+def _share(g: Expr, own: Expr, other: Expr) -> Expr:
+    return g * s.sigmoid(s.where(s.eq(own, other) & s.isinf(own), 0, own - other))
+
+
+@with_grad(lambda g, out, a, b: (_share(g, a, b), _share(g, b, a)))
+def _log_sum(a: Expr, b: Expr) -> Expr:
+    """Unlike `logaddexp`, it has a gradient for two terms of minus infinity, which masks often make."""
+    return s.maximum(a, b) + s.log1p(s.exp(s.where(s.eq(a, b), 0, -s.abs(a - b))))
+
+
+_LOG_SUM = Formula("logcumsumexp", _log_sum, 2)
+
+
+@op
+@in_float32
+def logcumsumexp(input: Tensor, dim: int) -> Tensor:
+    """Return `log(cumsum(exp(input)))` along a dimension, without overflow."""
+    require_float("logcumsumexp", input)
+    dim, span = wrap_dim(dim, input.ndim), 1
+    length = input.shape[dim] if input.ndim else 1
+    if length <= 1:
+        return input.clone(memory_format=formats.contiguous_format)
+    while span < length:  # each pass looks back twice as far
+        done, rest = input.split([span, length - span], dim)
+        input, span = cat([done, apply(_LOG_SUM, rest, input.narrow(dim, 0, length - span))], dim), 2 * span
+    return input
 
 
 def _running_(pick: Callable[[Tensor, Tensor], Tensor], values: Tensor, dim: int) -> Tensor:

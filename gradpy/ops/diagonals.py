@@ -25,6 +25,7 @@ from gradpy.primitives.concat import common_dtype
 from gradpy.primitives.copy import filled
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import Operand, apply
+from gradpy.primitives.scan import product_before
 from gradpy.primitives.view import view_by
 
 
@@ -89,6 +90,15 @@ def block_diag(*tensors: Tensor) -> Tensor:
         corner[:rows, :columns] = block
         corner = corner[rows:, columns:]
     return result
+
+
+@op(FUNCTION)
+def vander(x: Tensor, N: int | None = None, increasing: bool = False) -> Tensor:
+    """Return the Vandermonde matrix: a row of the first `N` powers for each element of a vector, the highest first."""
+    if x.ndim != 1 or (N is not None and N < 0):
+        raise RuntimeError(f"vander needs a vector and N >= 0, got shape {list(x.shape)} and N={N}")
+    powers = product_before(x.unsqueeze(1).expand(-1, len(x) if N is None else N), 1)
+    return powers if increasing else powers.flip(1)
 
 
 @op

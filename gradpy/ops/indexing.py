@@ -153,6 +153,20 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 
 
 @op
+def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
+    """Like `nonzero`, but cut or filled to `size` rows, so that it need not wait for the values."""
+    if size < 0:
+        raise RuntimeError(f"nonzero_static: size must not be negative, got {size}")
+    if not input.ndim or not input.numel():
+        return input.new_full((size, input.ndim), fill_value, dtype=dtypes.int64)
+    found = input.detach().bool().reshape(-1)
+    counts = found.cumsum(0)
+    flat = packed(positions(backend_of(input), (len(found),), (1,)) + 0, found & (counts <= size), counts, size)
+    used = counts[-1] > positions(backend_of(input), (size, 1), (1, 0))
+    return stack(list(_coordinates(flat, input.shape)), 1).where(used, fill_value)
+
+
+@op
 def argwhere(input: Tensor) -> Tensor:
     """The same as `nonzero`."""
     return nonzero(input)

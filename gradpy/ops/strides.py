@@ -38,7 +38,7 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
     return view_by("unfold", input, windows)
 
 
-def _room(input: Tensor) -> int:
+def room(input: Tensor) -> int:
     """How many elements its storage holds."""
     return input._array.storage.nbytes // input.itemsize
 
@@ -56,8 +56,8 @@ def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storag
             f"as_strided: size {list(new.shape)} and stride {list(new.strides)} must be equally long, and neither "
             f"they nor the offset {offset} may be negative"
         )
-    if new.numel and new.end > _room(input):
-        raise RuntimeError(f"as_strided: the view needs {new.end} elements of memory, but has {_room(input)}")
+    if new.numel and new.end > room(input):
+        raise RuntimeError(f"as_strided: the view needs {new.end} elements of memory, but has {room(input)}")
     return strided_view(input, new)
 
 
@@ -71,7 +71,7 @@ def resize_(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
         raise RuntimeError("cannot resize variables that require grad")
     if shape == old.shape:
         return input
-    new, held = contiguous(old.dtype, shape), max(_room(input) - old.offset, 0)
+    new, held = contiguous(old.dtype, shape), max(room(input) - old.offset, 0)
     if new.numel <= held:
         input._set_array(memory.over(input, new._replace(offset=old.offset))._array)
     else:

@@ -1,7 +1,7 @@
 """The rows for `ops/cumulative`."""
 
 import numpy as np
-from op_table import TIES, WITH_NAN, bools, call, each_dtype, exactly, floats, ints, row
+from op_table import TIES, WITH_NAN, bools, call, constant, each_dtype, exactly, floats, inf, ints, row
 from row_makers import along_dim
 
 X = floats(2, 3, 4)
@@ -33,3 +33,9 @@ row(
 )
 PICKED = [*SIZES, call(TIES, 1), call(WITH_NAN, 1), INTEGERS]
 row("cummax cummin", call(MATRIX, 1), edges=PICKED, errors=BAD_DIM)
+row(
+    "logcumsumexp",
+    call(floats(2, 5) * 5, 1),
+    edges=[*SIZES, INTEGERS, call(constant([-inf, -inf, 1, 200, inf, inf]), 0)],
+    errors=BAD_DIM,
+)

@@ -1,7 +1,7 @@
 """The rows for `ops/diagonals`."""
 
 import numpy as np
-from op_table import bools, call, each_dtype, floats, ints, row
+from op_table import bools, call, constant, each_dtype, floats, ints, row
 
 X = floats(2, 3, 4)
 M = floats(2, 3)
@@ -40,3 +40,4 @@ row(
     edges=[call(0, 2), call(2, 2, 9)],
     errors=[call(-1, 2)],
 )
+row("vander", call(constant(floats(3)), 4), edges=[call(ints(3), increasing=True)], errors=[call(floats(2, 2))])

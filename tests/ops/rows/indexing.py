@@ -1,7 +1,20 @@
 """The rows for `ops/indexing`."""
 
 import numpy as np
-from op_table import DTYPES, SPECIAL, bools, call, each_dtype, exactly, floats, index, inf, ints, row, typed
+from op_table import (
+    DTYPES,
+    SPECIAL,
+    bools,
+    call,
+    each_dtype,
+    exactly,
+    floats,
+    index,
+    inf,
+    ints,
+    row,
+    typed,
+)
 from row_makers import X, Y
 
 row(
@@ -97,3 +110,4 @@ row(
     edges=[call(exactly(4, np.int32), 5), call(index(-1, 7), (2, 3))],
     errors=[call(floats(1), (2,)), call(index(0), (-1,))],
 )
+row("nonzero_static", call(bools(3, 4), size=9), edges=[call(bools(3, 4), size=2)], errors=[call(bools(2), size=-1)])

@@ -1,0 +1,78 @@
+"""Less common spellings of what other ops do."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Unpack
+
+from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
+from gradpy.core import dtypes, shapes
+from gradpy.ops.creation import Options, empty, finish, full
+from gradpy.ops.declare import FUNCTION, op
+from gradpy.primitives.pointwise import Operand, number
+
+
+@op(FUNCTION)
+def scalar_tensor(s: Operand, **options: Unpack[Options]) -> Tensor:
+    """Return a 0-dim tensor, of the default float dtype whatever the type of `s`."""
+    options["dtype"] = options.get("dtype") or dtypes.default()
+    return full((), number("scalar_tensor", s), **options)
+
+
+@op(FUNCTION)
+def fill(input: Tensor, value: Operand) -> Tensor:
+    """Return a copy with `value` in every element."""
+    return input.clone().fill_(value)
+
+
+@op(FUNCTION)
+def empty_strided(size: Sequence[int], stride: Sequence[int], **options: Unpack[Options]) -> Tensor:
+    """Like `empty`, with the given strides."""
+    return finish(empty(0, **options).new_empty_strided(size, stride), options)
+
+
+@op(FUNCTION)
+def empty_permuted(size: Sequence[int], physical_layout: Sequence[int], **options: Unpack[Options]) -> Tensor:
+    """Like `empty`, with the dimensions in memory in the order `physical_layout`, outermost first."""
+    size, order = shapes.new_shape((size,)), list(physical_layout)
+    if sorted(order) != list(range(len(size))):
+        raise RuntimeError(f"empty_permuted: {order} is no order of {len(size)} dimensions")
+    stored = empty([size[dim] for dim in order], **options).detach()
+    return finish(standalone(stored.movedim(list(range(len(size))), order)), options)
+
+
+@op
+def is_nonzero(input: Tensor) -> bool:
+    """Return whether the one element is not zero."""
+    return bool(input.detach())
+
+
+@op
+def is_same_size(input: Tensor, other: Tensor) -> bool:
+    """Return whether two tensors have one shape."""
+    return input.shape == other.shape
+
+
+@op
+def msort(input: Tensor) -> Tensor:
+    """Return the values sorted along the first dimension."""
+    return input.sort(0).values
+
+
+@op
+def unsafe_chunk(input: Tensor, chunks: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """Like `chunk`, but a write to a part leaves the history of `input` alone, and the reverse."""
+    return tuple(map(standalone, input.chunk(chunks, dim)))
+
+
+@op
+def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, ...]:
+    """`split`, in the manner of `unsafe_chunk`."""
+    return tuple(map(standalone, input.split(split_size, dim)))
+
+
+@op
+def unsafe_split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
+    """`split_with_sizes`, in the manner of `unsafe_chunk`."""
+    return tuple(map(standalone, input.split_with_sizes(split_sizes, dim)))
