@@ -23,6 +23,7 @@ from gradpy.ops.binary import (
     square,
     sub,
 )
+from gradpy.ops.calculus import cumulative_trapezoid, gradient, trapezoid
 from gradpy.ops.comparison import __contains__ as _method___contains__
 from gradpy.ops.comparison import allclose, equal, isclose
 from gradpy.ops.complex import (
@@ -82,7 +83,7 @@ from gradpy.ops.creation import new_empty_strided as _method_new_empty_strided
 from gradpy.ops.creation import new_full as _method_new_full
 from gradpy.ops.creation import new_ones as _method_new_ones
 from gradpy.ops.creation import new_zeros as _method_new_zeros
-from gradpy.ops.cumulative import cummax, cummin, cumprod, cumsum, diff
+from gradpy.ops.cumulative import cummax, cummin, cumprod, cumsum, diff, logcumsumexp
 from gradpy.ops.diagonals import (
     block_diag,
     diag,
@@ -94,6 +95,7 @@ from gradpy.ops.diagonals import (
     tril_indices,
     triu,
     triu_indices,
+    vander,
 )
 from gradpy.ops.diagonals import fill_diagonal_ as _method_fill_diagonal_
 from gradpy.ops.einsum import einsum, inner, kron, tensordot
@@ -106,6 +108,7 @@ from gradpy.ops.gradients import register_hook as _method_register_hook
 from gradpy.ops.gradients import register_post_accumulate_grad_hook as _method_register_post_accumulate_grad_hook
 from gradpy.ops.gradients import requires_grad_ as _method_requires_grad_
 from gradpy.ops.gradients import retain_grad as _method_retain_grad
+from gradpy.ops.histograms import histogram, histogramdd
 from gradpy.ops.indexing import (
     argwhere,
     gather,
@@ -113,6 +116,7 @@ from gradpy.ops.indexing import (
     masked_fill,
     masked_select,
     nonzero,
+    nonzero_static,
     take,
     take_along_dim,
     unravel_index,
@@ -165,6 +169,7 @@ from gradpy.ops.metadata import size as _method_size
 from gradpy.ops.metadata import storage_offset as _method_storage_offset
 from gradpy.ops.metadata import stride as _method_stride
 from gradpy.ops.norms import cdist, dist, norm, renorm
+from gradpy.ops.numerics import float_power, frexp, gcd, heaviside, lcm, ldexp, nextafter, positive, signbit
 from gradpy.ops.quantiles import kthvalue, median, mode, nanmedian, nanquantile, quantile
 from gradpy.ops.random import (
     bernoulli,
@@ -242,6 +247,18 @@ from gradpy.ops.sparse import to_sparse_coo as _method_to_sparse_coo
 from gradpy.ops.sparse import to_sparse_csc as _method_to_sparse_csc
 from gradpy.ops.sparse import to_sparse_csr as _method_to_sparse_csr
 from gradpy.ops.spectral import istft, stft
+from gradpy.ops.spellings import (
+    empty_permuted,
+    empty_strided,
+    fill,
+    is_nonzero,
+    is_same_size,
+    msort,
+    scalar_tensor,
+    unsafe_chunk,
+    unsafe_split,
+    unsafe_split_with_sizes,
+)
 from gradpy.ops.statistics import bincount, corrcoef, cov, histc, std, std_mean, var, var_mean
 from gradpy.ops.storage import data_ptr as _method_data_ptr
 from gradpy.ops.storage import is_set_to as _method_is_set_to
@@ -262,6 +279,30 @@ from gradpy.ops.subscript import index_put
 from gradpy.ops.unary import __invert__ as _method___invert__
 from gradpy.ops.unary import __pos__ as _method___pos__
 from gradpy.ops.unary import bitwise_not, logit, nan_to_num, round
+from gradpy.ops.view_copies import (
+    alias_copy,
+    as_strided_copy,
+    as_strided_scatter,
+    detach_copy,
+    diagonal_copy,
+    diagonal_scatter,
+    expand_copy,
+    narrow_copy,
+    permute_copy,
+    select_copy,
+    select_scatter,
+    slice_copy,
+    slice_scatter,
+    split_copy,
+    split_with_sizes_copy,
+    squeeze_copy,
+    t_copy,
+    transpose_copy,
+    unbind_copy,
+    unfold_copy,
+    unsqueeze_copy,
+    view_copy,
+)
 from gradpy.ops.views import (
     atleast_1d,
     atleast_2d,
@@ -308,6 +349,7 @@ __all__ = [
     "addmv",
     "addr",
     "adjoint",
+    "alias_copy",
     "all",
     "allclose",
     "amax",
@@ -334,6 +376,8 @@ __all__ = [
     "argsort",
     "argwhere",
     "as_strided",
+    "as_strided_copy",
+    "as_strided_scatter",
     "as_tensor",
     "asarray",
     "asin",
@@ -400,13 +444,17 @@ __all__ = [
     "cummin",
     "cumprod",
     "cumsum",
+    "cumulative_trapezoid",
     "deg2rad",
     "deg2rad_",
     "detach",
+    "detach_copy",
     "diag",
     "diag_embed",
     "diagflat",
     "diagonal",
+    "diagonal_copy",
+    "diagonal_scatter",
     "diff",
     "digamma",
     "dist",
@@ -418,6 +466,8 @@ __all__ = [
     "einsum",
     "empty",
     "empty_like",
+    "empty_permuted",
+    "empty_strided",
     "eq",
     "equal",
     "erf",
@@ -429,15 +479,18 @@ __all__ = [
     "exp2",
     "exp2_",
     "exp_",
+    "expand_copy",
     "expm1",
     "expm1_",
     "eye",
+    "fill",
     "fix",
     "fix_",
     "flatten",
     "flip",
     "fliplr",
     "flipud",
+    "float_power",
     "floor",
     "floor_",
     "floor_divide",
@@ -446,20 +499,26 @@ __all__ = [
     "fmod",
     "frac",
     "frac_",
+    "frexp",
     "from_dlpack",
     "from_numpy",
     "frombuffer",
     "full",
     "full_like",
     "gather",
+    "gcd",
     "ge",
     "ger",
+    "gradient",
     "greater",
     "greater_equal",
     "gt",
     "hamming_window",
     "hann_window",
+    "heaviside",
     "histc",
+    "histogram",
+    "histogramdd",
     "hsplit",
     "hstack",
     "hypot",
@@ -476,6 +535,8 @@ __all__ = [
     "is_conj",
     "is_floating_point",
     "is_neg",
+    "is_nonzero",
+    "is_same_size",
     "is_signed",
     "is_storage",
     "isclose",
@@ -490,6 +551,9 @@ __all__ = [
     "kaiser_window",
     "kron",
     "kthvalue",
+    "lcm",
+    "ldexp",
+    "ldexp_",
     "le",
     "lerp",
     "less",
@@ -507,6 +571,7 @@ __all__ = [
     "log_softmax",
     "logaddexp",
     "logaddexp2",
+    "logcumsumexp",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -532,6 +597,7 @@ __all__ = [
     "mode",
     "moveaxis",
     "movedim",
+    "msort",
     "mul",
     "multinomial",
     "multiply",
@@ -543,12 +609,15 @@ __all__ = [
     "nanquantile",
     "nansum",
     "narrow",
+    "narrow_copy",
     "ne",
     "neg",
     "neg_",
     "negative",
     "negative_",
+    "nextafter",
     "nonzero",
+    "nonzero_static",
     "norm",
     "normal",
     "not_equal",
@@ -557,7 +626,9 @@ __all__ = [
     "ones_like",
     "outer",
     "permute",
+    "permute_copy",
     "polar",
+    "positive",
     "pow",
     "prod",
     "put",
@@ -592,30 +663,39 @@ __all__ = [
     "rsqrt",
     "rsqrt_",
     "rsub",
+    "scalar_tensor",
     "scatter",
     "scatter_add",
     "scatter_reduce",
     "searchsorted",
     "select",
+    "select_copy",
+    "select_scatter",
     "sgn",
     "sigmoid",
     "sigmoid_",
     "sign",
+    "signbit",
     "sin",
     "sin_",
     "sinh",
     "sinh_",
+    "slice_copy",
+    "slice_scatter",
     "softmax",
     "sort",
     "sparse_csc_tensor",
     "sparse_csr_tensor",
     "split",
+    "split_copy",
     "split_with_sizes",
+    "split_with_sizes_copy",
     "sqrt",
     "sqrt_",
     "square",
     "square_",
     "squeeze",
+    "squeeze_copy",
     "stack",
     "std",
     "std_mean",
@@ -626,6 +706,7 @@ __all__ = [
     "swapaxes",
     "swapdims",
     "t",
+    "t_copy",
     "take",
     "take_along_dim",
     "tan",
@@ -639,6 +720,9 @@ __all__ = [
     "topk",
     "trace",
     "transpose",
+    "transpose_copy",
+    "trapezoid",
+    "trapz",
     "tril",
     "tril_indices",
     "triu",
@@ -647,16 +731,24 @@ __all__ = [
     "trunc",
     "trunc_",
     "unbind",
+    "unbind_copy",
     "unflatten",
+    "unfold_copy",
     "unique",
     "unique_consecutive",
     "unravel_index",
+    "unsafe_chunk",
+    "unsafe_split",
+    "unsafe_split_with_sizes",
     "unsqueeze",
+    "unsqueeze_copy",
+    "vander",
     "var",
     "var_mean",
     "vdot",
     "view_as_complex",
     "view_as_real",
+    "view_copy",
     "vsplit",
     "vstack",
     "where",
@@ -845,6 +937,9 @@ def isneginf(input: Tensor) -> Tensor:
 
 def isposinf(input: Tensor) -> Tensor:
     """Return which elements are infinity."""
+
+def ldexp_(input: Tensor, other: Tensor) -> Tensor:
+    """In-place `ldexp`."""
 
 def le(input: Tensor, other: Operand) -> Tensor:
     """Return `input <= other`."""
@@ -1232,11 +1327,17 @@ def _method_erfinv_(input: Tensor) -> Tensor:
 def _method_float(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as float32."""
 
+def _method_float_power_(input: Operand, exponent: Operand) -> Tensor:
+    """In-place `float_power`."""
+
 def _method_floor_divide_(input: Tensor, other: Operand) -> Tensor:
     """In-place `floor_divide`."""
 
 def _method_fmod_(input: Tensor, other: Operand) -> Tensor:
     """In-place `fmod`."""
+
+def _method_gcd_(input: Tensor, other: Tensor) -> Tensor:
+    """In-place `gcd`."""
 
 def _method_ge_(input: Tensor, other: Operand) -> Tensor:
     """In-place `ge`."""
@@ -1246,6 +1347,9 @@ def _method_gt_(input: Tensor, other: Operand) -> Tensor:
 
 def _method_half(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as float16."""
+
+def _method_heaviside_(input: Tensor, values: Tensor) -> Tensor:
+    """In-place `heaviside`."""
 
 def _method_hypot_(input: Tensor, other: Operand) -> Tensor:
     """In-place `hypot`."""
@@ -1266,6 +1370,9 @@ def _method_index_reduce_(
 
 def _method_int(input: Tensor, *, memory_format: formats.memory_format | None = None) -> Tensor:
     """Return this tensor as int32."""
+
+def _method_lcm_(input: Tensor, other: Tensor) -> Tensor:
+    """In-place `lcm`."""
 
 def _method_le_(input: Tensor, other: Operand) -> Tensor:
     """In-place `le`."""
@@ -1305,6 +1412,9 @@ def _method_mul_(input: Tensor, other: Operand) -> Tensor:
 
 def _method_ne_(input: Tensor, other: Operand) -> Tensor:
     """In-place `ne`."""
+
+def _method_nextafter_(input: Tensor, other: Tensor) -> Tensor:
+    """In-place `nextafter`."""
 
 def _method_pow_(input: Operand, exponent: Operand) -> Tensor:
     """In-place `pow`."""
@@ -1407,6 +1517,7 @@ resolve_neg = resolve_conj
 row_stack = vstack
 subtract = sub
 swapdims = transpose
+trapz = trapezoid
 true_divide = div
 
 class Methods:
@@ -1521,6 +1632,7 @@ class Methods:
     argsort = argsort
     argwhere = argwhere
     as_strided = as_strided
+    as_strided_scatter = as_strided_scatter
     asin = asin
     asin_ = asin_
     asinh = asinh
@@ -1604,6 +1716,7 @@ class Methods:
     diag_embed = diag_embed
     diagflat = diagflat
     diagonal = diagonal
+    diagonal_scatter = diagonal_scatter
     diff = diff
     digamma = digamma
     digamma_ = _method_digamma_
@@ -1644,6 +1757,8 @@ class Methods:
     fliplr = fliplr
     flipud = flipud
     float = _method_float
+    float_power = float_power
+    float_power_ = _method_float_power_
     floor = floor
     floor_ = floor_
     floor_divide = floor_divide
@@ -1654,7 +1769,10 @@ class Methods:
     fmod_ = _method_fmod_
     frac = frac
     frac_ = frac_
+    frexp = frexp
     gather = gather
+    gcd = gcd
+    gcd_ = _method_gcd_
     ge = ge
     ge_ = _method_ge_
     geometric_ = _method_geometric_
@@ -1667,7 +1785,10 @@ class Methods:
     gt = gt
     gt_ = _method_gt_
     half = _method_half
+    heaviside = heaviside
+    heaviside_ = _method_heaviside_
     histc = histc
+    histogram = histogram
     hsplit = hsplit
     hypot = hypot
     hypot_ = _method_hypot_
@@ -1689,6 +1810,8 @@ class Methods:
     is_contiguous = _method_is_contiguous
     is_floating_point = is_floating_point
     is_neg = is_conj
+    is_nonzero = is_nonzero
+    is_same_size = is_same_size
     is_set_to = _method_is_set_to
     is_shared = _method_is_shared
     is_signed = is_signed
@@ -1703,6 +1826,10 @@ class Methods:
     item = _method_item
     kron = kron
     kthvalue = kthvalue
+    lcm = lcm
+    lcm_ = _method_lcm_
+    ldexp = ldexp
+    ldexp_ = ldexp_
     le = le
     le_ = _method_le_
     lerp = lerp
@@ -1725,6 +1852,7 @@ class Methods:
     log_softmax = log_softmax
     logaddexp = logaddexp
     logaddexp2 = logaddexp2
+    logcumsumexp = logcumsumexp
     logical_and = logical_and
     logical_and_ = _method_logical_and_
     logical_not = logical_not
@@ -1756,6 +1884,7 @@ class Methods:
     mode = mode
     moveaxis = movedim
     movedim = movedim
+    msort = msort
     mul = mul
     mul_ = _method_mul_
     multinomial = multinomial
@@ -1769,6 +1898,7 @@ class Methods:
     nanquantile = nanquantile
     nansum = nansum
     narrow = narrow
+    narrow_copy = narrow_copy
     ndimension = _method_dim
     ne = ne
     ne_ = _method_ne_
@@ -1784,7 +1914,10 @@ class Methods:
     new_ones = _method_new_ones
     new_tensor = _method_new_tensor
     new_zeros = _method_new_zeros
+    nextafter = nextafter
+    nextafter_ = _method_nextafter_
     nonzero = nonzero
+    nonzero_static = nonzero_static
     norm = norm
     normal_ = _method_normal_
     not_equal = ne
@@ -1794,6 +1927,7 @@ class Methods:
     outer = outer
     permute = permute
     pin_memory = _method_pin_memory
+    positive = positive
     pow = pow
     pow_ = _method_pow_
     prod = prod
@@ -1837,6 +1971,7 @@ class Methods:
     scatter_reduce = scatter_reduce
     scatter_reduce_ = _method_scatter_reduce_
     select = select
+    select_scatter = select_scatter
     set_ = _method_set_
     sgn = sgn
     sgn_ = _method_sgn_
@@ -1846,11 +1981,13 @@ class Methods:
     sigmoid_ = sigmoid_
     sign = sign
     sign_ = _method_sign_
+    signbit = signbit
     sin = sin
     sin_ = sin_
     sinh = sinh
     sinh_ = sinh_
     size = _method_size
+    slice_scatter = slice_scatter
     softmax = softmax
     sort = sort
     sparse_dim = _method_sparse_dim
@@ -1915,6 +2052,9 @@ class Methods:
     uniform_ = _method_uniform_
     unique = unique
     unique_consecutive = unique_consecutive
+    unsafe_chunk = unsafe_chunk
+    unsafe_split = unsafe_split
+    unsafe_split_with_sizes = unsafe_split_with_sizes
     unsqueeze = unsqueeze
     unsqueeze_ = _method_unsqueeze_
     untyped_storage = _method_untyped_storage
