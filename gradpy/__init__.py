@@ -74,7 +74,17 @@ from gradpy.core.dtypes import (
 )
 from gradpy.core.dtypes import bool_ as bool
 from gradpy.core.errors import OutOfMemoryError
-from gradpy.core.formats import channels_last, contiguous_format, layout, memory_format, preserve_format, strided
+from gradpy.core.formats import (
+    channels_last,
+    contiguous_format,
+    layout,
+    memory_format,
+    preserve_format,
+    sparse_coo,
+    sparse_csc,
+    sparse_csr,
+    strided,
+)
 from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import (
     enable_grad,
@@ -99,7 +109,6 @@ from gradpy.ops.exports import *
 from gradpy.ops.generator import *
 from gradpy.ops.legacy import *
 from gradpy.ops.metadata import is_tensor
-from gradpy.ops.sparse_tensor import sparse_coo, sparse_csc, sparse_csr
 from gradpy.ops.storage import TypedStorage, UntypedStorage
 from gradpy.serialization import load, save
 from gradpy.serialization.old_paths import keep_old_paths as _keep_old_paths

@@ -136,7 +136,7 @@ def test_as_a_buffer(on_cpu):
 
 def test_compiled(on_cpu):
     layer, x = GraphLayer(), gradpy.randn(4, 2)
-    step = gradpy.compile(lambda matrix, x: (layer(x) + matrix.t() @ x, matrix * 2))
+    step = gradpy.compile(lambda matrix, x: (layer(x) + matrix.t() @ x, matrix * 2), fullgraph=True)
     for scale in range(5):
         matrix = layer.edges = GraphLayer(float(scale)).edges
         dense, doubled = step(matrix, x)
@@ -179,3 +179,19 @@ def test_errors(on_cpu, program, error, text):
     make = gradpy.sparse_coo_tensor
     with pytest.raises(error, match=text):
         eval(program, globals(), {"s": make(INDEX, gradpy.ones(6), (4, 5)), "make": make})
+
+
+def test_saved_for_a_custom_backward(on_cpu):
+    class Product(gradpy.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.save_for_backward(matrix := GraphLayer().edges)
+            return matrix @ x
+
+        @staticmethod
+        def backward(ctx, grad):
+            return ctx.saved_tensors[0].t() @ grad
+
+    x = gradpy.ones(4, requires_grad=True)
+    Product.apply(x).sum().backward()
+    assert x.grad.tolist() == [8, 1, 4, 2]

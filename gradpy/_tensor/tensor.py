@@ -138,7 +138,7 @@ class Tensor(_Declared):
 
     # What it holds.
 
-    layout, is_sparse = formats.strided, False
+    layout, is_sparse, is_sparse_csr = formats.strided, False, False
     is_mkldnn = is_nested = is_quantized = False  # kinds of tensor that gradpy lacks
     is_mps = is_xla = is_xpu = False  # every GPU's tensors are `is_cuda`
 

@@ -16,6 +16,7 @@ from gradpy.core.layout import contiguous
 from gradpy.core.shapes import expands_to
 from gradpy.engine.grad_mode import mode, no_grad
 from gradpy.engine.graph import Edge, Node, Spec, recording
+from gradpy.ops.sparse_tensor import SparseTensor
 from gradpy.primitives.copy import filled
 from gradpy.primitives.inplace import check_differentiable, count_write, rebase
 from gradpy.primitives.saved import Packed, Saved, already_freed, save, unhooked
@@ -41,6 +42,7 @@ class FunctionCtx:
             if each is not None and not isinstance(each, Tensor):
                 raise TypeError(f"save_for_backward can only save Tensors, got {type(each).__name__}")
         self._to_save = tensors
+        self._sparse = [each for each in tensors if isinstance(each, SparseTensor)]  # kept alive for `_original`
 
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
@@ -160,6 +162,8 @@ class Function:
             args = bound.args
         elif kwargs:
             raise TypeError("apply() takes no keyword arguments")
+        if mode.enabled and any(isinstance(each, SparseTensor) and each.requires_grad for each in args):
+            raise NotImplementedError(f"{cls.__name__}: a sparse argument cannot get a gradient. Pass its values().")
         edges = [history(each) if isinstance(each, Tensor) else None for each in args]
         ctx = FunctionCtx(tuple(edge is not None for edge in edges))
         with no_grad():

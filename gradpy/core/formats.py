@@ -25,13 +25,16 @@ class memory_format(_Constant):
 
 
 class layout(_Constant):
-    """How a tensor is stored. There is one way: gradpy has no sparse tensors."""
+    """How a tensor is stored. A sparse one shows all its indices, or a matrix's with rows or columns compressed."""
 
     strided = "strided"
+    sparse_coo = "sparse_coo"
+    sparse_csr = "sparse_csr"
+    sparse_csc = "sparse_csc"
 
 
 contiguous_format, channels_last, preserve_format = memory_format
-strided = layout.strided
+strided, sparse_coo, sparse_csr, sparse_csc = layout
 
 
 def arranged(model: Layout, dtype: dtypes.dtype, order: memory_format | None) -> Layout:

@@ -7,14 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes
+from gradpy.core import dtypes, formats
 from gradpy.core.devices import DeviceLike
+from gradpy.core.formats import sparse_coo, sparse_csc, sparse_csr
 from gradpy.ops.creation import arange
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.ops.from_data import as_tensor
 from gradpy.ops.joining import stack
 from gradpy.ops.sorting import searchsorted
-from gradpy.ops.sparse_tensor import SparseTensor, in_layout, sparse_coo, sparse_csc, sparse_csr, sparse_layout
+from gradpy.ops.sparse_tensor import SparseTensor, in_layout
 
 
 def sparse_coo_tensor(
@@ -73,7 +74,7 @@ def _finished(result: SparseTensor, requires_grad: bool, check: bool | None) -> 
 
 
 def _compressed(
-    layout: sparse_layout,
+    layout: formats.layout,
     offsets: Any,
     plain: Any,
     values: Any,
@@ -147,7 +148,7 @@ def to_sparse(
     The dimensions after the first `sparse_dim`, or the last `dense_dim`, stay dense.
     """
     layout = sparse_coo if layout is None else layout
-    if not isinstance(layout, sparse_layout):
+    if layout not in (sparse_coo, sparse_csr, sparse_csc):
         raise RuntimeError(f"to_sparse: expected a sparse layout, got {layout!r}")
     count = sparse_dim if dense_dim is None else input.ndim - dense_dim
     if isinstance(input, SparseTensor):

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Self, TypeVar
 from gradpy._tensor import Tensor
 from gradpy.backends.meta import META
 from gradpy.core import devices, dtypes, formats
+from gradpy.core.formats import sparse_coo, sparse_csc, sparse_csr
 from gradpy.core.layout import contiguous
 from gradpy.engine.grad_mode import is_grad_enabled
 from gradpy.engine.graph import Node
@@ -18,17 +19,6 @@ from gradpy.ops.sorting import searchsorted
 from gradpy.primitives import memory
 
 F = TypeVar("F", bound=Callable[..., Any])
-
-
-class sparse_layout(formats._Constant):
-    """Which indices a sparse tensor shows: all of them, or a matrix's with its rows or its columns compressed."""
-
-    sparse_coo = "sparse_coo"
-    sparse_csr = "sparse_csr"
-    sparse_csc = "sparse_csc"
-
-
-sparse_coo, sparse_csr, sparse_csc = sparse_layout
 
 RULES: dict[str, Callable[..., Any]] = {}
 
@@ -128,7 +118,7 @@ class SparseTensor(Tensor):
         return self.layout is sparse_coo
 
     @property
-    def is_sparse_csr(self) -> bool:  # type: ignore[override, unused-ignore]
+    def is_sparse_csr(self) -> bool:  # type: ignore[override]
         """Whether the layout is `sparse_csr`."""
         return self.layout is sparse_csr
 
@@ -166,7 +156,7 @@ class SparseTensor(Tensor):
         self._require("row_indices", sparse_csc)
         return self._index[0]
 
-    def _require(self, method: str, layout: sparse_layout) -> None:
+    def _require(self, method: str, layout: formats.layout) -> None:
         if self.layout is not layout:
             raise RuntimeError(f"{method} expected the layout {layout!r}, but got {self.layout!r}")
 
@@ -247,7 +237,7 @@ class SparseTensor(Tensor):
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_pairs" in state:  # as earlier releases pickled it
             state = state | {"_index": state["_pairs"], "_merged": False, "layout": "sparse_coo"}
-        layout = sparse_layout[state["layout"]]
+        layout = formats.layout[state["layout"]]
         SparseTensor.__init__(self, state["_index"], state["_entries"], state["shape"], state["_merged"], layout)
         if state.get("_keeps_grad"):
             self._entries = self._entries.detach()
@@ -285,7 +275,7 @@ def summed_at(slots: Tensor, values: Tensor, count: int) -> Tensor:
     return wide.new_zeros(count, *values.shape[1:]).index_add_(0, slots, wide).to(values.dtype)
 
 
-def in_layout(x: SparseTensor, layout: sparse_layout) -> SparseTensor:
+def in_layout(x: SparseTensor, layout: formats.layout) -> SparseTensor:
     if x.layout is layout:
         return x
     if layout is sparse_coo:

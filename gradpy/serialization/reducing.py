@@ -22,7 +22,7 @@ from gradpy.core.shapes import Size
 from gradpy.nn import Buffer, Module, Parameter
 from gradpy.nn.modules.hook_tables import HookTable
 from gradpy.ops.generator import Generator
-from gradpy.ops.sparse_tensor import SparseTensor, sparse_layout
+from gradpy.ops.sparse_tensor import SparseTensor
 from gradpy.serialization import attributes, classes, names, sparse_values
 from gradpy.serialization.classes import WHOLE, Forms
 from gradpy.serialization.names import Name
@@ -111,7 +111,7 @@ class Reducer:
             raise Unsavable(f"a {kind.__name__} is saved only through its state_dict(), as in PyTorch")
         if isinstance(value, (dtypes.dtype, formats.memory_format)):
             return Name("torch", value.name)
-        if isinstance(value, (formats.layout, sparse_layout)):
+        if isinstance(value, formats.layout):
             return Parts(Name("torch.serialization", "_get_layout"), (f"torch.{value.name}",))
         if isinstance(value, SparseTensor):
             return Parts(Name("torch._utils", "_rebuild_sparse_tensor"), sparse_values.taken_apart(value))

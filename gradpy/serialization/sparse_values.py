@@ -5,12 +5,13 @@ from __future__ import annotations
 from typing import Any
 
 from gradpy.core import formats
+from gradpy.core.formats import sparse_coo, sparse_csr
 from gradpy.core.plain_values import of_items
 from gradpy.ops.sparse import sparse_coo_tensor, sparse_csc_tensor, sparse_csr_tensor
-from gradpy.ops.sparse_tensor import SparseTensor, sparse_coo, sparse_csr, sparse_layout
+from gradpy.ops.sparse_tensor import SparseTensor
 from gradpy.serialization.source import Unreadable
 
-LAYOUTS = {f"torch.{each.name}": each for each in (*formats.layout, *sparse_layout)}
+LAYOUTS = {f"torch.{each.name}": each for each in formats.layout}
 
 
 def layout_named(name: str) -> Any:
@@ -29,7 +30,7 @@ def taken_apart(tensor: SparseTensor) -> tuple[Any, ...]:
     return tensor.layout, (tensor.ccol_indices(), tensor.row_indices().contiguous(), values, tensor.shape)
 
 
-def rebuilt(layout: sparse_layout, parts: tuple[Any, ...]) -> SparseTensor:
+def rebuilt(layout: formats.layout, parts: tuple[Any, ...]) -> SparseTensor:
     if layout is sparse_coo:
         indices, values, size, *merged = of_items(tuple)(parts)
         return sparse_coo_tensor(indices, values, size, check_invariants=True, is_coalesced=any(merged))

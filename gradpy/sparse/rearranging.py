@@ -7,11 +7,12 @@ from collections.abc import Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.core.formats import sparse_csc, sparse_csr
 from gradpy.ops.checks import real_dim
 from gradpy.ops.creation import arange
 from gradpy.ops.joining import cat
 from gradpy.ops.sorting import searchsorted
-from gradpy.ops.sparse_tensor import SparseTensor, in_layout, rule, sparse_csc, sparse_csr, unsupported
+from gradpy.ops.sparse_tensor import SparseTensor, in_layout, rule, unsupported
 from gradpy.sparse.conversion import Op
 
 _TRANSPOSED = {sparse_csr: sparse_csc, sparse_csc: sparse_csr}

@@ -77,4 +77,4 @@ def _normalized(name: str, input: Tensor, dim: int, dtype: dtypes.dtype | None) 
         shifted = values - tops.scatter_reduce(0, spread, values.detach(), "amax", include_self=False)[slots]
         totals = summed_at(slots, powers := shifted.exp(), len(lines))[slots]
         values = powers / totals if name == "softmax" else shifted - totals.log()
-    return in_layout(x._like(values.to(x.dtype)), input.layout)  # type: ignore[arg-type]
+    return in_layout(x._like(values.to(x.dtype)), input.layout)

@@ -24,6 +24,7 @@ from gradpy.compiler.guards.names import Names
 from gradpy.compiler.guards.watches import ABSENT, Attributes, Watches, slot, slots
 from gradpy.nn.modules.hooks import CALL_TABLES
 from gradpy.nn.modules.module import OTHER_TABLES, Module
+from gradpy.ops.sparse_tensor import SparseTensor
 from gradpy.optim.fused import FusedOptimizer
 from gradpy.optim.lbfgs import LBFGS
 from gradpy.optim.lr_scheduler import LRScheduler
@@ -172,7 +173,8 @@ class Snapshot:
         self.note(Tensor)
         self.tensors.append(tensor)
         self.tensor_paths.append(self.path)
-        self.follow_entries(own := vars(tensor), self.named(own, sorted(own)), growing=True)
+        names = sorted(own := vars(tensor))
+        self.follow_entries(own, names if isinstance(tensor, SparseTensor) else self.named(own, names), growing=True)
         if not kinds.is_stateless(type(tensor).__module__):
             self.follow([("__class__", type(tensor))])
         if tensor._leaf:
