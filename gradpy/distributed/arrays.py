@@ -20,7 +20,7 @@ def _described(call: str, values: np.ndarray) -> str:
 
 def _bits(values: np.ndarray) -> np.ndarray:
     """The same memory as integers, since MPI has no floats of fewer than 32 bits."""
-    return values.view(f"u{values.itemsize}")
+    return values.view(f"u{min(values.itemsize, 8)}")
 
 
 def reduced(group: ProcessGroup, call: str, values: np.ndarray, op: ReduceOp) -> np.ndarray:
@@ -37,7 +37,7 @@ def reduced(group: ProcessGroup, call: str, values: np.ndarray, op: ReduceOp) ->
         how = getattr(job.mpi(), _LOGICAL[name] if dtype is dtypes.bool_ else name)
         mine, result = dtypes.converted(values, wide).ravel(), np.empty(values.size, wide._numpy)
         group._channel.agree(_described(call, values)).Allreduce(mine, result, how)
-        if op is ReduceOp.AVG and dtype.is_floating_point:
+        if op is ReduceOp.AVG and dtype._inexact:
             result /= group.size()
         elif op is ReduceOp.AVG:
             result = (result - np.fmod(result, group.size())) // group.size()

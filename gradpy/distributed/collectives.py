@@ -179,7 +179,8 @@ def check_op(call: str, tensor: Tensor, op: object) -> None:
     if not isinstance(op, ReduceOp):
         raise TypeError(f"{call}: op must be a ReduceOp, got {op!r}")
     bitwise = op in (ReduceOp.BAND, ReduceOp.BOR, ReduceOp.BXOR)
-    if (bitwise and tensor.dtype.is_floating_point) or (op is ReduceOp.AVG and tensor.dtype is dtypes.bool_):
+    unordered = tensor.dtype.is_complex and op in (ReduceOp.MIN, ReduceOp.MAX)
+    if unordered or (bitwise and tensor.dtype._inexact) or (op is ReduceOp.AVG and tensor.dtype is dtypes.bool_):
         raise RuntimeError(f"{call}: cannot use {op} with {tensor.dtype}")
 
 

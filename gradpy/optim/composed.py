@@ -45,6 +45,8 @@ class ComposedOptimizer(FusedOptimizer):
     def _stages(self, number: int, places: list[int], skip: Tensor | None, numbers_only: bool = False) -> list[Stage]:
         group = self.param_groups[number]
         params = [group["params"][place] for place in places]
+        if any(each.is_complex() for each in params):
+            raise RuntimeError(f"{type(self).__name__} does not support complex parameters")
         step = Step(self.state, params) if skip is None else SkippableStep(self.state, params, skip)
         numbers = self._numbers(group, step)
         for param, state in () if numbers_only else zip(params, step.states):

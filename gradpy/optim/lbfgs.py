@@ -9,6 +9,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import enable_grad, no_grad
+from gradpy.ops.complex import view_as_real
 from gradpy.ops.joining import cat
 from gradpy.optim.line_search import Point, strong_wolfe
 from gradpy.optim.optimizer import Optimizer, Params, State, follow
@@ -95,11 +96,11 @@ class LBFGS(Optimizer):
             loss = closure()
         params = self._params()
         self.state[params[0]]["func_evals"] += 1
-        grad = cat([p.new_zeros(p.numel()) if p.grad is None else p.grad.reshape(-1) for p in params])
+        grad = cat([_as_real(p.new_zeros(p.shape) if p.grad is None else p.grad).reshape(-1) for p in params])
         return loss, grad.to(accumulator(grad.dtype))
 
     def _move(self, direction: Tensor, length: float) -> None:
-        params = self._params()
+        params = list(map(_as_real, self._params()))
         for param, part in zip(params, direction.split([p.numel() for p in params])):
             param.add_(part.view(param.shape), alpha=length)
 
@@ -112,6 +113,10 @@ class LBFGS(Optimizer):
         for param, before in zip(self._params(), saved):
             param.copy_(before)
         return Point(length, value, float(grad.dot(direction)), grad)
+
+
+def _as_real(x: Tensor) -> Tensor:
+    return view_as_real(x) if x.is_complex() else x
 
 
 def _remember(state: State, change: Tensor, move: Tensor, history_size: int) -> None:

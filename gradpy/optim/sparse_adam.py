@@ -31,7 +31,7 @@ def _sparse_adam(
 class SparseAdam(ComposedOptimizer):
     """Adam for embeddings: a step changes only the rows that its gradient touches, and only their running means.
 
-    Gradients are dense here, so a row counts as touched unless its gradient is all zeros.
+    `backward` gives dense gradients here, whose rows count as touched unless they are all zeros.
     """
 
     _trademark = "betas"
@@ -68,5 +68,10 @@ class SparseAdam(ComposedOptimizer):
         return step.count(), *map(float, options)
 
     def _move(self, group: Group, param: Tensor, grad: Tensor, state: State, *numbers: Any) -> None:
-        touched = grad.any(tuple(range(1, grad.ndim)), True) if grad.ndim > 1 else grad != 0
+        if grad.is_sparse:
+            indices, dims = grad._indices(), grad.sparse_dim()
+            touched = param.new_zeros(*grad.shape[:dims], *[1] * (grad.ndim - dims))
+            touched[tuple(indices)], grad = 1, grad.to_dense()
+        else:
+            touched = grad.any(tuple(range(1, grad.ndim)), True) if grad.ndim > 1 else grad != 0
         self._write(_sparse_adam, [param, state["exp_avg"], state["exp_avg_sq"]], grad, touched, *numbers)

@@ -111,7 +111,7 @@ def every_dtype_and_layout():
 
 @check
 def narrow_dtypes():
-    for dtype in (each for each in dtypes.ALL.values() if each not in DTYPES):
+    for dtype in (each for each in dtypes.ALL.values() if each not in DTYPES and not each.is_complex):
         rows = gradpy.tensor([[2**r, 1] for r in range(size)], device="cpu")
         wanted = {"SUM": rows.sum(0), "PRODUCT": rows.prod(0), "MIN": rows.amin(0), "MAX": rows.amax(0)}
         for name, result in (wanted | {"AVG": rows.float().mean(0)}).items():
@@ -129,6 +129,17 @@ def narrow_dtypes():
         assert x.view(gradpy.uint8).equal(raw[-1])
         dist.scatter(x, parts if rank == 0 else None)
         assert x.view(gradpy.uint8).equal(raw[rank])
+
+
+@check
+def complex_numbers():
+    for dtype in gradpy.complex64, gradpy.complex128:
+        x = gradpy.tensor([rank + 2j * rank], dtype=dtype, device="cpu")
+        dist.all_gather_into_tensor(joined := x.new_empty(size), x[0])
+        dist.all_reduce(x, ReduceOp.AVG)
+        assert joined.tolist() == [r + 2j * r for r in range(size)] and x.item() == (size - 1) * (0.5 + 1j)
+    with pytest.raises(RuntimeError, match="MAX"):
+        dist.all_reduce(x, ReduceOp.MAX)
 
 
 @check

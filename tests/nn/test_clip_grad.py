@@ -67,3 +67,9 @@ def test_norm_and_clipping_apart(device, agree):
         return norm, others, [each.grad for each in parameters]
 
     agree(run, 1e-5)
+
+
+def test_complex_gradients():
+    parameter = gradpy.zeros(1, dtype=gradpy.complex64, device="cpu", requires_grad=True)
+    parameter.grad = gradpy.tensor([3 + 4j], device="cpu")
+    assert nn.utils.clip_grad_norm_(parameter, 1).item() == 5 and parameter.grad.item() == pytest.approx(0.6 + 0.8j)

@@ -122,3 +122,37 @@ def test_bad_options(name, options):
 def test_muon_refuses_a_vector():
     with pytest.raises(ValueError, match="2D"):
         optim.Muon([gradpy.ones(2)])
+
+
+def test_sparse_adam_takes_a_sparse_gradient_with_zeros(device):
+    def run(lib):
+        param = lib.ones(3, 2)
+        optimizer = lib.optim.SparseAdam([param], 0.1)
+        for values in [[1.0, 2.0], [3.0, 4.0]], [[0.0, 0.0], [1.0, 0.0]]:
+            param.grad = lib.sparse_coo_tensor([[0, 2]], values, (3, 2), check_invariants=True)
+            optimizer.step()
+        return optimizer
+
+    assert_alike(run(gradpy), run(torch))
+
+
+@pytest.mark.parametrize("name", ["Rprop", "Adagrad", "LBFGS", "Muon", "Adafactor"])
+def test_complex_parameters(name):
+    def run(lib):
+        param = lib.tensor([[1 + 2j, 0.5j - 1]], device="cpu", requires_grad=True)
+        options = {"initial_accumulator_value": 1} if name == "Adagrad" else {}
+        optimizer = getattr(lib.optim, name)([param], 0.1, **options)
+
+        def closure():
+            optimizer.zero_grad()
+            (loss := param.abs().square().sum()).backward()
+            return loss.detach()
+
+        optimizer.step(closure)
+        return param[0].tolist()
+
+    if name in NEWER[:2]:
+        with pytest.raises(RuntimeError, match="complex"):
+            run(gradpy)
+    else:
+        assert run(gradpy) == pytest.approx(run(torch), abs=1e-5)

@@ -11,7 +11,6 @@ from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.ops.checks import require_float
 from gradpy.ops.creation import zeros
 from gradpy.ops.joining import stack
 from gradpy.primitives.concat import common_dtype
@@ -58,7 +57,7 @@ def clip_grad_norm_(
         return zeros(())
     norm = _checked_norm("clip_grad_norm_", grads, norm_type, error_if_nonfinite)
     update_each(_SHRINK, [grads], grads, norm, float(max_norm))
-    return norm.to(common_dtype(grads))
+    return norm.to(common_dtype(grads).to_real())
 
 
 @no_grad()
@@ -72,9 +71,9 @@ def get_total_norm(
     chosen = [each for each in ([tensors] if isinstance(tensors, Tensor) else tensors) if each.numel()]
     if not chosen:
         return zeros(())
-    for each in chosen:
-        require_float("get_total_norm", each)
-    return _checked_norm("get_total_norm", chosen, norm_type, error_if_nonfinite).to(common_dtype(chosen))
+    if not common_dtype(chosen)._inexact:
+        raise RuntimeError(f"get_total_norm: expected floating point or complex tensors, got {common_dtype(chosen)}")
+    return _checked_norm("get_total_norm", chosen, norm_type, error_if_nonfinite).to(common_dtype(chosen).to_real())
 
 
 @no_grad()
@@ -87,7 +86,7 @@ def clip_grads_with_norm_(
 
 
 def _checked_norm(name: str, tensors: list[Tensor], norm_type: float | str, error_if_nonfinite: bool) -> Tensor:
-    norm = _norm(tensors, float(norm_type))
+    norm = _norm([each.abs() if each.is_complex() else each for each in tensors], float(norm_type))
     if error_if_nonfinite and not math.isfinite(norm.item()):
         raise RuntimeError(
             f"{name}: the total norm of order {norm_type} is non-finite, so the gradients cannot be "
