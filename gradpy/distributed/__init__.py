@@ -32,6 +32,9 @@ from gradpy.distributed.groups import (
     is_initialized,
     is_mpi_available,
     is_nccl_available,
+    is_torchelastic_launched,
+    is_ucc_available,
+    is_xccl_available,
     new_group,
     new_subgroups,
 )
@@ -55,7 +58,8 @@ __all__ = [
     "get_backend", "get_rank", "get_world_size", "group", "init_process_group", "is_available", "is_gloo_available",
     "is_initialized", "is_mpi_available", "is_nccl_available", "new_group", "reduce", "scatter", "scatter_object_list",
     "GroupMember", "get_global_rank", "get_group_rank", "get_node_local_rank", "get_process_group_ranks",
-    "is_backend_available", "monitored_barrier", "new_subgroups", "nn",
+    "is_backend_available", "is_torchelastic_launched", "is_ucc_available", "is_xccl_available",
+    "monitored_barrier", "new_subgroups", "nn",
     "all_to_all", "all_to_all_single", "reduce_scatter", "reduce_scatter_tensor",
     "P2POp", "batch_isend_irecv", "irecv", "isend", "recv", "recv_object_list", "send", "send_object_list",
 ]  # fmt: skip

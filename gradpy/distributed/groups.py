@@ -185,7 +185,12 @@ def is_available() -> bool:
     return True
 
 
-is_gloo_available = is_mpi_available = is_nccl_available = is_available
+is_gloo_available = is_mpi_available = is_nccl_available = is_ucc_available = is_xccl_available = is_available
+
+
+def is_torchelastic_launched() -> bool:
+    """Return whether torchrun started this process, which then cannot join other ranks."""
+    return "TORCHELASTIC_RUN_ID" in os.environ
 
 
 def is_backend_available(backend: str) -> bool:

@@ -28,6 +28,9 @@ class ReduceOp(enum.Enum):
     BXOR = enum.auto()
 
 
+ReduceOp.RedOpType = ReduceOp  # type: ignore[attr-defined]  # PyTorch's class of the members
+
+
 def backend_name(backend: str | None) -> str:
     """Also takes a backend for each device, as in "cpu:gloo,cuda:nccl"."""
     if backend is None:

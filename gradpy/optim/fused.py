@@ -152,7 +152,8 @@ def _kept(step: Step, update: Update) -> list[list[Tensor]]:
     for name, start in zip(update.state, starts):
         for param, state in zip(step.params, step.states):
             if state.get(name) is None:  # at the first step, or the first since its option was turned on
-                state[name] = full_like(param, complex(start, start) if param.is_complex() else start)
+                value: Any = complex(start, start) if param.is_complex() else start
+                state[name] = full_like(param, value)
     for param, state in zip(step.params, step.states) if update.state else ():
         ours, theirs = param._array, state[update.state[0]]._array
         if ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype:

@@ -10,6 +10,7 @@ from gradpy.core.shapes import Shape
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
+from gradpy.ops.sparse_tensor import SparseTensor
 from gradpy.optim.composed import ComposedOptimizer
 from gradpy.optim.counting import Step, unbiased
 from gradpy.optim.fused import require_betas
@@ -68,8 +69,8 @@ class SparseAdam(ComposedOptimizer):
         return step.count(), *map(float, options)
 
     def _move(self, group: Group, param: Tensor, grad: Tensor, state: State, *numbers: Any) -> None:
-        if grad.is_sparse:
-            indices, dims = grad._indices(), grad.sparse_dim()
+        if isinstance(grad, SparseTensor):
+            indices, dims = grad.indices(), grad.sparse_dim()
             touched = param.new_zeros(*grad.shape[:dims], *[1] * (grad.ndim - dims))
             touched[tuple(indices)], grad = 1, grad.to_dense()
         else:

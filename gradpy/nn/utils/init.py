@@ -19,6 +19,5 @@ def skip_init(module_cls: type[M], *args: Any, **kwargs: Any) -> M:
         raise RuntimeError(f"skip_init: expected a Module class, got {module_cls}")
     if "device" not in inspect.signature(module_cls).parameters:
         raise RuntimeError(f"skip_init: {module_cls.__name__} must take a 'device' argument")
-    device = kwargs.pop("device", None)
-    module = module_cls(*args, device="meta", **kwargs)
-    return module.to_empty(device=empty(0, device=device).device)
+    module = module_cls(*args, **kwargs | {"device": "meta"})
+    return module.to_empty(device=empty(0, device=kwargs.get("device")).device)

@@ -171,7 +171,7 @@ class _ByAmount(BasePruningMethod):
             raise TypeError(f"amount must be an int or a float, got {amount!r}")
         if not (amount >= 0 if isinstance(amount, numbers.Integral) else 0 <= amount <= 1):
             raise ValueError(f"amount={amount} must be a float from 0 to 1, or an int that is not negative")
-        self.amount = amount
+        self.amount: float = amount
 
     def _without_lowest(self, scores: Tensor) -> Tensor:
         """A vector of ones, with zeros at the lowest scores."""
