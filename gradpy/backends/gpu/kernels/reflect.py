@@ -1,0 +1,93 @@
+"""Launches Householder reflections: QR, and the reductions to a band with which `eigh` and the SVD begin."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+
+from gradpy.backends.array import Array
+from gradpy.backends.factoring import Factoring, column_major
+from gradpy.backends.gpu.kernels import panels
+from gradpy.backends.gpu.kernels.panels import block, copy, flipped, floats, product
+from gradpy.backends.gpu.kernels.pointwise import pointwise
+from gradpy.backends.gpu.kernels.triangles import solve_in_place
+from gradpy.backends.gpu.runtime.limits import Limits
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan
+from gradpy.backends.gpu.runtime.regions import Operand
+from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.core import dtypes
+from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
+from gradpy.formula import scalar as s
+from gradpy.formula.formula import Formula
+
+_LINES = 4  # that a thread reflects at once
+_TIMES = Formula("mul", s.mul, 2)
+_PACKED = Formula(
+    "geqrf", lambda a, head, vector, row, column: s.where(row < column, a, s.where(row > column, vector, head)), 5
+)
+
+
+def qr(gpu: Runtime, task: Factoring, source: Array, a: Array, weights: Array) -> None:
+    (batch, rows, columns), steps = a.layout.shape, weights.layout.shape[1]
+    panels.check_length("qr", rows, 256 * gpu.limits.loop)
+    width, lanes = panels.panel_width(gpu.limits, batch, rows), panels.team_size(gpu.limits, batch, rows)
+    heads, vectors = floats(gpu, batch, steps), gpu.empty(column_major(dtypes.float32, (batch, rows, steps)))
+    arrays = [a, heads, vectors, weights]
+    turns = panels.panel_turns(min(width, steps), rows, lanes)
+    plan = _plan(gpu.limits, "qr", tuple([each.layout for each in arrays]), lanes, lanes, 1, turns)
+
+    def update(first: int, middle: int, last: int) -> None:
+        """The reflections together subtract `V Y`, where `(I + W L) Y = W V' C` and `L` is the part of `V' V` below
+        its diagonal."""
+        v = block(vectors, slice(first, None), slice(first, middle))
+        c = block(a, slice(first, None), slice(middle, last))
+        w = weights.layout.slice(1, first, middle - first).unsqueeze(2)
+        overlaps, y = product(gpu, flipped(v), v), product(gpu, flipped(v), c)
+        for each in overlaps, y:
+            pointwise(gpu, _TIMES, dtypes.float32, [each], [each, Array(weights.storage, w.expand(each.layout.shape))])
+        solve_in_place(gpu, overlaps, y, unit=True)
+        panels.subtract_product(gpu, c, v, y)
+
+    copy(gpu, a, source)
+    panels.by_halves(0, steps, width, lambda *span: gpu.launch(plan, arrays, span), update)
+    if steps < columns:
+        update(0, steps, columns)
+    left = block(a, slice(None), slice(steps))
+    diagonal = Array(heads.storage, heads.layout.unsqueeze(1).expand(left.layout.shape))
+    pointwise(gpu, _PACKED, dtypes.float32, [left], [left, diagonal, vectors, *panels.grid(gpu, left.layout.shape)])
+
+
+def to_band(gpu: Runtime, task: Factoring, source: Array, heads: Array, vectors: Array, weights: Array) -> None:
+    """A small matrix has one team, for many steps. A large one has several, and so a launch for each step."""
+    limits, (batch, size, _) = gpu.limits, source.layout.shape
+    panels.check_length(task.name, size, 2 * limits.loop)
+    lanes = min(panels.team_size(limits, batch, size), 8 if limits.software else 256)
+    along = max(lanes // 8, 1)
+    parts = ceil_div(size, _LINES * lanes // along)
+    teams = parts if size > 64 else 1
+    turns = (parts // teams) * (2 * ceil_div(size, along) + 12) + 3 * ceil_div(size, lanes) + 32
+    at_once = 1 if teams > 1 else min(max(panels.most_turns(limits) // turns, 1), 2 * size)
+    a = gpu.empty(column_major(dtypes.float32, source.layout.shape))
+    arrays = [a, heads, vectors, weights]
+    plan = _plan(limits, task.name, tuple([each.layout for each in arrays]), lanes, along, teams, turns * at_once)
+    copy(gpu, a, source)
+    for first in range(0, 2 * size, at_once):
+        gpu.launch(plan, arrays, (first, min(first + at_once, 2 * size)))
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plan(
+    limits: Limits, kind: str, layouts: tuple[Layout, ...], lanes: int, along: int, teams: int, turns: int
+) -> LaunchPlan:
+    batch, rows, columns = layouts[0].shape
+    return panels.team_plan(
+        limits,
+        "reflect",
+        [Operand(name, each, writable=True) for name, each in zip(("a", "heads", "vectors", "weights"), layouts)],
+        name=kind,
+        teams=batch * teams,
+        lanes=lanes,
+        turns=turns,
+        constants={"kind": kind, "along": along},
+        params={"rows": rows, "columns": columns, "steps": layouts[1].shape[1], "teams": teams},
+    )

@@ -1,0 +1,80 @@
+"""QR by Householder reflections: in LAPACK's packed form, which has no gradient, and as the two factors."""
+
+from __future__ import annotations
+
+from gradpy._tensor import Tensor
+from gradpy.backends.factoring import Factoring, column_major
+from gradpy.core.layout import Layout, contiguous
+from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.concat import joined
+from gradpy.primitives.factoring import adjoint, by_columns, conjugate, halved_diagonal, identity, jointly, run
+from gradpy.primitives.record import Jointly
+from gradpy.primitives.triangular import substituted, substituted_right
+
+_BLOCK = 128  # reflectors that are applied together
+
+
+def packed_qr(a: Tensor) -> list[Tensor]:
+    """R with the reflectors below it, and their weights."""
+    return bind(PACKED_QR, "geqrf", backend_of(a), a)
+
+
+def _shape(a: Tensor) -> list[Layout]:
+    dtype, shape, _, _ = a._array.layout
+    return [column_major(dtype, shape), contiguous(dtype, (*shape[:-2], min(shape[-2:])))]
+
+
+def _no_gradient(*rest: object) -> Tensor:
+    raise NotImplementedError("the derivative for geqrf is not implemented. Use linalg.qr.")
+
+
+PACKED_QR = Primitive(
+    "geqrf",
+    shape=_shape,
+    forward=lambda backend, outs, a: run(backend, Factoring("qr"), outs, [a]),
+    vjp=lambda result, a: Jointly([a], _no_gradient, []),  # type: ignore[arg-type]
+)
+
+
+def reflectors(packed: Tensor, count: int) -> Tensor:
+    return packed[..., :count].tril(-1) + identity(packed, packed.shape[-2], count)
+
+
+def reflected(vectors: Tensor, weights: Tensor, x: Tensor, adjoined: bool = False) -> Tensor:
+    """`Q @ x` or `Q.mH @ x`, where `Q` is the product of `I - w v v'` over the columns `v` and their weights `w`.
+
+    A block `V` of them subtracts `V Y`, where `(I + W U) Y = W V' x` and `U` is the part of `V' V` above its diagonal.
+    """
+    starts = range(0, max(weights.shape[-1], 1), _BLOCK)
+    for start in starts if adjoined else reversed(starts):
+        v, w = vectors[..., start : start + _BLOCK], weights[..., start : start + _BLOCK, None]
+        w, rows = conjugate(w) if adjoined else w, adjoint(v)
+        x = x - v @ substituted(w * (rows @ v), w * (rows @ x), upper=not adjoined, unit=True)
+    return x
+
+
+def q_and_r(a: Tensor, columns: int) -> list[Tensor]:
+    """With this many `columns` of Q."""
+    return bind(QR, "qr", backend_of(a), a, columns)
+
+
+def _composed(a: Tensor, columns: int) -> list[Tensor]:
+    packed, weights = packed_qr(a)
+    q = reflected(reflectors(packed, weights.shape[-1]), weights, identity(a, a.shape[-2], columns))
+    return [by_columns(q), by_columns(packed[..., :columns, :].triu())]
+
+
+def _gradient(of_q: Tensor | None, of_r: Tensor | None, q: Tensor, r: Tensor) -> Tensor:
+    rows, (k, columns) = q.shape[-2], r.shape[-2:]
+    if k > columns:
+        raise RuntimeError("linalg.qr: with mode='complete', a matrix with more rows than columns has no gradient")
+    of_q, of_r = (x.new_zeros(x.shape) if grad is None else grad for grad, x in ((of_q, q), (of_r, r)))
+    inner, square = of_r @ adjoint(r) - adjoint(q) @ of_q, adjoint(r[..., :k])
+    if rows >= columns:
+        half = halved_diagonal(inner.triu())
+        return substituted_right(of_q + q @ (half + adjoint(half)), square, upper=False)
+    turn = substituted_right(q @ halved_diagonal((adjoint(inner) - inner).tril()), square, upper=False)
+    return q @ of_r + joined("cat", [turn, turn.new_zeros(*turn.shape[:-1], columns - k)], q.ndim - 1, False)
+
+
+QR = Primitive("qr", vjp=lambda result, a, columns: jointly(a, _gradient, result), fallback=_composed, always_vjp=True)
