@@ -1,6 +1,8 @@
-"""Cholesky: the lower triangle `L` for which `L @ L.mH` is `A`, and where that failed. It reads the lower triangle."""
+"""Cholesky: the lower triangle `L` for which `L @ L.mH` is `A`, from the lower triangle of `A`; and solving with it."""
 
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
@@ -10,7 +12,8 @@ from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.factoring import adjoint, halved_diagonal, run
-from gradpy.primitives.record import Rule
+from gradpy.primitives.record import Jointly, Rule
+from gradpy.primitives.saved import save
 from gradpy.primitives.triangular import substituted, substituted_right
 
 
@@ -40,3 +43,24 @@ def _gradient(grad: Tensor, lower: Tensor) -> Tensor:
 
 
 CHOLESKY = Primitive("cholesky", shape=_shape, forward=_forward, vjp=_vjp, auxiliary=1)
+
+
+def solved_by_root(lower: Tensor, b: Tensor) -> Tensor:
+    return bind(CHOLESKY_SOLVE, "cholesky_solve", backend_of(lower), lower, b)
+
+
+def _solve_gradients(grad: Tensor, wanted: Sequence[bool], lower: Tensor, x: Tensor) -> list[Tensor | None]:
+    """As in PyTorch, the zeros above the diagonal have the gradient that they would as part of `L @ L.mH`."""
+    of_b = solved_by_root(lower, grad)
+    if not wanted[0]:
+        return [None, of_b]
+    outer = -of_b @ adjoint(x)
+    return [(outer + adjoint(outer)) @ lower, of_b]
+
+
+CHOLESKY_SOLVE = Primitive(
+    "cholesky_solve",
+    vjp=lambda result, lower, b: Jointly([lower, b], _solve_gradients, [lower, save(result, 0)]),
+    fallback=lambda lower, b: substituted(adjoint(lower), substituted(lower, b, upper=False), upper=True),
+    always_vjp=True,
+)

@@ -15,6 +15,7 @@ from gradpy.ops.linalg.factors import checked_order
 from gradpy.ops.linalg.results import Checked, CheckedInverse, SignAndLog
 from gradpy.ops.precision import in_float32
 from gradpy.primitives import factoring
+from gradpy.primitives.cholesky import solved_by_root
 from gradpy.primitives.factoring import identity
 from gradpy.primitives.lu import determinant, factored, row_order, signed_diagonal, solved, through_factors
 from gradpy.primitives.triangular import substituted
@@ -91,8 +92,7 @@ def lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoin
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
     """Return the `X` for which `A @ X` is `input`, where `input2` is the Cholesky factor of `A`."""
     root, input = check_system("cholesky_solve", input2, input)
-    first, second = (factoring.adjoint(root), root) if upper else (root, factoring.adjoint(root))
-    return broadcasting(root, input, lambda b: substituted(second, substituted(first, b, upper=False), upper=True))
+    return broadcasting(root, input, lambda b: solved_by_root(factoring.adjoint(root) if upper else root, b))
 
 
 @op
@@ -100,9 +100,8 @@ def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor
 def cholesky_inverse(input: Tensor, upper: bool = False) -> Tensor:
     """Return the inverse of the matrix whose Cholesky factor this is."""
     check_matrices("cholesky_inverse", input, square=True)
-    inverse = substituted(factoring.adjoint(input) if upper else input, identity(input, input.shape[-1]), False)
     raise_on_failure("cholesky_inverse", (input.diagonal(0, -2, -1) == 0).any(-1), "The factor is singular.")
-    return standalone((inverse.mT @ factoring.conjugate(inverse)).mT)
+    return cholesky_solve(identity(input, input.shape[-1]), input, upper)
 
 
 @overridable
