@@ -142,6 +142,23 @@ from gradpy.ops.joining import (
 from gradpy.ops.joining import split_method as _method_split
 from gradpy.ops.legacy import new as _method_new
 from gradpy.ops.legacy import type_ as _method_type
+from gradpy.ops.linalg.factors import geqrf, lu_unpack, ormqr
+from gradpy.ops.linalg.lowrank import pca_lowrank, svd_lowrank
+from gradpy.ops.linalg.older import (
+    cholesky,
+    det,
+    inverse,
+    lu,
+    lu_solve,
+    orgqr,
+    pinverse,
+    qr,
+    slogdet,
+    svd,
+    triangular_solve,
+)
+from gradpy.ops.linalg.products import matrix_exp
+from gradpy.ops.linalg.solving import cholesky_inverse, cholesky_solve, logdet
 from gradpy.ops.matmul import (
     addbmm,
     addmm,
@@ -414,6 +431,9 @@ __all__ = [
     "cdist",
     "ceil",
     "ceil_",
+    "cholesky",
+    "cholesky_inverse",
+    "cholesky_solve",
     "chunk",
     "clamp",
     "clamp_",
@@ -447,6 +467,7 @@ __all__ = [
     "cumulative_trapezoid",
     "deg2rad",
     "deg2rad_",
+    "det",
     "detach",
     "detach_copy",
     "diag",
@@ -508,6 +529,7 @@ __all__ = [
     "gather",
     "gcd",
     "ge",
+    "geqrf",
     "ger",
     "gradient",
     "greater",
@@ -531,6 +553,7 @@ __all__ = [
     "index_reduce",
     "index_select",
     "inner",
+    "inverse",
     "is_complex",
     "is_conj",
     "is_floating_point",
@@ -572,6 +595,7 @@ __all__ = [
     "logaddexp",
     "logaddexp2",
     "logcumsumexp",
+    "logdet",
     "logical_and",
     "logical_not",
     "logical_or",
@@ -581,10 +605,14 @@ __all__ = [
     "logspace",
     "logsumexp",
     "lt",
+    "lu",
+    "lu_solve",
+    "lu_unpack",
     "masked_fill",
     "masked_scatter",
     "masked_select",
     "matmul",
+    "matrix_exp",
     "matrix_power",
     "max",
     "maximum",
@@ -624,14 +652,19 @@ __all__ = [
     "numel",
     "ones",
     "ones_like",
+    "orgqr",
+    "ormqr",
     "outer",
+    "pca_lowrank",
     "permute",
     "permute_copy",
+    "pinverse",
     "polar",
     "positive",
     "pow",
     "prod",
     "put",
+    "qr",
     "quantile",
     "rad2deg",
     "rad2deg_",
@@ -682,6 +715,7 @@ __all__ = [
     "sinh_",
     "slice_copy",
     "slice_scatter",
+    "slogdet",
     "softmax",
     "sort",
     "sparse_csc_tensor",
@@ -703,6 +737,8 @@ __all__ = [
     "sub",
     "subtract",
     "sum",
+    "svd",
+    "svd_lowrank",
     "swapaxes",
     "swapdims",
     "t",
@@ -723,6 +759,7 @@ __all__ = [
     "transpose_copy",
     "trapezoid",
     "trapz",
+    "triangular_solve",
     "tril",
     "tril_indices",
     "triu",
@@ -1673,6 +1710,9 @@ class Methods:
     cfloat = _method_cfloat
     chalf = _method_chalf
     char = _method_char
+    cholesky = cholesky
+    cholesky_inverse = cholesky_inverse
+    cholesky_solve = cholesky_solve
     chunk = chunk
     clamp = clamp
     clamp_ = clamp_
@@ -1710,6 +1750,7 @@ class Methods:
     deg2rad = deg2rad
     deg2rad_ = deg2rad_
     dense_dim = _method_dense_dim
+    det = det
     detach = detach
     detach_ = _method_detach_
     diag = diag
@@ -1776,6 +1817,7 @@ class Methods:
     ge = ge
     ge_ = _method_ge_
     geometric_ = _method_geometric_
+    geqrf = geqrf
     ger = outer
     get_device = _method_get_device
     greater = gt
@@ -1805,6 +1847,7 @@ class Methods:
     index_select = index_select
     inner = inner
     int = _method_int
+    inverse = inverse
     is_complex = is_complex
     is_conj = is_conj
     is_contiguous = _method_is_contiguous
@@ -1853,6 +1896,7 @@ class Methods:
     logaddexp = logaddexp
     logaddexp2 = logaddexp2
     logcumsumexp = logcumsumexp
+    logdet = logdet
     logical_and = logical_and
     logical_and_ = _method_logical_and_
     logical_not = logical_not
@@ -1867,12 +1911,15 @@ class Methods:
     long = _method_long
     lt = lt
     lt_ = _method_lt_
+    lu = lu
+    lu_solve = lu_solve
     masked_fill = masked_fill
     masked_fill_ = _method_masked_fill_
     masked_scatter = masked_scatter
     masked_scatter_ = _method_masked_scatter_
     masked_select = masked_select
     matmul = matmul
+    matrix_exp = matrix_exp
     matrix_power = matrix_power
     max = max
     maximum = maximum
@@ -1924,15 +1971,19 @@ class Methods:
     not_equal_ = _method_ne_
     numel = numel
     numpy = _method_numpy
+    orgqr = orgqr
+    ormqr = ormqr
     outer = outer
     permute = permute
     pin_memory = _method_pin_memory
+    pinverse = pinverse
     positive = positive
     pow = pow
     pow_ = _method_pow_
     prod = prod
     put = put
     put_ = _method_put_
+    qr = qr
     quantile = quantile
     rad2deg = rad2deg
     rad2deg_ = rad2deg_
@@ -1988,6 +2039,7 @@ class Methods:
     sinh_ = sinh_
     size = _method_size
     slice_scatter = slice_scatter
+    slogdet = slogdet
     softmax = softmax
     sort = sort
     sparse_dim = _method_sparse_dim
@@ -2011,6 +2063,7 @@ class Methods:
     subtract_ = _method_sub_
     sum = sum
     sum_to_size = _method_sum_to_size
+    svd = svd
     swapaxes = swapaxes
     swapaxes_ = _method_swapaxes_
     swapdims = transpose
@@ -2036,6 +2089,7 @@ class Methods:
     trace = trace
     transpose = transpose
     transpose_ = _method_transpose_
+    triangular_solve = triangular_solve
     tril = tril
     tril_ = _method_tril_
     triu = triu
