@@ -16,12 +16,14 @@ from gradpy.core.shapes import Dims, Shape, new_shape
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import with_grad
 from gradpy.formula.formula import Formula
+from gradpy.ops import counts
 from gradpy.ops.checks import NO_PROBABILITY, refuse, require_float, sized
 from gradpy.ops.creation import LikeOptions, Options, empty, finish, fresh_like, resolve
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.ops.generator import Generator, draw
 from gradpy.ops.precision import in_float32
 from gradpy.ops.sorting import searchsorted
+from gradpy.ops.views import broadcast_tensors
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.copy import copied
 from gradpy.primitives.pointwise import Operand, apply, apply_to, number, result_type
@@ -260,6 +262,31 @@ def bernoulli(input: Tensor, p: float | None = None, *, generator: Generator | N
         require_float("bernoulli", input)
     result = input.new_empty(input.shape).bernoulli_(input.detach() if p is None else p, generator=generator)
     return apply(_SAMPLE, result, input) if tracked(input) else result
+
+
+def _uniform_tensors(like: Tensor, generator: Generator | None) -> counts.Uniform:
+    return lambda count: fine_uniform(like, (count, *like.shape), generator).unbind()
+
+
+@op(FUNCTION)
+@in_float32
+def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
+    """Return counts drawn from Poisson distributions with the means in `input`."""
+    require_float("poisson", input)
+    rate = input.detach()
+    refuse(apply(_NO_SPREAD, rate), "poisson expects every rate to be >= 0")
+    result = counts.poisson_counts(rate, _uniform_tensors(rate, generator))
+    return apply(_SAMPLE, result, input) if tracked(input) else result
+
+
+@op(FUNCTION)
+@in_float32
+def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) -> Tensor:
+    """Return the number of successes in `count` trials, each with the probability `prob`."""
+    if not (count.is_floating_point() and prob.is_floating_point()):
+        raise ValueError(f"binomial needs floating point input, got {count.dtype} and {prob.dtype}")
+    trials, chance = broadcast_tensors(count.detach().clamp(min=0), prob.detach().clamp(0, 1))
+    return counts.binomial_counts(trials, chance, _uniform_tensors(chance, generator))
 
 
 _SCALED = Formula("normal", with_grad(lambda *args: ())(lambda noise, mean, std: mean + noise * std), 3)
