@@ -190,8 +190,10 @@ from gradpy.ops.numerics import float_power, frexp, gcd, heaviside, lcm, ldexp, 
 from gradpy.ops.quantiles import kthvalue, median, mode, nanmedian, nanquantile, quantile
 from gradpy.ops.random import (
     bernoulli,
+    binomial,
     multinomial,
     normal,
+    poisson,
     rand,
     rand_like,
     randint,
@@ -263,6 +265,8 @@ from gradpy.ops.sparse import to_sparse as _method_to_sparse
 from gradpy.ops.sparse import to_sparse_coo as _method_to_sparse_coo
 from gradpy.ops.sparse import to_sparse_csc as _method_to_sparse_csc
 from gradpy.ops.sparse import to_sparse_csr as _method_to_sparse_csr
+from gradpy.ops.special import i0, igamma, igammac, mvlgamma, polygamma, sinc
+from gradpy.ops.special import polygamma_method as _method_polygamma
 from gradpy.ops.spectral import istft, stft
 from gradpy.ops.spellings import (
     empty_permuted,
@@ -413,6 +417,7 @@ __all__ = [
     "bartlett_window",
     "bernoulli",
     "bincount",
+    "binomial",
     "bitwise_and",
     "bitwise_left_shift",
     "bitwise_not",
@@ -544,6 +549,10 @@ __all__ = [
     "hsplit",
     "hstack",
     "hypot",
+    "i0",
+    "i0_",
+    "igamma",
+    "igammac",
     "imag",
     "index_add",
     "index_copy",
@@ -630,6 +639,7 @@ __all__ = [
     "multinomial",
     "multiply",
     "mv",
+    "mvlgamma",
     "nan_to_num",
     "nan_to_num_",
     "nanmean",
@@ -659,7 +669,9 @@ __all__ = [
     "permute",
     "permute_copy",
     "pinverse",
+    "poisson",
     "polar",
+    "polygamma",
     "positive",
     "pow",
     "prod",
@@ -711,6 +723,8 @@ __all__ = [
     "signbit",
     "sin",
     "sin_",
+    "sinc",
+    "sinc_",
     "sinh",
     "sinh_",
     "slice_copy",
@@ -957,6 +971,9 @@ def gt(input: Tensor, other: Operand) -> Tensor:
 def hypot(input: Tensor, other: Operand) -> Tensor:
     """Return `sqrt(input**2 + other**2)`, without overflow."""
 
+def i0_(input: Tensor) -> Tensor:
+    """In-place `i0`."""
+
 def index_put_(input: Tensor, indices: Sequence[Tensor], values: Tensor, accumulate: bool = False) -> Tensor:
     """In-place `index_put`."""
 
@@ -1099,6 +1116,9 @@ def sin(input: Tensor) -> Tensor:
 
 def sin_(input: Tensor) -> Tensor:
     """In-place `sin`."""
+
+def sinc_(input: Tensor) -> Tensor:
+    """In-place `sinc`."""
 
 def sinh(input: Tensor) -> Tensor:
     """Return the hyperbolic sine of each element."""
@@ -1391,6 +1411,12 @@ def _method_heaviside_(input: Tensor, values: Tensor) -> Tensor:
 def _method_hypot_(input: Tensor, other: Operand) -> Tensor:
     """In-place `hypot`."""
 
+def _method_igamma_(input: Tensor, other: Tensor) -> Tensor:
+    """In-place `igamma`."""
+
+def _method_igammac_(input: Tensor, other: Tensor) -> Tensor:
+    """In-place `igammac`."""
+
 def _method_index_add_(input: Tensor, dim: int, index: Tensor, source: Tensor, *, alpha: float = 1) -> Tensor:
     """In-place `index_add`."""
 
@@ -1447,11 +1473,17 @@ def _method_masked_scatter_(input: Tensor, mask: Tensor, source: Tensor) -> Tens
 def _method_mul_(input: Tensor, other: Operand) -> Tensor:
     """In-place `mul`."""
 
+def _method_mvlgamma_(input: Tensor, p: int) -> Tensor:
+    """In-place `mvlgamma`."""
+
 def _method_ne_(input: Tensor, other: Operand) -> Tensor:
     """In-place `ne`."""
 
 def _method_nextafter_(input: Tensor, other: Tensor) -> Tensor:
     """In-place `nextafter`."""
+
+def _method_polygamma_(input: Tensor, n: int) -> Tensor:
+    """In-place `polygamma`."""
 
 def _method_pow_(input: Operand, exponent: Operand) -> Tensor:
     """In-place `pow`."""
@@ -1834,6 +1866,12 @@ class Methods:
     hsplit = hsplit
     hypot = hypot
     hypot_ = _method_hypot_
+    i0 = i0
+    i0_ = i0_
+    igamma = igamma
+    igamma_ = _method_igamma_
+    igammac = igammac
+    igammac_ = _method_igammac_
     index_add = index_add
     index_add_ = _method_index_add_
     index_copy = index_copy
@@ -1938,6 +1976,8 @@ class Methods:
     multiply = mul
     multiply_ = _method_mul_
     mv = mv
+    mvlgamma = mvlgamma
+    mvlgamma_ = _method_mvlgamma_
     nan_to_num = nan_to_num
     nan_to_num_ = nan_to_num_
     nanmean = nanmean
@@ -1977,6 +2017,8 @@ class Methods:
     permute = permute
     pin_memory = _method_pin_memory
     pinverse = pinverse
+    polygamma = _method_polygamma
+    polygamma_ = _method_polygamma_
     positive = positive
     pow = pow
     pow_ = _method_pow_
@@ -2035,6 +2077,8 @@ class Methods:
     signbit = signbit
     sin = sin
     sin_ = sin_
+    sinc = sinc
+    sinc_ = sinc_
     sinh = sinh
     sinh_ = sinh_
     size = _method_size
