@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import random
-from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -23,7 +22,7 @@ _BIT_GENERATORS = {
 
 def allowed(trial: bool) -> dict[str, Any]:
     """In a trial, tensors have no elements."""
-    constructors: dict[str, Callable[..., Any]] = {
+    constructors: dict[str, Any] = {
         "numpy.random._pickle.__bit_generator_ctor": lambda *_: Pending(_bits),
         "numpy.random._pickle.__generator_ctor": _generator,
         "numpy.random._pickle.__randomstate_ctor": lambda *_: Pending(_legacy),
