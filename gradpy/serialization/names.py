@@ -44,6 +44,7 @@ _SAME_FILES = """
 """
 _LAYER_FILES = {each: each for each in _SAME_FILES.split()}
 _LAYER_FILES |= {"attention": "activation", "margins": "loss", "parameter_containers": "container", "rnn_cells": "rnn"}
+_MOVED_LAYERS = {"ChannelShuffle": "channelshuffle", "LinearCrossEntropyLoss": "loss"}
 
 # Where gradpy exports what PyTorch defines in or under these.
 _EXPORTERS = {
@@ -77,7 +78,7 @@ def name_of(value: Any) -> Name:
 def _path_in_pytorch(value: Any, module: str, name: str) -> str | None:
     package, _, file = module.rpartition(".")
     if package == "gradpy.nn.modules" and file in _LAYER_FILES:
-        return f"{package}.{_LAYER_FILES[file]}"
+        return f"{package}.{_MOVED_LAYERS.get(name, _LAYER_FILES[file])}"
     if package == "gradpy.optim" and file == name.lower() and name not in ("Adafactor", "Muon"):  # theirs are private
         return module
     parts = module.split(".")

@@ -117,6 +117,8 @@ class ObjectBuilder(Builder):
         base = classes.base_of(made)
         if self._is_allowed(made) and base is object:
             return self._keep(lambda: made.__new__(made, *arguments), classes.fields_of(made))
+        if issubclass(made, WHOLE) and base is object:
+            arguments = ()  # whatever `__getnewargs__` gave, its state is all of it
         if classes.is_named_tuple(made):
             arguments = (tuple(arguments),)
         if arguments and not (len(arguments) == 1 and type(arguments[0]) is base):
@@ -200,7 +202,10 @@ class ObjectBuilder(Builder):
         if isinstance(kind, type) and self._is_trusted(kind):
             return kind
         if kind is not None and not isinstance(kind, type):
-            raise Unreadable(f"it would call {name:.200}, and loading runs no code that a file names")
+            raise Unreadable(
+                f"it would call {name:.200}, and loading runs no code that a file names. "
+                "Save a state_dict(), or other plain values, instead."
+            )
         if (objection := self._objection(seal)) is None:
             return kind
         if name not in self.forms:

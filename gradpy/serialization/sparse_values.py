@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from gradpy._tensor import Tensor
 from gradpy.core import formats
 from gradpy.core.formats import sparse_coo, sparse_csr
 from gradpy.core.plain_values import of_items
@@ -30,7 +31,7 @@ def taken_apart(tensor: SparseTensor) -> tuple[Any, ...]:
     return tensor.layout, (tensor.ccol_indices(), tensor.row_indices().contiguous(), values, tensor.shape)
 
 
-def rebuilt(layout: formats.layout, parts: tuple[Any, ...]) -> SparseTensor:
+def rebuilt(layout: formats.layout, parts: tuple[Any, ...]) -> Tensor:
     if layout is sparse_coo:
         indices, values, size, *merged = of_items(tuple)(parts)
         return sparse_coo_tensor(indices, values, size, check_invariants=True, is_coalesced=any(merged))

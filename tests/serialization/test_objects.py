@@ -277,6 +277,16 @@ def test_the_list_of_safe_globals():
     assert serialization.get_safe_globals() == []
 
 
+class Metric(Net):
+    def __getnewargs__(self):
+        return ("a description",)
+
+
+@formats
+def test_a_module_is_made_without_its_new_arguments(save):
+    assert loaded(written(save, Metric(count=3))).count == 3
+
+
 class Eager(gradpy.nn.Module):
     def __setstate__(self, state):
         super().__setstate__(state)

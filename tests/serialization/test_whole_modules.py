@@ -17,7 +17,7 @@ pytestmark = [pytest.mark.usefixtures("on_cpu"), pytest.mark.filterwarnings("ign
 # A layer is given the first of these that PyTorch's takes. A list is the values of an integer tensor.
 INPUTS = [
     [(4, 4)], [(4, 4, 4)], [(4, 4, 4, 4)], [(4, 4, 4, 4, 4)], [(4, 4), [1, 0, 3, 2]], [(4, 4), (4, 4)],
-    [(4, 4), (4, 4), (4, 4)], [[[1, 0], [3, 2]]], [(4, 4), (4, 4), [1, -1, 1, 1]],
+    [(4, 4), (4, 4), (4, 4)], [[[1, 0], [3, 2]]], [(4, 4), (4, 4), [1, -1, 1, 1]], [(4,), [1, 0, -1, 0]],
 ]  # fmt: skip
 
 
@@ -97,10 +97,10 @@ def test_a_module_in_the_legacy_layout():
 
 
 def test_pytorch_allows_layers_by_their_own_paths():
-    names = ["Linear", "LSTMCell", "MarginRankingLoss", "ParameterList", "Conv2d", "BatchNorm1d", "MultiheadAttention"]
-    kinds = [getattr(torch.nn, name) for name in names]
-    with torch.serialization.safe_globals([*kinds, torch.nn.modules.linear.NonDynamicallyQuantizableLinear]):
-        assert list(map(type, in_pytorch([layer(gradpy, name) for name in names], weights_only=True))) == kinds
+    kinds = [getattr(torch.nn, name) for name in LAYERS]
+    with torch.serialization.safe_globals(kinds):
+        assert in_pytorch([getattr(gradpy.nn, name) for name in LAYERS], weights_only=True) == kinds
+        assert in_pytorch(gradpy.nn.Linear(2, 3), weights_only=True).out_features == 3
 
 
 @formats
