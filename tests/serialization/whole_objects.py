@@ -6,7 +6,7 @@ import gradpy
 
 # By name, the arguments of the layers that need some.
 ARGUMENTS = {
-    "Linear RNNCell LSTMCell GRUCell RNN LSTM GRU Embedding EmbeddingBag": (4, 4),
+    "Linear LinearCrossEntropyLoss RNNCell LSTMCell GRUCell RNN LSTM GRU Embedding EmbeddingBag": (4, 4),
     "Bilinear": (4, 4, 2),
     "Conv1d Conv2d Conv3d ConvTranspose1d ConvTranspose2d ConvTranspose3d": (4, 2, 3),
     "BatchNorm1d BatchNorm2d BatchNorm3d InstanceNorm1d InstanceNorm2d InstanceNorm3d SyncBatchNorm": (4,),
