@@ -14,6 +14,8 @@ class Backend(enum.StrEnum):
     UCC = "ucc"
     XCCL = "xccl"
 
+    default_device_backend_map = enum.nonmember({"cpu": "gloo", "cuda": "nccl", "gpu": "nccl"})
+
 
 class ReduceOp(enum.Enum):
     """How `all_reduce` and `reduce` combine the ranks' elements. `AVG` of integers rounds toward zero."""

@@ -7,18 +7,19 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
 from gradpy.distributions.dirichlet import Dirichlet
-from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.utils import broadcast_all
+from gradpy.distributions.exp_family import ExponentialFamily
+from gradpy.distributions.utils import broadcast_all, log_beta
 from gradpy.ops.joining import stack
 
 __all__ = ["Beta"]
 
 
-class Beta(Distribution):
-    """A probability, which `concentration1` pulls towards 1 and `concentration0` towards 0. It has no `rsample`."""
+class Beta(ExponentialFamily):
+    """A probability, which `concentration1` pulls towards 1 and `concentration0` towards 0."""
 
     arg_constraints = {"concentration1": constraints.positive, "concentration0": constraints.positive}  # noqa: RUF012
     support = constraints.unit_interval
+    has_rsample = True
 
     def __init__(
         self, concentration1: Tensor | float, concentration0: Tensor | float, validate_args: bool | None = None
@@ -32,11 +33,15 @@ class Beta(Distribution):
         return self._pair.mean[..., 0]
 
     @property
+    def mode(self) -> Tensor:
+        return self._pair.mode[..., 0]
+
+    @property
     def variance(self) -> Tensor:
         return self._pair.variance[..., 0]
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        return self._pair.sample(sample_shape)[..., 0].contiguous()
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self._pair.rsample(sample_shape)[..., 0].contiguous()
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
@@ -44,3 +49,10 @@ class Beta(Distribution):
 
     def entropy(self) -> Tensor:
         return self._pair.entropy()
+
+    @property
+    def _natural_params(self) -> Sequence[Tensor]:
+        return self.concentration1, self.concentration0
+
+    def _log_normalizer(self, a: Tensor, b: Tensor) -> Tensor:
+        return log_beta(a, b)

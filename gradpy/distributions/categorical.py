@@ -68,8 +68,10 @@ class Categorical(Distribution):
         return self.probs.argmax(-1)
 
     def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        if 0 in (shape := self._extended_shape(sample_shape)):
+            return self.probs.new_empty(shape, dtype=dtypes.int64)
         drawn = self.probs.detach().reshape(-1, self._count).multinomial(math.prod(sample_shape), True)
-        return drawn.mT.reshape(self._extended_shape(sample_shape))
+        return drawn.mT.reshape(shape)
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
 
+from gradpy import linalg
 from gradpy._tensor import Tensor
-from gradpy.core.dtypes import finfo
+from gradpy.core.dtypes import accumulator, finfo
+from gradpy.ops import joining
 
 __all__ = [
-    "Constraint", "boolean", "greater_than", "independent", "integer_interval", "interval", "less_than",
-    "lower_cholesky", "nonnegative", "one_hot", "positive", "real", "real_vector", "simplex", "unit_interval",
+    "Constraint", "MixtureSameFamilyConstraint", "boolean", "cat", "corr_cholesky", "dependent", "dependent_property",
+    "greater_than", "greater_than_eq", "half_open_interval", "independent", "integer_interval", "interval",
+    "is_dependent", "less_than", "lower_cholesky", "lower_triangular", "multinomial", "nonnegative",
+    "nonnegative_integer", "one_hot", "positive", "positive_definite", "positive_integer", "positive_semidefinite",
+    "real", "real_vector", "simplex", "square", "stack", "symmetric", "unit_interval",
 ]  # fmt: skip
 
 Bound = Tensor | float
@@ -25,54 +32,188 @@ class Constraint:
         """Return which values are in the set."""
         raise NotImplementedError(f"{type(self).__name__} does not define check")
 
+    def __repr__(self) -> str:
+        bounds = ", ".join(f"{name}={each}" for name, each in vars(self).items() if name.endswith("_bound"))
+        return f"{type(self).__name__.lstrip('_')}({bounds})"
 
-class _Where(Constraint):
-    """The values that pass a test."""
 
-    def __init__(
-        self, text: str, test: Callable[..., Tensor], *args: object, dims: int = 0, discrete: bool = False
-    ) -> None:
-        self._text, self._test, self._args, self.event_dim, self.is_discrete = text, test, args, dims, discrete
+# Numbers
+
+
+class _Real(Constraint):
+    def check(self, value: Tensor) -> Tensor:
+        return value == value
+
+
+class _Boolean(Constraint):
+    is_discrete = True
 
     def check(self, value: Tensor) -> Tensor:
-        return self._test(value, *self._args)
+        return (value == 0) | (value == 1)
+
+
+@dataclass(eq=False, repr=False)
+class _GreaterThan(Constraint):
+    """The numbers above a bound."""
+
+    lower_bound: Bound
+
+    def check(self, value: Tensor) -> Tensor:
+        return value > self.lower_bound
+
+
+@dataclass(eq=False, repr=False)
+class _GreaterThanEq(Constraint):
+    """The numbers from a bound up."""
+
+    lower_bound: Bound
+
+    def check(self, value: Tensor) -> Tensor:
+        return value >= self.lower_bound
+
+
+@dataclass(eq=False, repr=False)
+class _LessThan(Constraint):
+    """The numbers below a bound."""
+
+    upper_bound: Bound
+
+    def check(self, value: Tensor) -> Tensor:
+        return value < self.upper_bound
+
+
+@dataclass(eq=False, repr=False)
+class _Interval(Constraint):
+    """The numbers from one bound to the other, with both."""
+
+    lower_bound: Bound
+    upper_bound: Bound
+
+    def check(self, value: Tensor) -> Tensor:
+        return (value >= self.lower_bound) & (value <= self.upper_bound)
+
+
+class _HalfOpenInterval(_Interval):
+    """The numbers from one bound to the other, without the upper one."""
+
+    def check(self, value: Tensor) -> Tensor:
+        return (value >= self.lower_bound) & (value < self.upper_bound)
+
+
+class _IntegerInterval(_Interval):
+    """The whole numbers from one bound to the other, with both."""
+
+    is_discrete = True
+
+    def check(self, value: Tensor) -> Tensor:
+        return super().check(value) & (value % 1 == 0)
+
+
+class _IntegerGreaterThan(_GreaterThanEq):
+    is_discrete = True
+
+    def check(self, value: Tensor) -> Tensor:
+        return super().check(value) & (value % 1 == 0)
+
+
+# Vectors
+
+
+class _Simplex(Constraint):
+    event_dim = 1
+
+    def check(self, value: Tensor) -> Tensor:
+        slack = (
+            2 * finfo(value.dtype).eps if value.dtype._narrow_float else 1e-6
+        )  # rounded shares do not add up exactly
+        return (value >= 0).all(-1) & ((value.sum(-1) - 1).abs() < slack)
+
+
+class _OneHot(Constraint):
+    is_discrete, event_dim = True, 1
+
+    def check(self, value: Tensor) -> Tensor:
+        return boolean.check(value).all(-1) & (value.sum(-1) == 1)
+
+
+@dataclass(eq=False, repr=False)
+class _Multinomial(Constraint):
+    """The vectors of counts whose total is at most a bound."""
+
+    upper_bound: Bound
+    is_discrete, event_dim = True, 1
+
+    def check(self, value: Tensor) -> Tensor:
+        return (value >= 0).all(-1) & (value.sum(-1) <= self.upper_bound)
+
+
+# Matrices
+
+
+class _Square(Constraint):
+    event_dim = 2
+
+    def check(self, value: Tensor) -> Tensor:
+        if value.shape[-2] != value.shape[-1]:
+            return value.new_zeros(value.shape[:-2]).bool()
+        return self._check_square(value)
+
+    def _check_square(self, value: Tensor) -> Tensor:
+        return value.new_ones(value.shape[:-2]).bool()
+
+
+class _Symmetric(_Square):
+    def _check_square(self, value: Tensor) -> Tensor:
+        return value.isclose(value.mT, atol=1e-6).all((-2, -1))
+
+
+class _PositiveSemidefinite(_Symmetric):
+    def _check_square(self, value: Tensor) -> Tensor:
+        return super()._check_square(value) & (linalg.eigvalsh(value.to(accumulator(value.dtype))) >= 0).all(-1)
+
+
+class _PositiveDefinite(_Symmetric):
+    def _check_square(self, value: Tensor) -> Tensor:
+        return super()._check_square(value) & (linalg.cholesky_ex(value.to(accumulator(value.dtype))).info == 0)
+
+
+class _LowerTriangular(Constraint):
+    event_dim = 2
+
+    def check(self, value: Tensor) -> Tensor:
+        return (value.tril() == value).all((-2, -1))
+
+
+class _LowerCholesky(_LowerTriangular):
+    def check(self, value: Tensor) -> Tensor:
+        return super().check(value) & (value.diagonal(0, -2, -1) > 0).all(-1)
+
+
+class _CorrCholesky(_LowerCholesky):
+    def check(self, value: Tensor) -> Tensor:
+        slack = 10 * finfo(value.dtype).eps * value.shape[-1]
+        return super().check(value) & ((value.norm(2, -1) - 1).abs() <= slack).all(-1)
+
+
+# Sets made of others
+
+
+class _IndependentConstraint(Constraint):
+    """The values of that many more dimensions whose every part is in `base_constraint`."""
+
+    def __init__(self, base_constraint: Constraint, reinterpreted_batch_ndims: int) -> None:
+        self.base_constraint, self.reinterpreted_batch_ndims = base_constraint, reinterpreted_batch_ndims
+        self.is_discrete = base_constraint.is_discrete
+        self.event_dim = base_constraint.event_dim + reinterpreted_batch_ndims
+
+    def check(self, value: Tensor) -> Tensor:
+        if value.ndim < self.event_dim:
+            raise ValueError(f"expected a value of at least {self.event_dim} dimensions, got shape {list(value.shape)}")
+        valid, count = self.base_constraint.check(value), self.reinterpreted_batch_ndims
+        return valid.all(tuple(range(-count, 0))) if count else valid
 
     def __repr__(self) -> str:
-        return self._text.format(*self._args)  # only now, as showing a tensor reads it
-
-
-def greater_than(lower_bound: Bound) -> Constraint:
-    """The numbers above a bound."""
-    return _Where("GreaterThan(lower_bound={})", lambda x, low: x > low, lower_bound)
-
-
-def less_than(upper_bound: Bound) -> Constraint:
-    """The numbers below a bound."""
-    return _Where("LessThan(upper_bound={})", lambda x, high: x < high, upper_bound)
-
-
-def interval(lower_bound: Bound, upper_bound: Bound) -> Constraint:
-    """The numbers from one bound to the other, with both."""
-    text = "Interval(lower_bound={}, upper_bound={})"
-    return _Where(text, lambda x, low, high: (x >= low) & (x <= high), lower_bound, upper_bound)
-
-
-def integer_interval(lower_bound: Bound, upper_bound: Bound) -> Constraint:
-    """The whole numbers from one bound to the other, with both."""
-    text = "IntegerInterval(lower_bound={}, upper_bound={})"
-    return _Where(text, lambda x, low, high: x.clamp(low, high).floor() == x, lower_bound, upper_bound, discrete=True)
-
-
-def independent(base_constraint: Constraint, reinterpreted_batch_ndims: int) -> Constraint:
-    """The values of that many more dimensions whose every part is in `base_constraint`."""
-    return _Where(
-        "IndependentConstraint({}, {})",
-        lambda x, base, count: base.check(x).all(tuple(range(-count, 0))),
-        base_constraint,
-        reinterpreted_batch_ndims,
-        dims=base_constraint.event_dim + reinterpreted_batch_ndims,
-        discrete=base_constraint.is_discrete,
-    )
+        return f"IndependentConstraint({self.base_constraint}, {self.reinterpreted_batch_ndims})"
 
 
 def widened(constraint: Constraint, dims: int) -> Constraint:
@@ -80,19 +221,90 @@ def widened(constraint: Constraint, dims: int) -> Constraint:
     return independent(constraint, dims - constraint.event_dim) if dims > constraint.event_dim else constraint
 
 
-def _on_simplex(x: Tensor) -> Tensor:
-    slack = 2 * finfo(x.dtype).eps if x.dtype._narrow_float else 1e-6  # rounded shares do not add up exactly
-    return (x >= 0).all(-1) & ((x.sum(-1) - 1).abs() < slack)
+class MixtureSameFamilyConstraint(Constraint):
+    """The values that every component allows. Those lie along the last batch dimension of `base_constraint`."""
+
+    def __init__(self, base_constraint: Constraint) -> None:
+        self.base_constraint = base_constraint
+        self.is_discrete, self.event_dim = base_constraint.is_discrete, base_constraint.event_dim
+
+    def check(self, value: Tensor) -> Tensor:
+        return self.base_constraint.check(value.unsqueeze(-1 - self.event_dim)).all(-1)
+
+    def __repr__(self) -> str:
+        return f"MixtureSameFamilyConstraint({self.base_constraint})"
 
 
-real: Constraint = _Where("Real()", lambda x: x == x)
+class _Cat(Constraint):
+    """The values whose pieces along `dim`, of `lengths` or else of 1, are each in its own set."""
+
+    def __init__(self, cseq: Sequence[Constraint], dim: int = 0, lengths: Sequence[int] | None = None) -> None:
+        self.cseq, self.dim, self.lengths = list(cseq), dim, [1] * len(cseq) if lengths is None else list(lengths)
+        self.is_discrete = any(each.is_discrete for each in cseq)
+        self.event_dim = max(each.event_dim for each in cseq)
+
+    def check(self, value: Tensor) -> Tensor:
+        pieces = zip(self.cseq, value.split(self.lengths, self.dim), strict=True)
+        return joining.cat([each.check(piece) for each, piece in pieces], self.dim)
+
+
+class _Stack(Constraint):
+    """The values whose slices along `dim` are each in its own set."""
+
+    def __init__(self, cseq: Sequence[Constraint], dim: int = 0) -> None:
+        self.cseq, self.dim, self.is_discrete = list(cseq), dim, any(each.is_discrete for each in cseq)
+        inner = max(each.event_dim for each in cseq)
+        self.event_dim = inner + (dim + inner < 0)
+
+    def check(self, value: Tensor) -> Tensor:
+        slices = zip(self.cseq, value.unbind(self.dim), strict=True)
+        return joining.stack([each.check(piece) for each, piece in slices], self.dim)
+
+
+# Sets that only a distribution's parameters decide
+
+
+class _Dependent(Constraint):
+    """Calling it gives one whose `is_discrete` and `event_dim` are known."""
+
+    def __init__(self, *, is_discrete: bool = False, event_dim: int = 0) -> None:
+        self.is_discrete, self.event_dim = is_discrete, event_dim
+
+    def __call__(self, **known: Any) -> Any:
+        return _Dependent(**vars(self) | known)
+
+    def check(self, value: Tensor) -> Tensor:
+        raise ValueError("Cannot determine validity of dependent constraint")
+
+
+class _DependentProperty(property, _Dependent):
+    """A property that gives a constraint, and on the class itself stands for `dependent`."""
+
+    def __init__(
+        self, fn: Callable[[Any], Any] | None = None, *, is_discrete: bool = False, event_dim: int = 0
+    ) -> None:
+        super().__init__(fn)
+        self.is_discrete, self.event_dim = is_discrete, event_dim
+
+    def __call__(self, fn: Callable[[Any], Any]) -> Any:  # type: ignore[override]
+        return _DependentProperty(fn, is_discrete=self.is_discrete, event_dim=self.event_dim)
+
+
+def is_dependent(constraint: Constraint) -> bool:
+    """Return whether the set is one that cannot be checked by itself."""
+    return isinstance(constraint, _Dependent)
+
+
+greater_than, greater_than_eq, less_than = _GreaterThan, _GreaterThanEq, _LessThan
+interval, half_open_interval, integer_interval = _Interval, _HalfOpenInterval, _IntegerInterval
+multinomial, independent, cat, stack = _Multinomial, _IndependentConstraint, _Cat, _Stack
+dependent, dependent_property = _Dependent(), _DependentProperty
+
+real: Constraint = _Real()
 real_vector = independent(real, 1)
-positive = greater_than(0.0)
-nonnegative: Constraint = _Where("GreaterThanEq(lower_bound=0.0)", lambda x: x >= 0)
-unit_interval = interval(0.0, 1.0)
-boolean: Constraint = _Where("Boolean()", lambda x: (x == 0) | (x == 1), discrete=True)
-simplex: Constraint = _Where("Simplex()", _on_simplex, dims=1)
-one_hot: Constraint = _Where("OneHot()", lambda x: boolean.check(x).all(-1) & (x.sum(-1) == 1), dims=1, discrete=True)
-lower_cholesky: Constraint = _Where(
-    "LowerCholesky()", lambda x: (x.tril() == x).all((-2, -1)) & (x.diagonal(0, -2, -1) > 0).all(-1), dims=2
-)
+positive, nonnegative, unit_interval = greater_than(0.0), greater_than_eq(0.0), interval(0.0, 1.0)
+boolean, nonnegative_integer, positive_integer = _Boolean(), _IntegerGreaterThan(0), _IntegerGreaterThan(1)
+simplex, one_hot = _Simplex(), _OneHot()
+square, symmetric = _Square(), _Symmetric()
+positive_semidefinite, positive_definite = _PositiveSemidefinite(), _PositiveDefinite()
+lower_triangular, lower_cholesky, corr_cholesky = _LowerTriangular(), _LowerCholesky(), _CorrCholesky()

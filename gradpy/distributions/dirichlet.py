@@ -6,18 +6,20 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
-from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.gamma import log_gamma_sample
+from gradpy.distributions.exp_family import ExponentialFamily
+from gradpy.distributions.implicit import dirichlet_rsample
 from gradpy.distributions.utils import inside_unit, precise, rounded_like
+from gradpy.nn.functional import one_hot
 
 __all__ = ["Dirichlet"]
 
 
-class Dirichlet(Distribution):
-    """Vectors of probabilities, along the last dimension. It has no `rsample`."""
+class Dirichlet(ExponentialFamily):
+    """Vectors of probabilities, along the last dimension."""
 
     arg_constraints = {"concentration": constraints.independent(constraints.positive, 1)}  # noqa: RUF012
     support = constraints.simplex
+    has_rsample = True
 
     def __init__(self, concentration: Tensor, validate_args: bool | None = None) -> None:
         if not concentration.ndim:
@@ -30,13 +32,22 @@ class Dirichlet(Distribution):
         return self.concentration / self.concentration.sum(-1, True)
 
     @property
+    def mode(self) -> Tensor:
+        """If every concentration is below 1, the corner with the largest, as the density has no single peak."""
+        a = self.concentration
+        excess = (a - 1).clamp(min=0)
+        corner = one_hot(a.argmax(-1), a.shape[-1]).to(a.dtype)
+        excess = corner.where((a < 1).all(-1, True), excess)
+        return excess / excess.sum(-1, True)
+
+    @property
     def variance(self) -> Tensor:
         mean = self.mean
         return mean * (1 - mean) / (self.concentration.sum(-1, True) + 1)
 
-    def sample(self, sample_shape: Sequence[int] = ()) -> Tensor:
-        values = log_gamma_sample(self.concentration, self._extended_shape(sample_shape)).softmax(-1)
-        return inside_unit(rounded_like(values, self.concentration))
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        values = dirichlet_rsample(self.concentration, self._extended_shape(sample_shape))
+        return inside_unit(values.to(dtype)) if (dtype := self.concentration.dtype)._narrow_float else values
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
@@ -49,5 +60,11 @@ class Dirichlet(Distribution):
         return rounded_like(result, self.concentration)
 
     def _log_volume(self) -> Tensor:
-        a = precise(self.concentration)
+        return self._log_normalizer(precise(self.concentration))
+
+    @property
+    def _natural_params(self) -> Sequence[Tensor]:
+        return (self.concentration,)
+
+    def _log_normalizer(self, a: Tensor) -> Tensor:
         return a.lgamma().sum(-1) - a.sum(-1).lgamma()

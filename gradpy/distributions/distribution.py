@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from gradpy._tensor import Tensor
 from gradpy.core.shapes import Size
-from gradpy.distributions.constraints import Constraint
+from gradpy.distributions.constraints import Constraint, is_dependent
+from gradpy.distributions.utils import open_uniform, rounded_like
 from gradpy.engine import repeat
 from gradpy.engine.grad_mode import no_grad
 from gradpy.ops.checks import refuse
@@ -26,6 +26,7 @@ class Distribution:
     has_rsample = False
     has_enumerate_support = False
     _validate_args = True
+    _unbatched: ClassVar[tuple[str, ...]] = ()  # the tensors that `expand` leaves as they are
 
     def __init__(
         self, batch_shape: Sequence[int] = (), event_shape: Sequence[int] = (), validate_args: bool | None = None
@@ -93,6 +94,10 @@ class Distribution:
         """Draw samples through which gradients reach the parameters."""
         raise self._lacks("rsample")
 
+    def sample_n(self, n: int) -> Tensor:
+        """The older spelling of `sample((n,))`."""
+        return self.sample((n,))
+
     def log_prob(self, value: Tensor) -> Tensor:
         """Return the logarithm of the density, or of the probability, at `value`."""
         raise self._lacks("log_prob")
@@ -117,16 +122,25 @@ class Distribution:
         """Return every possible value along a new first dimension, repeated over the batch if `expand`."""
         raise self._lacks("enumerate_support")
 
-    def expand(self, batch_shape: Sequence[int]) -> Self:
-        """Return this distribution with its parameters broadcast to a larger batch."""
-        wider = copy.copy(self)
-        wider._batch_shape = Size(batch_shape)
+    def expand(self, batch_shape: Sequence[int], _instance: Self | None = None) -> Self:
+        """Return this distribution with its parameters broadcast to a larger batch.
+
+        A subclass may pass as `_instance` a new object on which it has set attributes of its own.
+        """
+        wider = self._get_checked_instance(type(self), _instance)
         for name, value in vars(self).items():
-            if isinstance(value, Distribution):
-                setattr(wider, name, value.expand((*batch_shape, *value.batch_shape[len(self.batch_shape) :])))
-            elif isinstance(value, Tensor):
-                setattr(wider, name, value.expand((*batch_shape, *value.shape[len(self.batch_shape) :])))
+            if name not in vars(wider) and isinstance(value, Tensor | Distribution) and self._is_batched(name):
+                shape = value.shape if isinstance(value, Tensor) else value.batch_shape
+                value = value.expand((*batch_shape, *shape[len(self.batch_shape) :]))
+            vars(wider).setdefault(name, value)
+        wider._batch_shape = Size(batch_shape)
         return wider
+
+    def _is_batched(self, name: str) -> bool:
+        return name not in self._unbatched
+
+    def _get_checked_instance(self, cls: type, _instance: Self | None = None) -> Self:
+        return object.__new__(type(self)) if _instance is None else _instance
 
     def __repr__(self) -> str:
         values = {name: getattr(self, name) for name in self._given()}
@@ -139,6 +153,10 @@ class Distribution:
 
     def _extended_shape(self, sample_shape: Sequence[int] = ()) -> Size:
         return Size((*sample_shape, *self._batch_shape, *self._event_shape))
+
+    def _by_inversion(self, like: Tensor, sample_shape: Sequence[int]) -> Tensor:
+        """Samples with the dtype and device of a parameter, as `icdf` of uniform numbers."""
+        return rounded_like(self.icdf(open_uniform(like, self._extended_shape(sample_shape))), like)
 
     def _enumerated(self, values: Tensor, expand: bool) -> Tensor:
         values = values.reshape(len(values), *[1] * len(self.batch_shape), *self.event_shape)
@@ -160,7 +178,7 @@ class Distribution:
             self._require("value", value, support)
 
     def _require(self, what: str, value: Tensor, constraint: Constraint) -> None:
-        if value.is_meta:
+        if not isinstance(value, Tensor) or value.is_meta or is_dependent(constraint):
             return
         valid = constraint.check(value.detach())
         message = f"Expected {what} of distribution {type(self).__name__} to satisfy the constraint {constraint}"

@@ -28,6 +28,10 @@ class Laplace(Distribution):
         return self.loc
 
     @property
+    def mode(self) -> Tensor:
+        return self.loc
+
+    @property
     def variance(self) -> Tensor:
         return 2 * self.scale.square()
 
@@ -38,6 +42,16 @@ class Laplace(Distribution):
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
         return -((value - self.loc).abs() / self.scale + (2 * self.scale).log())
+
+    def cdf(self, value: Tensor) -> Tensor:
+        self._validate_sample(value)
+        z = (value - self.loc) / self.scale
+        tail = z.where(z < 0, -z).exp() / 2  # `abs` would have no slope at `loc`
+        return tail.where(z < 0, 1 - tail)
+
+    def icdf(self, value: Tensor) -> Tensor:
+        z = (2 * value.where(value < 0.5, 1 - value)).log()
+        return self.loc + self.scale * z.where(value < 0.5, -z)
 
     def entropy(self) -> Tensor:
         return (2 * self.scale).log() + 1

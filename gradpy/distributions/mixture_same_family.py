@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.distributions.categorical import Categorical
+from gradpy.distributions.constraints import Constraint, MixtureSameFamilyConstraint
 from gradpy.distributions.distribution import Distribution
 
 __all__ = ["MixtureSameFamily"]
@@ -25,6 +26,11 @@ class MixtureSameFamily(Distribution):
         self._dim = -1 - len(self.event_shape)  # that of the components, in their samples
 
     @property
+    def support(self) -> Constraint | None:
+        base = self.component_distribution.support
+        return base and MixtureSameFamilyConstraint(base)
+
+    @property
     def mean(self) -> Tensor:
         return self._expected(self.component_distribution.mean)
 
@@ -41,6 +47,12 @@ class MixtureSameFamily(Distribution):
     def log_prob(self, value: Tensor) -> Tensor:
         each = self.component_distribution.log_prob(value.unsqueeze(self._dim))
         return (each + self.mixture_distribution.logits.log_softmax(-1)).logsumexp(-1)
+
+    def cdf(self, value: Tensor) -> Tensor:
+        return (self.component_distribution.cdf(value.unsqueeze(self._dim)) * self.mixture_distribution.probs).sum(-1)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}(\n  {self.mixture_distribution},\n  {self.component_distribution})"
 
     def _expected(self, values: Tensor) -> Tensor:
         weights = self.mixture_distribution.probs

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
-from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.exp_family import ExponentialFamily
 from gradpy.distributions.utils import broadcast_all
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
@@ -26,12 +26,13 @@ def _normal_log_prob(value: Expr, loc: Expr, scale: Expr) -> Expr:
     return -0.5 * (z * z) - s.log(scale) - LOG_ROOT_TAU
 
 
-class Normal(Distribution):
+class Normal(ExponentialFamily):
     """The bell curve with mean `loc` and standard deviation `scale`."""
 
     arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
     support = constraints.real
     has_rsample = True
+    _mean_carrier_measure = 0
 
     def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
         self.loc, self.scale = broadcast_all(loc, scale)
@@ -70,3 +71,10 @@ class Normal(Distribution):
 
     def entropy(self) -> Tensor:
         return self.scale.log() + (0.5 + LOG_ROOT_TAU)
+
+    @property
+    def _natural_params(self) -> Sequence[Tensor]:
+        return self.loc / self.variance, -0.5 / self.variance
+
+    def _log_normalizer(self, linear: Tensor, square: Tensor) -> Tensor:
+        return -linear.square() / (4 * square) + (-math.pi / square).log() / 2

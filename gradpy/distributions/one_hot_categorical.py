@@ -10,12 +10,13 @@ from gradpy.distributions.categorical import Categorical
 from gradpy.distributions.distribution import Distribution
 from gradpy.ops.creation import arange
 
-__all__ = ["OneHotCategorical"]
+__all__ = ["OneHotCategorical", "OneHotCategoricalStraightThrough"]
 
 
 class OneHotCategorical(Distribution):
     """Like `Categorical`, but a sample is a vector with a one at the drawn index."""
 
+    arg_constraints = Categorical.arg_constraints
     support = constraints.one_hot
     has_enumerate_support = True
 
@@ -34,6 +35,11 @@ class OneHotCategorical(Distribution):
     def logits(self) -> Tensor:
         """The logarithm of `probs`."""
         return self._indices.logits
+
+    @property
+    def param_shape(self) -> Sequence[int]:
+        """The shape of `probs` and `logits`."""
+        return self._indices.param_shape
 
     @property
     def mean(self) -> Tensor:
@@ -62,3 +68,12 @@ class OneHotCategorical(Distribution):
 
     def _one_hot(self, indices: Tensor) -> Tensor:
         return (indices.unsqueeze(-1) == arange(self.event_shape[0], device=indices.device)).to(self.probs.dtype)
+
+
+class OneHotCategoricalStraightThrough(OneHotCategorical):
+    """Its `rsample` gives one-hot vectors that pass their gradient straight on to `probs`."""
+
+    has_rsample = True
+
+    def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
+        return self.sample(sample_shape) + (self.probs - self.probs.detach())

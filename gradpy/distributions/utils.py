@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import numbers
 from typing import Any
 
@@ -11,9 +12,15 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.devices import DeviceLike
 from gradpy.engine.grad_mode import enable_grad
 from gradpy.ops.creation import full
-from gradpy.ops.random import randn
+from gradpy.ops.diagonals import tril_indices
+from gradpy.ops.random import rand, randn
 
-__all__ = ["broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits"]
+__all__ = [
+    "broadcast_all", "clamp_probs", "lazy_property", "logits_to_probs", "probs_to_logits", "tril_matrix_to_vec",
+    "vec_to_tril_matrix",
+]  # fmt: skip
+
+euler_constant = 0.5772156649015329
 
 
 def broadcast_all(*values: Tensor | float) -> tuple[Tensor, ...]:
@@ -65,6 +72,17 @@ def rounded_like(result: Tensor, *operands: Tensor) -> Tensor:
     return result.to(dtype) if dtype._narrow_float else result
 
 
+def open_uniform(like: Tensor, shape: shapes.Shape) -> Tensor:
+    """Uniform numbers that are neither 0 nor 1, with at least 32 bits."""
+    dtype = dtypes.accumulator(like.dtype) if like.is_floating_point() else dtypes.default()
+    margin = dtypes.finfo(dtype).eps / 2
+    return rand(shape, dtype=dtype, device=like.device).clamp(margin, 1 - margin)
+
+
+def log_beta(a: Tensor, b: Tensor) -> Tensor:
+    return a.lgamma() + b.lgamma() - (a + b).lgamma()
+
+
 def _standard_normal(shape: shapes.Shape, dtype: dtypes.dtype, device: DeviceLike) -> Tensor:
     """Subclasses of `Normal` written for PyTorch import this."""
     return randn(shape, dtype=dtype, device=device)
@@ -91,3 +109,34 @@ class lazy_property(functools.cached_property[Tensor]):
 def sum_last(terms: Tensor, count: int) -> Tensor:
     """Sum over the last `count` dimensions, which may be none."""
     return terms.sum(tuple(range(-count, 0))) if count else terms
+
+
+_sum_rightmost = sum_last  # PyTorch's name, which other libraries import
+
+
+def tril_matrix_to_vec(mat: Tensor, diag: int = 0) -> Tensor:
+    """Return the elements of square matrices on and below the diagonal `diag`, row by row."""
+    return mat.flatten(-2).index_select(-1, _triangle(mat, mat.shape[-1], diag))
+
+
+def vec_to_tril_matrix(vec: Tensor, diag: int = 0) -> Tensor:
+    """The reverse of `tril_matrix_to_vec`, with zeros above."""
+    side = triangle_side(vec.shape[-1], diag)
+    flat = vec.new_zeros(*vec.shape[:-1], side * side).index_copy(-1, _triangle(vec, side, diag), vec)
+    return flat.unflatten(-1, (side, side))
+
+
+def triangle_side(count: int, diag: int) -> int:
+    """The size of the square matrix that has `count` elements on and below the diagonal `diag`."""
+    longer = count + max(diag, 0) * (diag + 1)  # with the two corners that the matrix cuts off
+    rows = (math.isqrt(8 * longer + 1) - 1) // 2
+    if math.comb(rows + 1, 2) != longer:
+        raise ValueError(f"{count} elements do not fill the lower triangle of a square matrix, with diag={diag}")
+    return rows - diag
+
+
+def _triangle(like: Tensor, side: int, diag: int) -> Tensor:
+    if not -side <= diag < side:
+        raise ValueError(f"diag={diag} is outside a matrix of size {side}")
+    rows, columns = tril_indices(side, side, diag, device=like.device)
+    return rows * side + columns

@@ -63,6 +63,7 @@ def everyones(value):
 def knows_its_place():
     assert (dist.get_rank(), dist.get_world_size(), dist.get_backend()) == (rank, size, "nccl")
     assert os.environ["LOCAL_RANK"] == str(rank) == str(dist.get_node_local_rank())
+    assert dist.is_backend_available(dist.Backend.default_device_backend_map["cpu"])
     assert isinstance(ReduceOp.SUM, ReduceOp.RedOpType) and not dist.is_torchelastic_launched()
     if gradpy.cuda.is_available():
         assert gradpy.ones(1).device == gradpy.device("cuda", rank)

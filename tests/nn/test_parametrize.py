@@ -103,3 +103,29 @@ def test_several_originals_are_assigned_and_transferred(agree):
         return second.weight, second.state_dict(), shared, kind, functions.ntensors, functions.is_tensor
 
     agree(run)
+
+
+@pytest.mark.usefixtures("on_cpu")
+@pytest.mark.parametrize("trivial", [True, False])
+@pytest.mark.parametrize("kind", [None, "cayley", "matrix_exp"])
+@pytest.mark.parametrize("layer", ["Linear(3, 3)", "Linear(4, 2)", "Conv1d(3, 2, 2)"])
+def test_orthogonal(agree, layer, kind, trivial):
+    def run(t):
+        module = t.randomized(eval(layer, vars(t.nn)))
+        t.nn.utils.parametrizations.orthogonal(module, orthogonal_map=kind, use_trivialization=trivial)
+        first, functions = module.weight, module.parametrizations.weight
+        functions.original.data += t.randn(*first.shape).tril(-1) + t.randn(*first.shape).triu(1)
+        if trivial:  # its last columns are random
+            functions[0].base = t.randn(*functions[0].base.shape)
+        return first, module.weight, t.gradients(module.weight, [functions.original]), module.state_dict()
+
+    agree(run, 1e-5)
+
+
+def test_an_orthogonal_weight_stays_so_as_it_trains():
+    module = nn.utils.parametrizations.orthogonal(nn.Linear(2, 3))
+    module.weight = start = gradpy.eye(3, 2).flip(0)
+    assert module.weight.allclose(start, atol=1e-6)
+    module.weight.sum().backward()
+    gradpy.optim.AdamW(module.parameters(), 0.3).step()
+    assert (module.weight.T @ module.weight).allclose(gradpy.eye(2), atol=1e-5) and not module.weight.allclose(start)

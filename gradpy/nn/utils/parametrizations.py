@@ -1,4 +1,4 @@
-"""Weight and spectral normalisation as parametrizations, with the state-dict keys of that newer form."""
+"""Orthogonal weights, and weight and spectral normalisation with the state-dict keys of their newer form."""
 
 from __future__ import annotations
 
@@ -7,11 +7,12 @@ from typing import Any, TypeVar
 from gradpy._tensor import Tensor
 from gradpy.engine.grad_mode import no_grad
 from gradpy.nn.modules.module import Module
+from gradpy.nn.utils.orthogonal import MAPS, _Orthogonal
 from gradpy.nn.utils.parametrize import register_parametrization
 from gradpy.nn.utils.spectral_norm import SpectralNorm, output_dim
 from gradpy.nn.utils.weight_norm import WeightNorm
 
-__all__ = ["spectral_norm", "weight_norm"]
+__all__ = ["orthogonal", "spectral_norm", "weight_norm"]
 
 M = TypeVar("M", bound=Module)
 
@@ -78,3 +79,21 @@ def spectral_norm(
         raise ValueError(f"spectral_norm needs a tensor named {name!r}, and a positive n_power_iterations")
     dim = output_dim(module, dim)
     return register_parametrization(module, name, _SpectralNorm(weight, n_power_iterations, eps, dim))
+
+
+def orthogonal(
+    module: M, name: str = "weight", orthogonal_map: str | None = None, *, use_trivialization: bool = True
+) -> M:
+    """Keep the columns of a matrix, or of each in a batch, orthonormal. For a wide one, that is its rows.
+
+    `orthogonal_map` is "matrix_exp", the default for a square or complex matrix, "cayley" or "householder".
+    """
+    weight = getattr(module, name, None)
+    if not isinstance(weight, Tensor) or weight.ndim < 2:
+        raise ValueError(f"orthogonal needs a matrix, or a batch of them, named {name!r}")
+    if orthogonal_map is None:
+        orthogonal_map = "matrix_exp" if weight.shape[-2] == weight.shape[-1] or weight.is_complex() else "householder"
+    if orthogonal_map not in MAPS:
+        raise ValueError(f"orthogonal_map must be one of {', '.join(MAPS)}, got {orthogonal_map!r}")
+    function = _Orthogonal(weight, orthogonal_map, use_trivialization=use_trivialization)
+    return register_parametrization(module, name, function, unsafe=True)
