@@ -3,7 +3,8 @@ One pass of Stockham's fast Fourier transform, along the middle of (outer, lengt
 of `p.done` points into ones that are `count` times as long, and needs no reordering before or after.
 
 A thread takes `count` points that lie `p.stride` apart, so neighbouring threads load neighbours. It transforms them in
-registers, as a table of `rows` by `columns`. Points from `p.given` on are zero, and results from `p.wanted` on are dropped.
+registers, as a table of `rows` by `columns`. Points from `p.given` on are zero, and results from `p.wanted` on are
+dropped. In the `first` pass a thread's results are neighbours, and may be stored several at a time.
 #}
 {% from "lib/arrays.wgsl" import stored, to_type %}
 {% set rows, columns = radix %}
@@ -15,7 +16,8 @@ registers, as a table of `rows` by `columns`. Points from `p.given` on are zero,
 
 fn quarter_back(z: T) -> T { return T(z.y, -z.x); }
 
-// A turn back by `k` parts of `parts`. Whole quarter turns are taken out in integers, so it is as exact at any length.
+// A turn back by `k` parts of `parts`, where `p.unit` is a quarter of a part. Whole quarter turns are taken out in
+// integers, so it is as exact at any length.
 fn root(k: u32, parts: u32) -> T {
     let quarters = u32(i32(f32(i32(k)) * p.unit * (8.0 / 3.141592653589793) + 0.5));
     let r = f32(i32(4u * k - quarters * parts)) * p.unit;
@@ -60,11 +62,7 @@ fn point(first: u32, at: u32) -> T {
 {% endif %}
 }
 
-fn put(first: u32, at: u32, value: T) {
-    if (at < p.wanted) {
-        out_set(first + at * p.inner, {{ stored("value * T(p.gain, p.gain * p.flip)", "c64", arrays.out) }});
-    }
-}
+fn finished(value: T) -> {{ arrays.out.type }} { return {{ stored("value * T(p.gain, p.gain * p.flip)", "c64", arrays.out) }}; }
 
 fn kernel(job: u32, thread: u32) {
     if (job >= p.jobs) {
@@ -103,8 +101,14 @@ fn kernel(job: u32, thread: u32) {
         {{ "mul_(%s, T(%r, %r))" % (value, turn[0], -turn[1]) if row * column else value }},
     {% endfor %}
     );
-    {% for column in range(columns) %}
-    put(destination, start + {{ row + rows * column }}u * p.done, row{{ row }}[{{ column }}]);
+{% endfor %}
+{% for i in range(0, count, arrays.out.width) %}
+    if (start + {{ i }}u * p.done < p.wanted) {
+        out_store(destination + (start + {{ i }}u * p.done) * p.inner, array(
+    {% for e in range(i, i + arrays.out.width) %}
+            finished(row{{ e % rows }}[{{ e // rows }}]),
     {% endfor %}
+        ));
+    }
 {% endfor %}
 }

@@ -61,6 +61,11 @@ def moments(draw: Callable[[int], Tensor]) -> list[Tensor]:
     return [gradpy.stack([each.float().mean() for each in terms]), (draw(len(x)) == x).all()]
 
 
+def on_pairs(function: Callable[..., Any]) -> Callable[..., list[Tensor]]:
+    """Its arguments and its results are complex, and a case's are pairs of real numbers."""
+    return lambda *pairs: [gradpy.view_as_real(each) for each in function(*map(gradpy.view_as_complex, pairs))]
+
+
 def lstm(x: Tensor) -> list[Any]:
     with gradpy.device("cpu"):  # so that both runs draw the same weights
         layer = nn.LSTM(8, 12)
@@ -133,6 +138,10 @@ KERNELS = [
     Case("attention, long cache", attention, (2, 1, 16), (2, 700, 16), (2, 700, 16)),
     Case("attention, wide and masked", attention, (2, 19, 64), (2, 45, 64), (2, 45, 64), normal(19, 45)),
     Case("lstm", lstm, (5, 3, 8)),
+    Case("complex, pointwise", on_pairs(lambda a, b: (a * b + 2j, (a / b.exp()).sqrt())), (37, 5, 2), (5, 2)),
+    Case("complex, sums", on_pairs(lambda a, b: (a @ b, a.sum(0), a.cumsum(1))), (17, 23, 2), (23, 13, 2)),
+    Case("fft", on_pairs(lambda z: [gradpy.fft.fft2(z)]), (3, 7, 320, 2)),
+    Case("fft, real and prime", lambda x: gradpy.fft.irfft(gradpy.fft.rfft(x, 101)), (5, 97)),
     Case("float16", cast(gradpy.float16, lambda a, b: (a @ b).softmax(1)), (17, 8), (8, 13), tolerance=1e-2),
     Case("bfloat16", cast(gradpy.bfloat16, lambda a, b: (a * b).sum(0)), (33, 35), (35,), tolerance=3e-2),
     Case("int8", cast(gradpy.int8, lambda x: (x * x, x.amax(1), x.T.contiguous())), integers(-128, 128, 9, 11)),

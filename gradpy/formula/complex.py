@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 
 from gradpy.formula import scalar as s
-from gradpy.formula.expr import Expr, Op, evaluate
+from gradpy.formula.expr import Call, Expr, Op, evaluate
 
 # These occur only in formulas that compute with complex numbers.
 real: Op = Op("real", "T({0}.x, 0.0)", np.real, lambda g, out, a: real(g))
@@ -64,17 +64,22 @@ GRADS: dict[Op, Callable[..., Any]] = {
 }
 
 _REAL_VALUED = {real, imag, angle, s.abs, *_TRUTHS}
+_ARITHMETIC = {s.neg, s.add, s.sub, s.mul, s.div, s.where}
 
 
-def gives_real(name: str, outputs: Sequence[Expr], arity: int) -> bool:
-    """Whether the results are real for complex operands. It raises if they have no meaning for those."""
+def check_meaning(name: str, outputs: Sequence[Expr], reals: Sequence[bool]) -> None:
+    """Refuse expressions that have no meaning for complex numbers. `reals` says which operands are real."""
 
     def is_real(op: Op, *args: bool) -> bool:
         if op not in WGSL or (op in (s.lt, s.le) and not all(args)):
             raise NotImplementedError(f"{name} is not implemented for complex numbers")
-        return op in _REAL_VALUED
+        return op in _REAL_VALUED or (op in _ARITHMETIC and all(args))
 
-    return all(evaluate(outputs, [False] * arity, lambda value: not value.imag, is_real))
+    evaluate(outputs, reals, lambda value: not value.imag, is_real)
+
+
+def is_real_valued(output: Expr) -> bool:
+    return isinstance(output, Call) and output.op in _REAL_VALUED
 
 
 def _over(numerator: Expr, a: Expr) -> Expr:

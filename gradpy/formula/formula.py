@@ -18,6 +18,7 @@ Kind = Literal[
     "to_float",  # integers become float32
     "to_bool",  # the result is bool
     "real",  # like "same", but complex numbers are refused although the formula has a meaning for them
+    "real_to_float",  # likewise for "to_float"
 ]
 
 

@@ -8,6 +8,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
+from gradpy.formula import complex as c
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, as_expr, with_grad
 from gradpy.formula.formula import Formula
@@ -38,6 +39,13 @@ def _logaddexp(a: Expr, b: Expr) -> Expr:
     return s.maximum(a, b) + s.log1p(s.exp(-_gap(a, b)))
 
 
+@with_grad(lambda g, out, a, b: (g * s.sigmoid(a - b), g * s.sigmoid(b - a)))
+def _complex_logaddexp(a: Expr, b: Expr) -> Expr:
+    rises = c.real(a) < c.real(b)
+    gap = s.where(s.eq(a, b), 0, s.where(rises, a - b, b - a))
+    return s.where(rises, b, a) + s.log1p(s.exp(gap))
+
+
 @with_grad(lambda g, out, a, b: (g / (1 + s.exp2(b - a)), g / (1 + s.exp2(a - b))))
 def _logaddexp2(a: Expr, b: Expr) -> Expr:
     return s.maximum(a, b) + s.log1p(s.exp2(-_gap(a, b))) / math.log(2)
@@ -61,11 +69,16 @@ atan2 = binary(
     aliases=("arctan2",),
 )
 hypot = binary("hypot", s.hypot, "floating", "Return `sqrt(input**2 + other**2)`, without overflow.")
-xlogy = binary("xlogy", _xlogy, "to_float", "Return `input * log(other)`, or zero where `input` is zero.", inplace=BOTH)
-logaddexp = binary(
-    "logaddexp", _logaddexp, "floating", "Return `log(exp(input) + exp(other))`, without overflow.", inplace=NONE
-)
+xlogy = binary("xlogy", _xlogy, "real_to_float", "Return `input * log(other)`, or zero where `input` is zero.", inplace=BOTH)
 logaddexp2 = binary("logaddexp2", _logaddexp2, "floating", "Like `logaddexp`, in base 2.", inplace=NONE)
+
+_LOGADDEXP, _COMPLEX_LOGADDEXP = (Formula("logaddexp", each, 2, "floating") for each in (_logaddexp, _complex_logaddexp))
+
+
+@pointwise(inplace=NONE)
+def logaddexp(input: Tensor, other: Operand) -> Call:
+    """Return `log(exp(input) + exp(other))`, without overflow."""
+    return _COMPLEX_LOGADDEXP if result_type(input, other).is_complex else _LOGADDEXP, input, other
 
 
 _ADD = Formula("add", s.add, 2), Formula("add", lambda a, b, alpha: a + alpha * b, 3)

@@ -42,7 +42,7 @@ _ISCLOSE = Formula(
     "isclose",
     lambda a, b, rtol, atol, equal_nan: (
         s.eq(a, b)
-        | (s.isfinite(a) & s.isfinite(b) & (s.abs(a - b) <= s.abs(atol + rtol * s.abs(b))))
+        | (s.isfinite(a) & s.isfinite(b) & (s.abs(a - b) <= atol + rtol * s.abs(b)))
         | (equal_nan & s.isnan(a) & s.isnan(b))
     ),
     5,

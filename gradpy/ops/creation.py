@@ -171,9 +171,7 @@ def new_empty_strided(input: Tensor, size: Dims, stride: Dims, **options: Unpack
 _RANGE = Formula("arange", lambda i, start, step: start + i * step, 3)
 # Counting from the nearer end makes both ends exact.
 _LINSPACE = Formula(
-    "linspace",
-    lambda i, start, end, step, last: s.where(s.abs(2 * i) <= s.abs(last), start + i * step, end - (last - i) * step),
-    5,
+    "linspace", lambda i, start, end, step, last: s.where(2 * i <= last, start + i * step, end - (last - i) * step), 5
 )
 _EYE = Formula("eye", s.eq, 2)
 

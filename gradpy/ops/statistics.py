@@ -96,13 +96,39 @@ def std_mean(
 
 @op
 @in_float32
-def cov(input: Tensor, *, correction: int = 1) -> Tensor:
-    """Return the covariance of each row with each other. A row is a variable, and a column an observation."""
+def cov(
+    input: Tensor, *, correction: int = 1, fweights: Tensor | None = None, aweights: Tensor | None = None
+) -> Tensor:
+    """Return the covariance of each row with each other. A row is a variable, and a column an observation.
+
+    `fweights` says how often each observation occurred, and `aweights` how much it counts.
+    """
     if input.ndim > 2 or input.dtype is dtypes.bool_:
         raise RuntimeError(f"cov needs a matrix or vector of numbers, got {input.dtype} of shape {list(input.shape)}")
     rows = (input if input.ndim == 2 else input.reshape(1, -1)) * 1.0
-    centred = rows - rows.mean(1, True)
-    return standalone((centred @ centred.mH / max(rows.shape[1] - correction, 0)).squeeze())
+    if fweights is None and aweights is None:
+        centred = rows - rows.mean(1, True)
+        return standalone((centred @ centred.mH / max(rows.shape[1] - correction, 0)).squeeze())
+    importance = _weights("aweights", aweights, rows)
+    weights = _weights("fweights", fweights, rows) * importance
+    total = weights.sum()
+    refuse((total == 0) & (len(weights) > 0), "cov: the weights sum to zero")
+    centred = rows - (rows * weights).sum(1, True) / total
+    divisor = total - correction * (weights * importance).sum() / total if aweights is not None else total - correction
+    return standalone((centred @ (centred * weights).mH / divisor.relu()).squeeze())
+
+
+def _weights(name: str, given: Tensor | None, rows: Tensor) -> Tensor:
+    if given is None:
+        return rows.new_ones(rows.shape[1], dtype=rows.dtype.to_real())
+    suits = given.is_floating_point() if name == "aweights" else not (given.dtype._inexact or given.dtype is dtypes.bool_)
+    if given.ndim > 1 or given.numel() != rows.shape[1] or not suits:
+        raise RuntimeError(
+            f"cov: {name} must have {'a float' if name == 'aweights' else 'an integer'} for each of the "
+            f"{rows.shape[1]} observations, got {given.dtype} of shape {list(given.shape)}"
+        )
+    refuse(given < 0, f"cov: {name} cannot be negative")
+    return given.reshape(-1).to(rows.dtype.to_real())
 
 
 @op

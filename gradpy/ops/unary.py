@@ -58,8 +58,8 @@ acosh = unary(
 atanh = unary(
     "atanh", s.atanh, "to_float", "Return the inverse hyperbolic tangent of each element.", aliases=("arctanh",)
 )
-deg2rad = unary("deg2rad", lambda a: a * (math.pi / 180), "to_float", "Convert degrees to radians.")
-rad2deg = unary("rad2deg", lambda a: a * (180 / math.pi), "to_float", "Convert radians to degrees.")
+deg2rad = unary("deg2rad", lambda a: a * (math.pi / 180), "real_to_float", "Convert degrees to radians.")
+rad2deg = unary("rad2deg", lambda a: a * (180 / math.pi), "real_to_float", "Convert radians to degrees.")
 
 erfc = unary("erfc", s.erfc, "to_float", "Return 1 - erf(x), accurately for large x.")
 erfinv = unary("erfinv", s.erfinv, "to_float", "Return the inverse error function of each element.", inplace=METHOD)
@@ -117,7 +117,8 @@ def _clamped_log_odds(a: Expr, eps: Expr) -> Expr:
     return _log_odds(s.where(a < eps, eps, s.minimum(a, 1 - eps)))
 
 
-_LOGIT, _CLAMPED_LOGIT = Formula("logit", _log_odds, 1, "to_float"), Formula("logit", _clamped_log_odds, 2, "to_float")
+_LOGIT = Formula("logit", _log_odds, 1, "real_to_float")
+_CLAMPED_LOGIT = Formula("logit", _clamped_log_odds, 2, "real_to_float")
 
 
 @pointwise(inplace=BOTH)

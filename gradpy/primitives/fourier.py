@@ -23,7 +23,7 @@ from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import copied, dense
 from gradpy.primitives.memory import constant, places_along
-from gradpy.primitives.pointwise import apply
+from gradpy.primitives.pointwise import apply_contiguous
 from gradpy.primitives.record import Rule
 
 
@@ -54,7 +54,7 @@ _MIRRORED = Formula("irfft", lambda x, at, size: s.where(s.eq(at, 0) | s.eq(2 * 
 def from_half(x: Tensor, dim: int, size: int, inverse: bool, scale: float) -> Tensor:
     """The real transform of `size` points, of which `x` has the first half. The rest are their conjugates."""
     half = x.narrow(dim, 0, min(x.shape[dim], size // 2 + 1))
-    weighted = apply(_MIRRORED, half, places_along(half, tuple(half.shape), dim), size)
+    weighted = apply_contiguous(_MIRRORED, half, places_along(half, tuple(half.shape), dim), size)
     return transformed(weighted, dim, Transform(size, size, inverse, scale, real=True))
 
 

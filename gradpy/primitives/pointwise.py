@@ -116,19 +116,22 @@ def apply_as(formula: Formula, dtype: dtypes.dtype, backend: Backend, layout: La
 def _shape(formula: Formula, signature: Signature) -> Typed:
     dtype, kind = _promote(signature), formula.kind
     dtype = dtype._compute if dtype._stored_only else dtype
-    if kind == "to_float" and not dtype._inexact:
+    if kind in ("to_float", "real_to_float") and not dtype._inexact:
         dtype = dtypes.default()
     refused = {
         "numeric": dtype is dtypes.bool_,
         "integral": dtype._inexact,
         "floating": not dtype._inexact,
         "real": dtype.is_complex,
+        "real_to_float": dtype.is_complex,
     }
     if refused.get(kind):
         raise NotImplementedError(f"{formula.name} is not implemented for {dtype}")
+    if dtype.is_complex:
+        c.check_meaning(formula.name, formula.outputs, [not _promote((each,)).is_complex for each in signature])
     layouts = [each for each in signature if isinstance(each, Layout)]
     shape = shapes.broadcast(formula.name, *(each.shape for each in layouts))
-    real = dtype.is_complex and c.gives_real(formula.name, formula.outputs, len(formula.inputs))
+    real = dtype.is_complex and c.is_real_valued(formula.outputs[0])
     result = dtypes.bool_ if kind == "to_bool" else dtype.to_real() if real else dtype
     model = next((each for each in layouts if each.shape == shape and not each.is_broadcast), None)
     others = {each.dtype if isinstance(each, Layout) else None for each in signature} - {dtype}

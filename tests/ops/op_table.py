@@ -87,6 +87,11 @@ def floats(*shape, low=-2, high=2, seed=0):
     return np.asarray(_generator(shape, seed).uniform(low, high, shape), np.float32)
 
 
+def complexes(*shape, seed=0):
+    """A complex64 tensor that requires a gradient."""
+    return np.asarray(floats(*shape, seed=seed) + 1j * floats(*shape, seed=seed + 1000), np.complex64)
+
+
 def positive(*shape, seed=0):
     return floats(*shape, low=0.5, high=3, seed=seed)
 

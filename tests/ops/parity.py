@@ -4,7 +4,7 @@ import contextlib
 
 import numpy as np
 import torch
-from op_table import Constant, floats
+from op_table import Constant, complexes, floats
 
 import gradpy
 
@@ -43,7 +43,7 @@ class Inputs:
         if self.layout == "strided":
             stored = np.stack([np.ones_like(stored), stored], -1)
         whole = self.lib.tensor(stored.copy())
-        if values.dtype.kind == "f" and not isinstance(values, Constant):
+        if values.dtype.kind in "fc" and not isinstance(values, Constant):
             self.leaves.append(whole.requires_grad_())
         if self.in_place and not self.wholes:
             whole = whole.clone()  # a leaf cannot be written
@@ -59,7 +59,7 @@ class Inputs:
 
 
 def read(value):
-    return np.array(value.detach().numpy() if hasattr(value, "detach") else value)
+    return np.array(value.numpy(force=True) if hasattr(value, "detach") else value)
 
 
 def gradients(lib, outputs, leaves, create_graph=False):
@@ -67,7 +67,8 @@ def gradients(lib, outputs, leaves, create_graph=False):
     outputs = [each for each in outputs if getattr(each, "requires_grad", False)]
     found = [None] * len(leaves)
     if outputs and leaves:
-        upstream = [lib.tensor(floats(*x.shape, seed=100 + i), dtype=x.dtype) for i, x in enumerate(outputs)]
+        draws = [(complexes if x.is_complex() else floats)(*x.shape, seed=100 + i) for i, x in enumerate(outputs)]
+        upstream = [lib.tensor(values, dtype=x.dtype) for values, x in zip(draws, outputs)]
         found = lib.autograd.grad(outputs, leaves, upstream, create_graph=create_graph, allow_unused=True)
     return [lib.tensor(np.zeros_like(read(leaf))) if grad is None else grad for grad, leaf in zip(found, leaves)]
 
@@ -115,6 +116,8 @@ def assert_same_values(got, want, label="", values=True):
         return
     if want.dtype.kind == "f":
         np.testing.assert_allclose(got, want, RTOL, ATOL, err_msg=label)
+    elif want.dtype.kind == "c":
+        np.testing.assert_allclose(got, want, RTOL, ATOL * np.abs(want[np.isfinite(want)]).max(initial=1), err_msg=label)
     else:
         np.testing.assert_array_equal(got, want, err_msg=label)
 

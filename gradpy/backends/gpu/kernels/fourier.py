@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, make_plan, run_width
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
@@ -15,6 +15,7 @@ from gradpy.core.factors import small_factors
 from gradpy.core.layout import Layout, contiguous
 
 _LARGEST_RADIX = 25  # whose values still fit in a thread's registers
+_LARGE = 2**15  # elements, from which wide stores repay the time that they take to compile
 
 Radix = tuple[int, int]  # the two factors of the number of points that one thread transforms
 
@@ -55,10 +56,11 @@ def _roots(count: int) -> tuple[tuple[float, float], ...]:
 @lru_cache(maxsize=CACHE_SIZE)
 def _plan(limits: Limits, x: Layout, size: int, done: int, radix: Radix, out: Layout) -> LaunchPlan:
     (outer, given, inner), count = x.shape, math.prod(radix)
+    width = run_width(limits, out, count, out.shape[1]) if done == inner == 1 and x.numel >= _LARGE else 1
     return make_plan(
         limits,
         "fourier",
-        [Operand("x", x), Operand("out", out, writable=True)],
+        [Operand("x", x), Operand("out", out, width, writable=True)],
         name="fft",
         jobs=outer * size // count * inner,
         threads=64,

@@ -76,6 +76,7 @@ def _is_simple(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
     count, dtype = layouts[0].numel, layouts[0].dtype._compute
     return (
         0 < count <= (2**13 if limits.texture_bytes else 2**16 if limits.software else 2**20)
+        and not dtype.is_complex
         and 2 * len(layouts) < limits.bindings
         and all(
             (each.dtype._compute if dtype.is_floating_point else each.dtype) is dtype

@@ -1,0 +1,19 @@
+"""The rows for `ops/complex`. `test_complex_ops.py` runs all the other rows on complex numbers."""
+
+from op_table import SPECIAL, call, complexes, floats, ints, row
+
+X, Z = floats(2, 3), complexes(2, 3)
+
+row("complex polar", call(X, floats(3, seed=1)), errors=[call(X, floats(2)), call(ints(3), ints(3)), call(Z, Z)])
+row("view_as_real imag", call(Z), errors=[call(X)])
+row("real conj_physical resolve_conj resolve_neg is_conj is_neg isreal cfloat", call(Z), call(X))
+row("angle", call(Z), call(X), edges=[call(SPECIAL), call(ints(3)), call(Z * 0)])
+row(
+    "view_as_complex",
+    call(floats(3, 2)),
+    errors=[call(X), call(ints(3, 2))],
+    function=lambda lib, x: lib.view_as_complex(x.contiguous()),
+)
+# PyTorch's results are views until they are resolved.
+row("conj", call(Z), call(X), function=lambda lib, x: x.conj().resolve_conj())
+row("adjoint", call(Z), call(X), errors=[call(Z[0])], function=lambda lib, x: x.adjoint().resolve_conj())
