@@ -69,10 +69,14 @@ atan2 = binary(
     aliases=("arctan2",),
 )
 hypot = binary("hypot", s.hypot, "floating", "Return `sqrt(input**2 + other**2)`, without overflow.")
-xlogy = binary("xlogy", _xlogy, "real_to_float", "Return `input * log(other)`, or zero where `input` is zero.", inplace=BOTH)
+xlogy = binary(
+    "xlogy", _xlogy, "real_to_float", "Return `input * log(other)`, or zero where `input` is zero.", inplace=BOTH
+)
 logaddexp2 = binary("logaddexp2", _logaddexp2, "floating", "Like `logaddexp`, in base 2.", inplace=NONE)
 
-_LOGADDEXP, _COMPLEX_LOGADDEXP = (Formula("logaddexp", each, 2, "floating") for each in (_logaddexp, _complex_logaddexp))
+_LOGADDEXP, _COMPLEX_LOGADDEXP = (
+    Formula("logaddexp", each, 2, "floating") for each in (_logaddexp, _complex_logaddexp)
+)
 
 
 @pointwise(inplace=NONE)

@@ -5,16 +5,15 @@ from __future__ import annotations
 import math
 
 from gradpy._tensor import Tensor
-from gradpy.core import dtypes, shapes
-from gradpy.core.layout import contiguous
+from gradpy.core import dtypes
 from gradpy.formula import complex as c
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
+from gradpy.ops.creation import ones_like
 from gradpy.ops.declare import FUNCTION, METHOD, by_copying_back, op
 from gradpy.primitives import placement
-from gradpy.primitives.bind import backend_of
 from gradpy.primitives.pairs import as_pairs, from_pairs
-from gradpy.primitives.pointwise import apply, apply_as, conjugated
+from gradpy.primitives.pointwise import apply, apply_complex, apply_contiguous, conjugated
 
 _CARTESIAN, _POLAR = Formula("complex", c.cartesian, 2), Formula("polar", c.polar, 2)
 
@@ -22,9 +21,7 @@ _CARTESIAN, _POLAR = Formula("complex", c.cartesian, 2), Formula("polar", c.pola
 def _from_two(formula: Formula, a: Tensor, b: Tensor) -> Tensor:
     if not (a.dtype.is_floating_point and b.dtype.is_floating_point):
         raise RuntimeError(f"{formula.name}: expected floating point tensors, got {a.dtype} and {b.dtype}")
-    a, b = placement.together(formula.name, a, b)
-    dtype, shape = a.dtype.to_complex(), shapes.broadcast(formula.name, a._array.layout.shape, b._array.layout.shape)
-    return apply_as(formula, dtype, backend_of(a), contiguous(dtype, shape), a, b)
+    return apply_complex(formula, *placement.together(formula.name, a, b))
 
 
 @op(FUNCTION)
@@ -110,7 +107,7 @@ _REAL_ANGLE = Formula("angle", lambda a: s.where(s.isnan(a), math.nan, s.where(a
 @op
 def angle(input: Tensor) -> Tensor:
     """Return the angle of each element from the positive real axis, from -pi to pi."""
-    return apply(_ANGLE if input.dtype.is_complex else _REAL_ANGLE, input)
+    return apply_contiguous(_ANGLE, input) if input.dtype.is_complex else apply(_REAL_ANGLE, input)
 
 
 _ON_AXIS = Formula("isreal", lambda a: s.eq(c.imag(a), 0), 1, "to_bool")
@@ -119,7 +116,7 @@ _ON_AXIS = Formula("isreal", lambda a: s.eq(c.imag(a), 0), 1, "to_bool")
 @op
 def isreal(input: Tensor) -> Tensor:
     """Return which elements have no imaginary part."""
-    return apply(_ON_AXIS, input) if input.dtype.is_complex else input.new_ones(input.shape, dtype=dtypes.bool_)
+    return apply(_ON_AXIS, input) if input.dtype.is_complex else ones_like(input, dtype=dtypes.bool_)
 
 
 @op(METHOD)

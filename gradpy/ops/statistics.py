@@ -121,7 +121,9 @@ def cov(
 def _weights(name: str, given: Tensor | None, rows: Tensor) -> Tensor:
     if given is None:
         return rows.new_ones(rows.shape[1], dtype=rows.dtype.to_real())
-    suits = given.is_floating_point() if name == "aweights" else not (given.dtype._inexact or given.dtype is dtypes.bool_)
+    suits = (
+        given.is_floating_point() if name == "aweights" else not (given.dtype._inexact or given.dtype is dtypes.bool_)
+    )
     if given.ndim > 1 or given.numel() != rows.shape[1] or not suits:
         raise RuntimeError(
             f"cov: {name} must have {'a float' if name == 'aweights' else 'an integer'} for each of the "

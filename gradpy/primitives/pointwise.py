@@ -97,6 +97,13 @@ def apply_to(dtype: dtypes.dtype, formula: Formula, *operands: Operand) -> Tenso
     return _apply_changed(formula, operands, lambda layout: layout._replace(dtype=dtype))
 
 
+def apply_complex(formula: Formula, *operands: Tensor) -> Tensor:
+    """Like `apply`, but it computes with complex numbers although the operands, which are on one device, are real."""
+    layout = _shape(formula, _signature(operands)).layout
+    dtype = layout.dtype.to_complex()
+    return apply_as(formula, dtype, backend_of(operands[0]), layout._replace(dtype=dtype), *operands)
+
+
 def _apply_changed(formula: Formula, operands: Sequence[Operand], change: Callable[[Layout], Layout]) -> Tensor:
     operands = _plain(formula.name, operands)
     _, dtype, layout, _ = _shape(formula, _signature(operands))

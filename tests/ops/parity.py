@@ -117,7 +117,9 @@ def assert_same_values(got, want, label="", values=True):
     if want.dtype.kind == "f":
         np.testing.assert_allclose(got, want, RTOL, ATOL, err_msg=label)
     elif want.dtype.kind == "c":
-        np.testing.assert_allclose(got, want, RTOL, ATOL * np.abs(want[np.isfinite(want)]).max(initial=1), err_msg=label)
+        np.testing.assert_allclose(
+            got, want, RTOL, ATOL * np.abs(want[np.isfinite(want)]).max(initial=1), err_msg=label
+        )
     else:
         np.testing.assert_array_equal(got, want, err_msg=label)
 

@@ -28,7 +28,7 @@ TESTED_ELSEWHERE = {
     "data_ptr", "is_set_to", "is_shared", "set_", "share_memory_", "storage", "untyped_storage", "new_empty_strided",
     "asarray", "from_dlpack", "register_post_accumulate_grad_hook", "pin_memory", "get_device", "is_storage",
     "from_numpy", "numpy", "cpu", "cuda", "backward", "register_hook", "retain_grad", "requires_grad_",
-    "set_printoptions", "frombuffer", "half", "bfloat16", "result_type",
+    "set_printoptions", "frombuffer", "half", "bfloat16", "result_type", "cdouble", "chalf",
 }  # fmt: skip
 
 
@@ -70,8 +70,8 @@ def test_in_place(row, device):
         for_each(row, chosen, lambda sample: assert_parity(row, sample, layout, in_place=True))  # noqa: B023
 
 
-# For `2 / x`, `kron` and broadcast batches, PyTorch happens to save a temporary where gradpy saves the input.
-SAVES_AN_INPUT = {"kron", "__truediv__", "matmul", "scaled_dot_product_attention"}
+# For `2 / x`, `kron`, `polar` and broadcast batches, PyTorch happens to save another tensor than the input.
+SAVES_AN_INPUT = {"kron", "__truediv__", "polar", "matmul", "scaled_dot_product_attention"}
 
 
 @pytest.mark.parametrize(

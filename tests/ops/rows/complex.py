@@ -1,10 +1,11 @@
 """The rows for `ops/complex`. `test_complex_ops.py` runs all the other rows on complex numbers."""
 
-from op_table import SPECIAL, call, complexes, floats, ints, row
+from op_table import SPECIAL, call, complexes, floats, ints, positive, row
 
 X, Z = floats(2, 3), complexes(2, 3)
 
-row("complex polar", call(X, floats(3, seed=1)), errors=[call(X, floats(2)), call(ints(3), ints(3)), call(Z, Z)])
+WRONG = [call(X, floats(2)), call(ints(3), ints(3)), call(Z, Z)]
+row("complex polar", call(positive(2, 3), floats(3)), errors=WRONG)  # PyTorch's gradient is wrong for a negative size
 row("view_as_real imag", call(Z), errors=[call(X)])
 row("real conj_physical resolve_conj resolve_neg is_conj is_neg isreal cfloat", call(Z), call(X))
 row("angle", call(Z), call(X), edges=[call(SPECIAL), call(ints(3)), call(Z * 0)])

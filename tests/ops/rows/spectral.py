@@ -18,7 +18,7 @@ for names, x in ("fft ifft irfft hfft", Z), ("rfft ihfft", X):
     transforms(names.replace("fft", "fft2"), x, errors=[*wrong, call(x[0])])
     transforms(names.replace("fft", "fftn"), x, call(x, (-1, 4), (1, 0), "ortho"), call(x, (3,)), errors=wrong)
 transforms("fftshift ifftshift", X, call(X, 0), errors=[call(X, 2)])
-transforms("fftfreq rfftfreq", 5, call(4, 0.1), errors=[call(-2)])
+transforms("fftfreq rfftfreq", 5, call(4, 0.1), errors=[call(-5)])
 
 SIGNAL, WINDOW = floats(2, 11), positive(3)
 row(

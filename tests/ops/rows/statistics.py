@@ -24,7 +24,21 @@ row("var_mean std_mean", *over_dims(X), edges=[call(X, False), call(X, 1, correc
 
 MATRIX = floats(3, 4)
 V = floats(7)
-row("cov", call(MATRIX), call(V, correction=0), edges=[call(ints(2, 5))], errors=[call(X), call(bools(3))])
+COUNTS, SHARES = ints(4, low=1, high=4), constant([0.5, 2, 0, 1])
+row(
+    "cov",
+    call(MATRIX),
+    call(V, correction=0),
+    call(MATRIX, fweights=COUNTS, aweights=SHARES),
+    edges=[call(ints(2, 5)), call(MATRIX, fweights=COUNTS), call(MATRIX, correction=0, aweights=SHARES)],
+    errors=[
+        call(X),
+        call(bools(3)),
+        call(MATRIX, fweights=SHARES),
+        call(V, aweights=SHARES),
+        *(call(MATRIX, fweights=each) for each in (-COUNTS, 0 * COUNTS)),
+    ],
+)
 row("corrcoef", call(MATRIX), edges=[call(V)], errors=[call(X)])
 
 LABELS = ints(1001, low=0, high=7)  # enough to be tallied in several rows
