@@ -40,7 +40,7 @@ def bessel(beta: float) -> Curve:
     return tapered(lambda x: (beta * ((1 - x) * (1 + x)).sqrt()).i0() / x.new_full((), beta).i0())
 
 
-TRIANGLE, BLACKMAN = tapered(lambda x: 1 - x.abs()), cosines([0.42, 0.5, 0.08])
+TRIANGLE, BLACKMAN = tapered(lambda x: 1 - abs(x)), cosines([0.42, 0.5, 0.08])
 
 
 @op(FUNCTION)
