@@ -8,6 +8,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
+from gradpy.core.errors import refuse_complex
 from gradpy.core.shapes import Dims
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
@@ -157,6 +158,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
         raise NotImplementedError(f"bincount is not implemented for {input.dtype}")
     if weights is not None and weights.shape != input.shape:
         raise RuntimeError(f"bincount: weights of shape {list(weights.shape)} do not match {list(input.shape)}")
+    refuse_complex("bincount", (input if weights is None else weights).dtype)
     require_values("bincount", input)
     bins = input.long()
     if not len(bins):

@@ -13,6 +13,7 @@ from gradpy._tensor.tensor import standalone
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes
+from gradpy.core.errors import refuse_complex
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.core.window import Window, window_places
@@ -26,6 +27,7 @@ _FEW_PIXELS = 2**16
 
 def max_pooled(op: str, images: Tensor, window: Window, shape: Shape, index_type: dtypes.dtype) -> Sequence[Tensor]:
     """The places may come as int64 although `index_type` is narrower."""
+    refuse_complex(op, images._array.layout.dtype)
     return bind(MAX_POOL, op, backend_of(images), images, window, shape, index_type)
 
 

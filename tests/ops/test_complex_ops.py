@@ -11,7 +11,7 @@ import gradpy
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 # Each new kernel takes time to compile, so the GPU runs one op for each kernel.
-KERNELS = "mul div eq where sum mean prod cumsum cumprod matmul addmm conv2d gather scatter_add cat"
+KERNELS = "mul div eq where sum mean prod cumsum cumprod matmul addmm conv2d gather scatter_add cat max_pool2d sort amax"
 
 # PyTorch refuses these on cpu, or only their gradients. They move or add elements, which is right for any.
 ONLY_HERE = {"embedding", "max_unpool1d", "max_unpool2d", "max_unpool3d", "nansum", "nan_to_num"}
