@@ -176,11 +176,11 @@ def addbmm(input: Tensor, batch1: Tensor, batch2: Tensor, *, beta: float = 1, al
 
 @op
 def matrix_power(input: Tensor, n: int) -> Tensor:
-    """Multiply square matrices by themselves, to `n` factors in all."""
+    """Multiply square matrices by themselves, to `n` factors in all. A negative `n` does so with their inverses."""
     if input.ndim < 2 or input.shape[-1] != input.shape[-2]:
         raise RuntimeError(f"matrix_power: expected square matrices, got shape {list(input.shape)}")
     if n < 0:
-        raise NotImplementedError(f"matrix_power: a negative n needs an inverse, which gradpy lacks; got {n}")
+        input, n = input.inverse(), -n
     if n == 0:
         return input.clone().copy_(eye(input.shape[-1], dtype=input.dtype, device=input.device))
     squares = [input]

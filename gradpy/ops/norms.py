@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes
 from gradpy.core.errors import refuse_complex
 from gradpy.core.shapes import Dims, integers, wrap_dim
@@ -12,6 +13,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.ops.checks import reduced_dims
 from gradpy.ops.declare import FUNCTION, by_copying_back, op
+from gradpy.ops.linalg.spectra import svdvals
 from gradpy.ops.precision import in_float32
 from gradpy.ops.statistics import ROOT
 from gradpy.primitives.norm import power_norm
@@ -44,6 +46,14 @@ def p_norm(input: Tensor, p: float, dim: Dims | None, keepdim: bool = False) -> 
     return power_norm(input, p, dims, keepdim)
 
 
+def _nuclear(input: Tensor, dim: Dims | None, keepdim: bool) -> Tensor:
+    dims = reduced_dims(input, dim)
+    if len(dims) != 2:
+        raise RuntimeError(f"norm: the nuclear norm needs 2 dimensions, got dim={dim} of shape {list(input.shape)}")
+    total = svdvals(input.movedim(dims, (-2, -1))).sum(-1)
+    return standalone(total.unsqueeze(dims[0]).unsqueeze(dims[1])) if keepdim else total
+
+
 @op
 @in_float32
 def norm(
@@ -54,9 +64,10 @@ def norm(
     *,
     dtype: dtypes.dtype | None = None,
 ) -> Tensor:
-    """Return the `p`-norm over `dim`, or over all elements. "fro" is the 2-norm."""
+    """Return the `p`-norm over `dim`, or over all elements. "fro" is the 2-norm, and "nuc" the sum of a matrix's
+    singular values."""
     if p == "nuc":
-        raise NotImplementedError("norm: the nuclear norm needs singular values, which gradpy does not compute")
+        return _nuclear(measurable("norm", input, dtype), dim, keepdim)
     if isinstance(p, str) and (p != "fro" or (dim is not None and len(integers((dim,))) > 2)):
         raise RuntimeError(f"norm: p must be a number, or 'fro' over at most 2 dimensions, got {p!r} and dim={dim}")
     return p_norm(measurable("norm", input, dtype), 2 if p is None or isinstance(p, str) else p, dim, keepdim)

@@ -11,11 +11,13 @@ import gradpy
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 # Each new kernel takes time to compile, so the GPU runs one op for each kernel.
-KERNELS = "mul div eq where sum mean prod cumsum cumprod matmul addmm conv2d gather scatter_add cat max_pool2d sort amax"
+KERNELS = (
+    "mul div eq where sum mean prod cumsum cumprod matmul addmm conv2d gather scatter_add cat max_pool2d sort amax"
+)
 
-# PyTorch refuses these on cpu, or only their gradients. They move or add elements, which is right for any.
-ONLY_HERE = {"embedding", "max_unpool1d", "max_unpool2d", "max_unpool3d", "nansum", "nan_to_num"}
-ONLY_THERE = {"nn.functional.unfold", "fold", "adaptive_avg_pool2d"}
+# PyTorch refuses these on cpu. They move or add elements, which is right for any.
+ONLY_HERE = {"max_unpool1d", "max_unpool2d", "nansum"}
+ONLY_THERE = {"nn.functional.unfold", "fold", "adaptive_avg_pool2d", "ldexp", "logcumsumexp", "sinc"}
 ROWS = [row for row in op_table.load().values() if row.values and row.name not in ONLY_HERE]
 
 
@@ -32,6 +34,8 @@ def made_complex(value):
 def check(row, sample, layout, thorough):
     sample = op_table.call(*made_complex(sample.args), **{key: made_complex(x) for key, x in sample.kwargs.items()})
     want, got = (outcome(observe, lib, row, sample, layout, False, thorough) for lib in (torch, gradpy))
+    if "does not support automatic differentiation" in str(want if isinstance(want, Exception) else ""):
+        return
     if isinstance(want, Exception):
         assert isinstance(got, (RuntimeError, TypeError, ValueError, IndexError)), f"PyTorch raises {want!r}"
     elif isinstance(got, Exception):

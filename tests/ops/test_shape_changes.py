@@ -45,8 +45,6 @@ def test_a_view_of_a_reshaped_in_place_tensor_keeps_its_gradient(device):
 
 
 def test_what_is_unsupported_says_so():
-    with pytest.raises(NotImplementedError, match="inverse"):
-        gradpy.eye(2).matrix_power(-1)
     with pytest.raises(NotImplementedError, match="sparse_grad"):
         gradpy.ones(2).gather(0, gradpy.tensor([0]), sparse_grad=True)
     with pytest.raises(TypeError, match="deleting"):

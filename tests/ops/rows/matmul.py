@@ -45,7 +45,7 @@ SQUARE = floats(3, 3)
 row(
     "matrix_power",
     call(SQUARE / 2, 3),
-    edges=[call(floats(2, 3, 3) / 2, n) for n in (0, 1, 2, 6)],
+    edges=[call(floats(2, 3, 3) / 2, n) for n in (0, 1, 2, 6)] + [call(SQUARE + np.diag(np.float32([5, 6, 7])), -2)],
     errors=[call(A, 2), call(V, 2)],
 )
 row(

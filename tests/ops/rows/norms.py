@@ -11,8 +11,13 @@ row(
     "norm",
     call(X),
     call(X, 3, 1, True),
-    edges=[*(call(ZEROS, p, 1) for p in (0, 1, 2, inf, -inf)), call(MATRIX * 0), call(X, "fro", (0, 1))],
-    errors=[call(ints(3)), call(X, 2, 3), call(X, "big")],
+    edges=[
+        *(call(ZEROS, p, 1) for p in (0, 1, 2, inf, -inf)),
+        call(MATRIX * 0),
+        call(X, "fro", (0, 1)),
+        call(constant(X), "nuc", (2, 0), True),
+    ],
+    errors=[call(ints(3)), call(X, 2, 3), call(X, "big"), call(X, "nuc")],
 )
 V = floats(7)
 row("dist", call(MATRIX, MATRIX[0]), edges=[call(MATRIX, MATRIX[0], 1)], errors=[call(MATRIX, V)])
