@@ -17,6 +17,7 @@ from gradpy.ops.binary import (
     floor_divide,
     fmod,
     lerp,
+    logaddexp,
     pow,
     remainder,
     rsub,
@@ -1024,9 +1025,6 @@ def log2_(input: Tensor) -> Tensor:
 
 def log_(input: Tensor) -> Tensor:
     """In-place `log`."""
-
-def logaddexp(input: Tensor, other: Operand) -> Tensor:
-    """Return `log(exp(input) + exp(other))`, without overflow."""
 
 def logaddexp2(input: Tensor, other: Operand) -> Tensor:
     """Like `logaddexp`, in base 2."""
