@@ -26,6 +26,9 @@ fn work(matrix: u32, lane: u32) {
         {{ dealt("i", "j + 1u", "p.last", lanes) }} {
             a_set(start + j * p.size + i, div_(remaining(start, i, j), root));
         }
+        {{ dealt("i", "p.first", "j", lanes) }} {
+            a_set(start + j * p.size + i, 0.0);  // the product that updated the block has left values here
+        }
         sync();
         if (lane == 0u) {
             a_set(start + j * p.size + j, root);

@@ -8,11 +8,16 @@ a row, its source, onto its first element, the head. It then reflects the lines 
 
 A step never writes its source, so several teams can share a matrix: each finds the reflector for itself, and takes some
 of the lines. Within a team, `along` lanes share four lines. Signs and weights are LAPACK's.
+
+A launch of one step never reads what it has written, so it reads the matrix as `old`, which may be a texture.
 #}
 {% from "lib/team.wgsl" import dealt, merged, team %}
 {% include "lib/float.wgsl" %}
 
 {{ team(lanes) }}
+{% if "old" not in arrays %}
+fn old_get(address: u32) -> f32 { return a_get(address); }
+{% endif %}
 {{ merged("largest_of", "u32", "max(a, b)", lanes, lanes) }}
 {{ merged("sum_of", "f32", "a + b", lanes, lanes) }}
 {{ merged("sums_of", "vec4<f32>", "a + b", along, lanes) }}
@@ -28,16 +33,16 @@ struct Reflector {
     image: f32,  // what the head becomes
 }
 
-fn scaled(r: Reflector, i: u32) -> f32 { return settled(a_get(r.source + i * r.stride) * r.scale); }
+fn scaled(r: Reflector, i: u32) -> f32 { return settled(old_get(r.source + i * r.stride) * r.scale); }
 fn element(r: Reflector, i: u32) -> f32 { return select(scaled(r, i) * r.inverse, 1.0, i == r.head); }
 
 fn reflector(source: u32, stride: u32, head: u32, lane: u32) -> Reflector {
     var tail = 0u;
     {{ dealt("i", "head + 1u", "p.rows", lanes) }} {
-        tail = max(tail, magnitude(a_get(source + i * stride)));
+        tail = max(tail, magnitude(old_get(source + i * stride)));
     }
     tail = largest_of(tail, lane);
-    let first = select(0.0, a_get(source + min(head, p.rows - 1u) * stride), head < p.rows);
+    let first = select(0.0, old_get(source + min(head, p.rows - 1u) * stride), head < p.rows);
     let exponent = clamp(i32(max(tail, magnitude(first)) >> 23u) - 127, -126, 126);
     var r = Reflector(source, stride, head, power_of_two(-exponent), 0.0, 0.0, first);
     var squares = 0.0;
@@ -62,12 +67,12 @@ fn reflect_lines(r: Reflector, starts: vec4<u32>, stride: u32, count: u32, lane:
     var sums = vec4(0.0);
     {{ dealt("i", "r.head", "end", along, "lane %% %du" % along) }} {
         let at = starts + i * stride;
-        sums += element(r, i) * vec4(a_get(at.x), a_get(at.y), a_get(at.z), a_get(at.w));
+        sums += element(r, i) * vec4(old_get(at.x), old_get(at.y), old_get(at.z), old_get(at.w));
     }
     sums = sums_of(sums, lane) * r.weight;
     {{ dealt("i", "r.head", "end", along, "lane %% %du" % along) }} {
         let at = starts + i * stride;
-        let values = vec4(a_get(at.x), a_get(at.y), a_get(at.z), a_get(at.w)) - element(r, i) * sums;
+        let values = vec4(old_get(at.x), old_get(at.y), old_get(at.z), old_get(at.w)) - element(r, i) * sums;
 {% for line in range(4) %}
         if ({{ line }}u < count) { a_set(at[{{ line }}], values[{{ line }}]); }
 {% endfor %}
@@ -92,7 +97,7 @@ fn work(team: u32, lane: u32) {
         let apart = select(p.rows, 1u, of_rows);
 {% if kind == "tridiagonalise" %}
         let r = reflector(start + k * p.rows, 1u, k + 1u, lane);
-        let image = select(a_get(start + k * p.rows + k), r.image, of_rows);
+        let image = select(old_get(start + k * p.rows + k), r.image, of_rows);
 {% else %}
         let r = reflector(start + k * apart, stride, k + u32(of_rows), lane);
         let image = r.image;

@@ -1,26 +1,42 @@
 {#
-Solves with the block of a triangle from `first` to `last`, in place. A thread has one right-hand side. An upper
-triangle is a lower one with its rows and columns counted from the end.
+Solves with a small triangle, in place. A thread has one right-hand side, and sums several rows at a time, so that it
+seldom loads what it has stored. An upper triangle is a lower one with its rows and columns counted from the end.
 #}
 {% from "lib/team.wgsl" import team %}
 {% include "lib/float.wgsl" %}
 
+{% set rows = 4 %}
 {{ team(1) }}
 
-fn place(i: u32) -> u32 { return select(i, p.size - 1u - i, p.upper != 0u); }
+// Spare rows repeat the last, and store nothing.
+fn place(i: u32) -> u32 {
+    let inside = min(i, p.size - 1u);
+    return select(inside, p.size - 1u - inside, p.upper != 0u);
+}
 
 fn work(job: u32, lane: u32) {
     let matrix = job / p.columns;
     let side = matrix * p.x_matrix + job % p.columns * p.x_column;
-    for (var i = p.first; i < p.last; i++) {
-        let row = matrix * p.a_matrix + place(i) * p.a_row;
-        var value = x_get(side + place(i) * p.x_row);
-        for (var k = p.first; k < i; k++) {
-            value -= a_get(row + place(k) * p.a_column) * x_get(side + place(k) * p.x_row);
+    for (var i = 0u; i < p.size; i += {{ rows }}u) {
+{% for r in range(rows) %}
+        let place{{ r }} = place(i + {{ r }}u);
+        let row{{ r }} = matrix * p.a_matrix + place{{ r }} * p.a_row;
+        var x{{ r }} = x_get(side + place{{ r }} * p.x_row);
+{% endfor %}
+        for (var k = 0u; k < i; k++) {
+            let known = x_get(side + place(k) * p.x_row);
+{% for r in range(rows) %}
+            x{{ r }} -= a_get(row{{ r }} + place(k) * p.a_column) * known;
+{% endfor %}
         }
-        if (p.unit == 0u) {
-            value = div_(value, a_get(row + place(i) * p.a_column));
+{% for r in range(rows) %}
+    {% for k in range(r) %}
+        x{{ r }} -= a_get(row{{ r }} + place{{ k }} * p.a_column) * x{{ k }};
+    {% endfor %}
+        x{{ r }} = select(div_(x{{ r }}, a_get(row{{ r }} + place{{ r }} * p.a_column)), x{{ r }}, p.unit != 0u);
+        if (i + {{ r }}u < p.size) {
+            x_set(side + place{{ r }} * p.x_row, x{{ r }});
         }
-        x_set(side + place(i) * p.x_row, value);
+{% endfor %}
     }
 }

@@ -121,6 +121,7 @@ def team_plan(
     constants: Mapping[str, Any] | None = None,
     scalars: Mapping[str, str] = STEPS,
     name: str | None = None,
+    passes: int = 8,
 ) -> LaunchPlan:
     """Plan `teams` of `lanes` threads, whose loops take up to `turns` turns."""
     return make_plan(
@@ -134,6 +135,6 @@ def team_plan(
         params=params,
         scalars=scalars,
         work=MEMORY_WORK * teams * lanes * turns,
-        passes=8,
+        passes=passes,
         steps=turns // 8 + 1,
     )

@@ -20,6 +20,7 @@ from gradpy.core.shapes import ceil_div
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 
+_ARRAYS = "a", "heads", "vectors", "weights", "old"
 _LINES = 4  # that a thread reflects at once
 _TIMES = Formula("mul", s.mul, 2)
 _PACKED = Formula(
@@ -68,7 +69,7 @@ def to_band(gpu: Runtime, task: Factoring, source: Array, heads: Array, vectors:
     turns = (parts // teams) * (2 * ceil_div(size, along) + 12) + 3 * ceil_div(size, lanes) + 32
     at_once = 1 if teams > 1 else min(max(panels.most_turns(limits) // turns, 1), 2 * size)
     a = gpu.empty(column_major(dtypes.float32, source.layout.shape))
-    arrays = [a, heads, vectors, weights]
+    arrays = [a, heads, vectors, weights, a][: 5 if teams > 1 else 4]
     plan = _plan(limits, task.name, tuple([each.layout for each in arrays]), lanes, along, teams, turns * at_once)
     copy(gpu, a, source)
     for first in range(0, 2 * size, at_once):
@@ -83,7 +84,7 @@ def _plan(
     return panels.team_plan(
         limits,
         "reflect",
-        [Operand(name, each, writable=True) for name, each in zip(("a", "heads", "vectors", "weights"), layouts)],
+        [Operand(name, each, writable=name != "old") for name, each in zip(_ARRAYS, layouts)],
         name=kind,
         teams=batch * teams,
         lanes=lanes,

@@ -80,19 +80,15 @@ def cholesky(gpu: Runtime, task: Factoring, source: Array, a: Array, info: Array
     size, width = a.layout.shape[1], panels.WIDEST_PANEL
     plan = _cholesky_plan(gpu.limits, a.layout, info.layout, min(width, size))
 
-    def panel(first: int, last: int) -> None:
+    pointwise(gpu, _LOWER, dtypes.float32, [a], [source, *panels.grid(gpu, a.layout.shape)])
+    for first in range(0, size, width):
+        last = min(first + width, size)
+        done, own, below = slice(first), slice(first, last), slice(first, None)
+        if first:
+            subtract_product(gpu, block(a, below, own), block(a, below, done), flipped(block(a, own, done)))
         gpu.launch(plan, [a, info], (first, last))
         if last < size:
-            own = slice(first, last)
             solve_in_place(gpu, block(a, own, own), flipped(block(a, slice(last, None), own)))
-
-    def update(first: int, middle: int, last: int) -> None:
-        done, later, below = slice(first, middle), slice(middle, last), slice(middle, None)
-        subtract_product(gpu, block(a, below, later), block(a, below, done), flipped(block(a, later, done)))
-
-    copy(gpu, a, source)
-    by_halves(0, size, width, panel, update)
-    pointwise(gpu, _LOWER, dtypes.float32, [a], [a, *panels.grid(gpu, a.layout.shape)])
 
 
 @lru_cache(maxsize=CACHE_SIZE)
@@ -121,7 +117,9 @@ def solve_in_place(gpu: Runtime, a: Array, x: Array, upper: bool = False, unit: 
         return slice(size - last, size - first) if upper else slice(first, last)
 
     def panel(first: int, last: int) -> None:
-        gpu.launch(_substitute_plan(gpu.limits, a.layout, x.layout, upper, unit), [x, a], (first, last))
+        own = rows(first, last)
+        part, triangle = block(x, own, _ALL), block(a, own, own)
+        gpu.launch(_substitute_plan(gpu.limits, triangle.layout, part.layout, upper, unit), [part, triangle])
 
     def update(first: int, middle: int, last: int) -> None:
         done, later = rows(first, middle), rows(middle, last)
@@ -144,6 +142,8 @@ def _substitute_plan(limits: Limits, a: Layout, x: Layout, upper: bool, unit: bo
         [Operand("x", x, writable=True), Operand("a", a)],
         teams=batch * columns,
         lanes=1,
-        turns=min(size, panels.WIDEST_PANEL) ** 2 // 2 + 1,
+        turns=size * size // 2 + 1,
+        scalars={},
+        passes=columns,
         params={"size": size, "columns": columns, "upper": upper, "unit": unit, **strides},
     )
