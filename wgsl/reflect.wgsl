@@ -12,69 +12,85 @@ of the lines. Within a team, `along` lanes share four lines. Signs and weights a
 A launch of one step never reads what it has written, so it reads the matrix as `old`, which may be a texture.
 #}
 {% from "lib/team.wgsl" import dealt, merged, team %}
-{% include "lib/float.wgsl" %}
+{% include "lib/field.wgsl" %}
 
 {{ team(lanes) }}
-{% if "old" not in arrays %}
-fn old_get(address: u32) -> f32 { return a_get(address); }
-{% endif %}
+alias Four = {{ "mat4x2<f32>" if arrays.a.type == "c64" else "vec4<f32>" }};
 {{ merged("largest_of", "u32", "max(a, b)", lanes, lanes) }}
 {{ merged("sum_of", "f32", "a + b", lanes, lanes) }}
-{{ merged("sums_of", "vec4<f32>", "a + b", along, lanes) }}
+{{ merged("sums_of", "Four", "a + b", along, lanes) }}
 
-// Element `i` of the vector is `x * scale * inverse`, where `x` is at `source + i * stride`. At the head it is 1.
+// Rows are reflected as the columns of the conjugate transpose.
+fn seen(x: T, of_rows: bool) -> T { return select(x, conjugate(x), of_rows); }
+fn read(address: u32, of_rows: bool) -> T { return seen({{ "old" if "old" in arrays else "a" }}_get(address), of_rows); }
+
+// Element `i` of the vector is `x * scale * inverse`, where `x` is element `i` of the source. At the head it is 1.
 struct Reflector {
     source: u32,
-    stride: u32,
+    is_row: bool,
     head: u32,
     scale: f32,  // a power of two, which keeps squares in range
-    inverse: f32,
-    weight: f32,
+    inverse: T,
+    weight: T,
     image: f32,  // what the head becomes
 }
 
-fn scaled(r: Reflector, i: u32) -> f32 { return settled(old_get(r.source + i * r.stride) * r.scale); }
-fn element(r: Reflector, i: u32) -> f32 { return select(scaled(r, i) * r.inverse, 1.0, i == r.head); }
+fn source_at(r: Reflector, i: u32) -> T { return read(r.source + i * select(1u, p.rows, r.is_row), r.is_row); }
 
-fn reflector(source: u32, stride: u32, head: u32, lane: u32) -> Reflector {
-    var tail = 0u;
+fn scaled(r: Reflector, i: u32) -> T {
+    let x = parts(source_at(r, i) * r.scale);
+    return {{ "T(settled(x.x), settled(x.y))" if arrays.a.type == "c64" else "settled(x.x)" }};
+}
+
+fn element(r: Reflector, i: u32) -> T { return select(mul_(scaled(r, i), r.inverse), number(1), i == r.head); }
+
+fn reflector(source: u32, is_row: bool, head: u32, lane: u32) -> Reflector {
+    var r = Reflector(source, is_row, head, 1.0, T(), T(), 0.0);
+    let first = parts(select(T(), source_at(r, min(head, p.rows - 1u)), head < p.rows));
+    var surplus = magnitude(first.y);  // the largest thing to remove
     {{ dealt("i", "head + 1u", "p.rows", lanes) }} {
-        tail = max(tail, magnitude(old_get(source + i * stride)));
+        surplus = max(surplus, size_of(source_at(r, i)));
     }
-    tail = largest_of(tail, lane);
-    let first = select(0.0, old_get(source + min(head, p.rows - 1u) * stride), head < p.rows);
-    let exponent = clamp(i32(max(tail, magnitude(first)) >> 23u) - 127, -126, 126);
-    var r = Reflector(source, stride, head, power_of_two(-exponent), 0.0, 0.0, first);
+    surplus = largest_of(surplus, lane);
+    let exponent = clamp(i32(max(surplus, magnitude(first.x)) >> 23u) - 127, -126, 126);
+    r.scale = power_of_two(-exponent);
     var squares = 0.0;
     {{ dealt("i", "head", "p.rows", lanes) }} {
         let x = scaled(r, i);
-        squares += x * x;
+        squares += parts(mul_(x, conjugate(x))).x;
     }
     squares = sum_of(squares, lane);
-    if (tail >= 0x00800000u) {  // or else there is nothing to remove
-        let own = settled(first * r.scale);
-        let image = settled(-with_sign(sqrt_(squares), own));
-        r.inverse = div_(1.0, own - image);
-        r.weight = div_(image - own, image);
+    r.image = first.x;
+    if (surplus >= 0x00800000u) {
+        let image = settled(-with_sign(sqrt_(squares), first.x));
+        let change = scaled(r, head) - of_real(image);
+        r.inverse = quotient(number(1), change);
+        r.weight = share_(change, -image);
         r.image = image * power_of_two(exponent);
     }
     return r;
 }
 
 // Reflects `count` lines, up to four. Spare ones repeat the last, and store nothing.
-fn reflect_lines(r: Reflector, starts: vec4<u32>, stride: u32, count: u32, lane: u32) {
+fn reflect_lines(r: Reflector, starts: vec4<u32>, of_rows: bool, count: u32, lane: u32) {
+    let stride = select(1u, p.rows, of_rows);
     let end = select(p.rows, 0u, count == 0u);
-    var sums = vec4(0.0);
+    var sums = Four();
     {{ dealt("i", "r.head", "end", along, "lane %% %du" % along) }} {
-        let at = starts + i * stride;
-        sums += element(r, i) * vec4(old_get(at.x), old_get(at.y), old_get(at.z), old_get(at.w));
+        let v = conjugate(element(r, i));
+        sums += Four({% for line in range(4) %}mul_(v, read(starts[{{ line }}] + i * stride, of_rows)), {% endfor %});
     }
-    sums = sums_of(sums, lane) * r.weight;
-    {{ dealt("i", "r.head", "end", along, "lane %% %du" % along) }} {
-        let at = starts + i * stride;
-        let values = vec4(old_get(at.x), old_get(at.y), old_get(at.z), old_get(at.w)) - element(r, i) * sums;
+    let total = sums_of(sums, lane);
 {% for line in range(4) %}
-        if ({{ line }}u < count) { a_set(at[{{ line }}], values[{{ line }}]); }
+    let amount{{ line }} = mul_(total[{{ line }}], conjugate(r.weight));
+{% endfor %}
+    {{ dealt("i", "r.head", "end", along, "lane %% %du" % along) }} {
+        let v = element(r, i);
+        let at = starts + i * stride;
+{% for line in range(4) %}
+        if ({{ line }}u < count) {
+            a_set(at[{{ line }}], seen(read(at[{{ line }}], of_rows) - mul_(v, amount{{ line }}), of_rows));
+        }
 {% endfor %}
     }
 }
@@ -93,18 +109,17 @@ fn work(team: u32, lane: u32) {
         let of_rows = step % 2u == 1u;
         let end = p.columns;
 {% endif %}
-        let stride = select(1u, p.rows, of_rows);
         let apart = select(p.rows, 1u, of_rows);
 {% if kind == "tridiagonalise" %}
-        let r = reflector(start + k * p.rows, 1u, k + 1u, lane);
-        let image = select(old_get(start + k * p.rows + k), r.image, of_rows);
+        let r = reflector(start + k * p.rows, false, k + 1u, lane);
+        let image = select(parts(read(start + k * p.rows + k, false)).x, r.image, of_rows);
 {% else %}
-        let r = reflector(start + k * apart, stride, k + u32(of_rows), lane);
+        let r = reflector(start + k * apart, of_rows, k + u32(of_rows), lane);
         let image = r.image;
 {% endif %}
         let record = matrix * p.steps + step;
         {{ dealt("i", "0u", "select(0u, p.rows, part + 1u == p.teams)", lanes) }} {
-            vectors_set(record * p.rows + i, select(element(r, i), 0.0, i < r.head));
+            vectors_set(record * p.rows + i, select(element(r, i), T(), i < r.head));
         }
         if (part == 0u && lane == 0u) {
             heads_set(record, image);
@@ -114,7 +129,7 @@ fn work(team: u32, lane: u32) {
         for (var base = k + 1u + part * {{ span }}u; base < end; base += p.teams * {{ span }}u) {
             let line = min(base + lane / {{ along }}u * 4u, end);
             let starts = start + min(line + vec4(0u, 1u, 2u, 3u), vec4(end - 1u)) * apart;
-            reflect_lines(r, starts, stride, end - line, lane);
+            reflect_lines(r, starts, of_rows, end - line, lane);
         }
         sync();
     }

@@ -3,7 +3,7 @@ Solves with a small triangle, in place. A thread has one right-hand side, and su
 seldom loads what it has stored. An upper triangle is a lower one with its rows and columns counted from the end.
 #}
 {% from "lib/team.wgsl" import team %}
-{% include "lib/float.wgsl" %}
+{% include "lib/field.wgsl" %}
 
 {% set rows = 4 %}
 {{ team(1) }}
@@ -26,14 +26,14 @@ fn work(job: u32, lane: u32) {
         for (var k = 0u; k < i; k++) {
             let known = x_get(side + place(k) * p.x_row);
 {% for r in range(rows) %}
-            x{{ r }} -= a_get(row{{ r }} + place(k) * p.a_column) * known;
+            x{{ r }} -= mul_(a_get(row{{ r }} + place(k) * p.a_column), known);
 {% endfor %}
         }
 {% for r in range(rows) %}
     {% for k in range(r) %}
-        x{{ r }} -= a_get(row{{ r }} + place{{ k }} * p.a_column) * x{{ k }};
+        x{{ r }} -= mul_(a_get(row{{ r }} + place{{ k }} * p.a_column), x{{ k }});
     {% endfor %}
-        x{{ r }} = select(div_(x{{ r }}, a_get(row{{ r }} + place{{ r }} * p.a_column)), x{{ r }}, p.unit != 0u);
+        x{{ r }} = select(quotient(x{{ r }}, a_get(row{{ r }} + place{{ r }} * p.a_column)), x{{ r }}, p.unit != 0u);
         if (i + {{ r }}u < p.size) {
             x_set(side + place{{ r }} * p.x_row, x{{ r }});
         }

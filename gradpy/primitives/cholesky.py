@@ -11,7 +11,7 @@ from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
-from gradpy.primitives.factoring import adjoint, halved_diagonal, run
+from gradpy.primitives.factoring import run
 from gradpy.primitives.record import Jointly, Rule
 from gradpy.primitives.saved import save
 from gradpy.primitives.triangular import substituted, substituted_right
@@ -38,8 +38,8 @@ def _vjp(result: list[Tensor], a: Tensor) -> list[Rule]:
 
 def _gradient(grad: Tensor, lower: Tensor) -> Tensor:
     """It is symmetric, as for a change that keeps `A` so."""
-    half = halved_diagonal((adjoint(lower) @ grad).tril())
-    return substituted_right(substituted(adjoint(lower), (half + adjoint(half)) / 2, upper=True), lower, upper=False)
+    half = (lower.mH @ grad).tril() / 2
+    return substituted_right(substituted(lower.mH, half + half.tril(-1).mH, upper=True), lower, upper=False)
 
 
 CHOLESKY = Primitive("cholesky", shape=_shape, forward=_forward, vjp=_vjp, auxiliary=1)
@@ -54,13 +54,13 @@ def _solve_gradients(grad: Tensor, wanted: Sequence[bool], lower: Tensor, x: Ten
     of_b = solved_by_root(lower, grad)
     if not wanted[0]:
         return [None, of_b]
-    outer = -of_b @ adjoint(x)
-    return [(outer + adjoint(outer)) @ lower, of_b]
+    outer = -of_b @ x.mH
+    return [(outer + outer.mH) @ lower, of_b]
 
 
 CHOLESKY_SOLVE = Primitive(
     "cholesky_solve",
     vjp=lambda result, lower, b: Jointly([lower, b], _solve_gradients, [lower, save(result, 0)]),
-    fallback=lambda lower, b: substituted(adjoint(lower), substituted(lower, b, upper=False), upper=True),
+    fallback=lambda lower, b: substituted(lower.mH, substituted(lower, b, upper=False), upper=True),
     always_vjp=True,
 )

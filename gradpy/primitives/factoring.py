@@ -10,7 +10,6 @@ from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.backends.factoring import Factoring, column_major
-from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.engine import repeat
 from gradpy.formula import scalar as s
@@ -44,14 +43,6 @@ def jointly(a: Tensor, gradient: Callable[..., Tensor], results: Sequence[Tensor
     return Jointly([a], lambda grads, wanted, *rest: [gradient(*grads, *rest)], [*kept, *saved])
 
 
-def adjoint(x: Tensor) -> Tensor:
-    return conjugate(x.mT)
-
-
-def conjugate(x: Tensor) -> Tensor:
-    return x.conj() if x.dtype.is_complex else x  # type: ignore[attr-defined]
-
-
 def on_diagonal(like: Tensor, rows: int, columns: int) -> Tensor:
     """A mask of one matrix."""
     return apply(_EQUAL, *(positions(backend_of(like), (rows, columns), strides) for strides in ((1, 0), (0, 1))))
@@ -70,10 +61,6 @@ def by_columns(x: Tensor) -> Tensor:
 
 def halved_diagonal(x: Tensor) -> Tensor:
     return (x / 2).where(on_diagonal(x, *x.shape[-2:]), x)
-
-
-def real_dtype(x: Tensor) -> dtypes.dtype:
-    return x.dtype.to_real() if x.dtype.is_complex else x.dtype  # type: ignore[attr-defined]
 
 
 def can_read(x: Tensor) -> bool:

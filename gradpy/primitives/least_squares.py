@@ -9,7 +9,6 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.primitives.bind import Primitive, backend_of, bind
-from gradpy.primitives.factoring import adjoint
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.saved import save
 
@@ -20,7 +19,7 @@ def fitted(a: Tensor, b: Tensor, u: Tensor, values: Tensor, v: Tensor) -> Tensor
 
 
 def _composed(a: Tensor, b: Tensor, u: Tensor, values: Tensor, v: Tensor) -> Tensor:
-    return v @ (adjoint(u) @ b / values.unsqueeze(-1))
+    return v @ (u.mH @ b / values.unsqueeze(-1))
 
 
 def _vjp(result: Tensor, a: Tensor, b: Tensor, *factors: Tensor) -> Jointly:
@@ -30,12 +29,12 @@ def _vjp(result: Tensor, a: Tensor, b: Tensor, *factors: Tensor) -> Jointly:
 def _gradients(
     grad: Tensor, wanted: Sequence[bool], a: Tensor, b: Tensor, x: Tensor, u: Tensor, values: Tensor, v: Tensor
 ) -> list[Tensor | None]:
-    of_b = fitted(adjoint(a), grad, v, values, u)
+    of_b = fitted(a.mH, grad, v, values, u)
     if not wanted[0]:
         return [None, of_b]
-    residual = (b - a @ x) @ adjoint(fitted(a, of_b, u, values, v))
-    null_space = fitted(adjoint(a), x, v, values, u) @ adjoint(grad - adjoint(a) @ of_b)
-    return [residual + null_space - of_b @ adjoint(x), of_b]
+    residual = (b - a @ x) @ fitted(a, of_b, u, values, v).mH
+    null_space = fitted(a.mH, x, v, values, u) @ (grad - a.mH @ of_b).mH
+    return [residual + null_space - of_b @ x.mH, of_b]
 
 
 LEAST_SQUARES = Primitive("least_squares", vjp=_vjp, fallback=_composed, always_vjp=True)

@@ -15,7 +15,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
-from gradpy.primitives.factoring import adjoint, conjugate, identity, on_diagonal, run
+from gradpy.primitives.factoring import identity, on_diagonal, run
 from gradpy.primitives.memory import places_along
 from gradpy.primitives.pointwise import apply
 from gradpy.primitives.record import Jointly, Rule
@@ -52,14 +52,14 @@ def _vjp(result: list[Tensor], a: Tensor, pivot: bool) -> list[Rule]:
 def _gradient(grad: Tensor, lu: Tensor, pivots: Tensor) -> Tensor:
     """What lies beside or below the square part is a triangular solve with it."""
     (rows, columns), k = lu.shape[-2:], pivots.shape[-1]
-    lower, upper = map(adjoint, triangles(lu[..., :k, :k]))
+    lower, upper = (each.mH for each in triangles(lu[..., :k, :k]))
     of_lower = of_upper = grad[..., :k, :k]
     if columns > k:
         rest = substituted(lower, grad[..., k:], upper=True, unit=True)
-        of_lower = of_lower - rest @ adjoint(lu[..., k:])
+        of_lower = of_lower - rest @ lu[..., k:].mH
     elif rows > k:
         rest = substituted_right(grad[..., k:, :], upper, upper=False)
-        of_upper = of_upper - adjoint(lu[..., k:, :]) @ rest
+        of_upper = of_upper - lu[..., k:, :].mH @ rest
     inner = (lower @ of_lower.tril(-1)).tril(-1) + (of_upper.triu() @ upper).triu()
     result = substituted_right(substituted(lower, inner, upper=True, unit=True), upper, upper=False)
     if rows != columns:
@@ -90,7 +90,7 @@ def unordered(x: Tensor, order: Tensor) -> Tensor:
 def through_factors(lu: Tensor, order: Tensor, b: Tensor, adjoined: bool) -> Tensor:
     """The `X` for which `A @ X`, or `A.mH @ X`, is `B`."""
     if adjoined:
-        lu = adjoint(lu)
+        lu = lu.mH
         return unordered(substituted(lu, substituted(lu, b, upper=False), upper=True, unit=True), order)
     b = b.gather(-2, order.unsqueeze(-1).expand(b.shape))
     return substituted(lu, substituted(lu, b, upper=False, unit=True), upper=True)
@@ -110,7 +110,7 @@ def _solve_gradients(
     of_b = solved(a, grad, lu, order, not adjoined)
     if not wanted[0]:
         return [None, of_b]
-    return [-x @ adjoint(of_b) if adjoined else -of_b @ adjoint(x), of_b]
+    return [-x @ of_b.mH if adjoined else -of_b @ x.mH, of_b]
 
 
 SOLVE = Primitive(
@@ -140,7 +140,7 @@ def _cofactors(grad: Tensor, a: Tensor, lu: Tensor, pivots: Tensor) -> Tensor:
     largest = lu.triu().abs().amax((-2, -1), True)
     nudge = largest.masked_fill(largest == 0, 1) * dtypes.finfo(largest.dtype).eps
     lu = lu + nudge * ((lu == 0) & on_diagonal(a, size, size))
-    scale = grad * conjugate(determinant(a, lu, pivots))
+    scale = grad * determinant(a, lu, pivots).conj()
     return solved(a, identity(a, size) * scale[..., None, None], lu, row_order(pivots, size), adjoined=True)
 
 

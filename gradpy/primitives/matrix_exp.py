@@ -10,7 +10,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
-from gradpy.primitives.factoring import adjoint, can_read, identity
+from gradpy.primitives.factoring import can_read, identity
 from gradpy.primitives.pointwise import apply
 
 _MOST_UNREAD = 32  # squarings, where the number that is needed cannot be read
@@ -54,7 +54,7 @@ def _gradient(grad: Tensor, a: Tensor) -> Tensor:
     """It is a corner of the exponential of [[A', G], [0, A']]. A large G would cost needless squarings."""
     if not a.numel():
         return grad
-    size, last, a, norm = a.shape[-1], a.ndim - 1, adjoint(a), _norm(grad.detach())
+    size, last, a, norm = a.shape[-1], a.ndim - 1, a.mH, _norm(grad.detach())
     scale = norm.masked_fill(norm == 0, 1)
     rows = [joined("cat", pair, last, False) for pair in ([a, grad / scale], [a.new_zeros(a.shape), a])]
     return exponential(joined("cat", rows, last - 1, False))[..., :size, size:] * scale

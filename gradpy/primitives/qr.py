@@ -7,7 +7,7 @@ from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
-from gradpy.primitives.factoring import adjoint, by_columns, conjugate, halved_diagonal, identity, jointly, run
+from gradpy.primitives.factoring import by_columns, halved_diagonal, identity, jointly, run
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.triangular import substituted, substituted_right
 
@@ -48,7 +48,7 @@ def reflected(vectors: Tensor, weights: Tensor, x: Tensor, adjoined: bool = Fals
     starts = range(0, max(weights.shape[-1], 1), _BLOCK)
     for start in starts if adjoined else reversed(starts):
         v, w = vectors[..., start : start + _BLOCK], weights[..., start : start + _BLOCK, None]
-        w, rows = conjugate(w) if adjoined else w, adjoint(v)
+        w, rows = w.conj() if adjoined else w, v.mH
         x = x - v @ substituted(w * (rows @ v), w * (rows @ x), upper=not adjoined, unit=True)
     return x
 
@@ -69,11 +69,11 @@ def _gradient(of_q: Tensor | None, of_r: Tensor | None, q: Tensor, r: Tensor) ->
     if k > columns:
         raise RuntimeError("linalg.qr: with mode='complete', a matrix with more rows than columns has no gradient")
     of_q, of_r = (x.new_zeros(x.shape) if grad is None else grad for grad, x in ((of_q, q), (of_r, r)))
-    inner, square = of_r @ adjoint(r) - adjoint(q) @ of_q, adjoint(r[..., :k])
+    inner, square = of_r @ r.mH - q.mH @ of_q, r[..., :k].mH
     if rows >= columns:
         half = halved_diagonal(inner.triu())
-        return substituted_right(of_q + q @ (half + adjoint(half)), square, upper=False)
-    turn = substituted_right(q @ halved_diagonal((adjoint(inner) - inner).tril()), square, upper=False)
+        return substituted_right(of_q + q @ (half + half.mH), square, upper=False)
+    turn = substituted_right(q @ halved_diagonal((inner.mH - inner).tril()), square, upper=False)
     return q @ of_r + joined("cat", [turn, turn.new_zeros(*turn.shape[:-1], columns - k)], q.ndim - 1, False)
 
 

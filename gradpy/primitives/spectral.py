@@ -1,4 +1,4 @@
-"""Eigenvalues of symmetric matrices, and singular values, each with or without their vectors.
+"""Eigenvalues of symmetric or Hermitian matrices, and singular values, each with or without their vectors.
 
 cpu has LAPACK's. A GPU reflects the matrix to a band, solves that by divide and conquer, and reflects the vectors back.
 """
@@ -14,7 +14,14 @@ from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
-from gradpy.primitives.factoring import adjoint, by_columns, identity, jointly, on_diagonal, real_dtype, run
+from gradpy.primitives.factoring import (
+    by_columns,
+    halved_diagonal,
+    identity,
+    jointly,
+    on_diagonal,
+    run,
+)
 from gradpy.primitives.qr import packed_qr, reflected, reflectors
 from gradpy.primitives.record import Jointly
 
@@ -23,7 +30,8 @@ Vectors = Literal["none", "reduced", "full"]
 
 def _band_shape(a: Tensor, task: str) -> list[Layout]:
     *batch, size, _ = a.shape
-    return [contiguous(a.dtype, (*batch, 2 * size, *rest)) for rest in ((), (size,), ())]
+    steps = (*batch, 2 * size)
+    return [contiguous(a.dtype.to_real(), steps), contiguous(a.dtype, (*steps, size)), contiguous(a.dtype, steps)]
 
 
 def _solved_shape(band: Tensor, task: str, vectors: bool) -> list[Layout]:
@@ -45,7 +53,7 @@ def _through_band(a: Tensor, singular: bool, vectors: bool) -> list[Tensor]:
     values, order = values.sort(-1, singular)
     if not vectors:
         return [values]
-    ordered = found[0].gather(-1, order.unsqueeze(-2).expand(a.shape))
+    ordered = found[0].gather(-1, order.unsqueeze(-2).expand(a.shape)).to(a.dtype)
     return [values, reflected(mirrors[..., 1::2, :].mT, weights[..., 1::2], ordered)]
 
 
@@ -60,13 +68,14 @@ def eigenpairs(a: Tensor, vectors: bool) -> list[Tensor]:
 
 def _eigh_shape(a: Tensor, vectors: bool) -> list[Layout]:
     shape = a._array.layout.shape
-    return [contiguous(real_dtype(a), shape[:-1]), column_major(a.dtype, shape)][: 1 + vectors]
+    return [contiguous(a.dtype.to_real(), shape[:-1]), column_major(a.dtype, shape)][: 1 + vectors]
 
 
 def _eigh(a: Tensor, vectors: bool) -> list[Tensor]:
     if not a.numel():
         return [a.new_empty(each.shape, dtype=each.dtype) for each in _eigh_shape(a, vectors)]
-    values, *found = _through_band(a.tril() + a.tril(-1).mT, False, vectors)
+    half = halved_diagonal(a.tril())
+    values, *found = _through_band(half + half.mH, False, vectors)
     return [values, *map(by_columns, found)]
 
 
@@ -79,9 +88,9 @@ def _eigh_vjp(result: list[Tensor], a: Tensor, vectors: bool) -> Jointly:
 def _eigh_gradient(of_values: Tensor | None, of_vectors: Tensor | None, values: Tensor, vectors: Tensor) -> Tensor:
     if of_vectors is None:  # which holds for equal eigenvalues too
         assert of_values is not None
-        return vectors * of_values.unsqueeze(-2) @ adjoint(vectors)
-    inner = _skew(adjoint(vectors) @ of_vectors) / (2 * gaps(values))
-    return vectors @ _plus_diagonal(inner, of_values) @ adjoint(vectors)
+        return vectors * of_values.unsqueeze(-2) @ vectors.mH
+    inner = _skew(vectors.mH @ of_vectors) / (2 * gaps(values))
+    return vectors @ plus_diagonal(inner, of_values) @ vectors.mH
 
 
 EIGH = Primitive(
@@ -96,10 +105,10 @@ EIGH = Primitive(
 
 
 def _skew(x: Tensor) -> Tensor:
-    return x - adjoint(x)
+    return x - x.mH
 
 
-def _plus_diagonal(x: Tensor, diagonal: Tensor | None) -> Tensor:
+def plus_diagonal(x: Tensor, diagonal: Tensor | None) -> Tensor:
     return x if diagonal is None else x + diagonal.unsqueeze(-2) * on_diagonal(x, *x.shape[-2:])
 
 
@@ -117,7 +126,7 @@ def singular_triplets(a: Tensor, vectors: Vectors) -> list[Tensor]:
 def _svd_shape(a: Tensor, vectors: Vectors) -> list[Layout]:
     *batch, rows, columns = a.shape
     k = min(rows, columns)
-    values, (left, right) = contiguous(real_dtype(a), (*batch, k)), (rows, columns) if vectors == "full" else (k, k)
+    values, (left, right) = contiguous(a.dtype.to_real(), (*batch, k)), (rows, columns) if vectors == "full" else (k, k)
     if vectors == "none":
         return [values]
     return [column_major(a.dtype, (*batch, rows, left)), values, column_major(a.dtype, (*batch, right, columns))]
@@ -138,11 +147,11 @@ def _svd(a: Tensor, vectors: Vectors) -> list[Tensor]:
         return [values]
     packed, weights = packed_qr(a @ found[0])
     start = identity(a, rows, rows if vectors == "full" else columns)
-    signs = packed.diagonal(0, -2, -1)
+    signs = packed.real.diagonal(0, -2, -1)
     if vectors == "full" and rows > columns:
         signs = joined("cat", [signs, signs.new_ones(*signs.shape[:-1], rows - columns)], signs.ndim - 1, False)
     left = reflected(reflectors(packed, columns), weights, start.where(signs.unsqueeze(-2) >= 0, 0 - start))
-    return [by_columns(left), values, standalone(found[0].mT)]
+    return [by_columns(left), values, standalone(found[0].mH)]
 
 
 def _svd_vjp(result: list[Tensor], a: Tensor, vectors: Vectors) -> Jointly:
@@ -155,22 +164,22 @@ def _svd_gradient(
     of_u: Tensor | None, of_values: Tensor | None, of_vh: Tensor | None, u: Tensor, values: Tensor, vh: Tensor
 ) -> Tensor:
     k, across = values.shape[-1], values.unsqueeze(-2)
-    u, v = u[..., :k], adjoint(vh)[..., :k]  # the vectors beyond these are not determined, and have no gradient
+    u, v = u[..., :k], vh.mH[..., :k]  # the vectors beyond these are not determined, and have no gradient
     if of_u is None and of_vh is None:  # which holds for equal values too
         assert of_values is not None
-        return u * of_values.unsqueeze(-2) @ adjoint(v)
+        return u * of_values.unsqueeze(-2) @ v.mH
     of_u = u.new_zeros(u.shape) if of_u is None else of_u[..., :k]
-    of_v = v.new_zeros(v.shape) if of_vh is None else adjoint(of_vh)[..., :k]
-    within_u, within_v = adjoint(u) @ of_u, adjoint(v) @ of_v
+    of_v = v.new_zeros(v.shape) if of_vh is None else of_vh.mH[..., :k]
+    within_u, within_v = u.mH @ of_u, v.mH @ of_v
     left, right, sums = _skew(within_u), _skew(within_v), across + values.unsqueeze(-1)
     if not u.dtype.is_complex:  # the diagonal is zero, even for a value of zero
         sums = sums + on_diagonal(u, k, k)
-    inner = _plus_diagonal(((left + right) / gaps(values) + (left - right) / sums) / 2, of_values)
+    inner = plus_diagonal(((left + right) / gaps(values) + (left - right) / sums) / 2, of_values)
     if u.shape[-2] > k:
-        return (u @ inner + _beyond(of_u - u @ within_u, across)) @ adjoint(v)
+        return (u @ inner + _beyond(of_u - u @ within_u, across)) @ v.mH
     if v.shape[-2] > k:
-        return u @ (inner @ adjoint(v) + adjoint(_beyond(of_v - v @ within_v, across)))
-    return u @ inner @ adjoint(v)
+        return u @ (inner @ v.mH + _beyond(of_v - v @ within_v, across).mH)
+    return u @ inner @ v.mH
 
 
 def _beyond(outside: Tensor, values: Tensor) -> Tensor:

@@ -10,7 +10,7 @@ from gradpy.backends.base import Backend
 from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout
 from gradpy.primitives.bind import Primitive, backend_of, bind
-from gradpy.primitives.factoring import adjoint, run
+from gradpy.primitives.factoring import run
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.saved import save
 
@@ -39,10 +39,10 @@ def _vjp(result: Tensor, a: Tensor, b: Tensor, upper: bool, unit: bool) -> Joint
 def _gradients(
     grad: Tensor, wanted: Sequence[bool], a: Tensor, x: Tensor, upper: bool, unit: bool
 ) -> list[Tensor | None]:
-    of_b = substituted(adjoint(a), grad, not upper, unit)
+    of_b = substituted(a.mH, grad, not upper, unit)
     if not wanted[0]:
         return [None, of_b]
-    of_a = -of_b @ adjoint(x)
+    of_a = -of_b @ x.mH
     return [of_a.triu(int(unit)) if upper else of_a.tril(-int(unit)), of_b]
 
 

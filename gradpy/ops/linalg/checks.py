@@ -25,7 +25,7 @@ def check_matrices(name: str, a: Tensor, square: bool = False) -> None:
         raise RuntimeError(f"{name}: expected a tensor with at least 2 dimensions, got shape {list(a.shape)}")
     if square and a.shape[-1] != a.shape[-2]:
         raise RuntimeError(f"{name}: expected batches of square matrices, got shape {list(a.shape)}")
-    if not (a.dtype.is_floating_point or a.dtype.is_complex):
+    if not a.dtype._inexact:
         raise NotImplementedError(f"{name}: expected a floating point or complex tensor, got {a.dtype}")
 
 

@@ -14,7 +14,7 @@ from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.cholesky import lower_root
-from gradpy.primitives.factoring import adjoint, by_columns, identity
+from gradpy.primitives.factoring import by_columns, identity
 from gradpy.primitives.lu import factored, row_order, triangles, unordered
 from gradpy.primitives.qr import packed_qr, q_and_r, reflected, reflectors
 
@@ -29,10 +29,10 @@ _INDEFINITE = (
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> CheckedCholesky:
     """Like `cholesky`, but does not wait for the GPU. `info` has the size of the first minor that is not positive."""
     check_matrices("linalg.cholesky", input, square=True)
-    lower, info = lower_root(adjoint(input) if upper else input)
+    lower, info = lower_root(input.mT if upper else input)
     if check_errors:
         raise_on_failure("linalg.cholesky", info, _INDEFINITE)
-    return CheckedCholesky(by_columns(adjoint(lower)) if upper else lower, info)
+    return CheckedCholesky(by_columns(lower.mT) if upper else lower, info)
 
 
 @overridable
@@ -142,4 +142,4 @@ def ormqr(input: Tensor, tau: Tensor, other: Tensor, left: bool = True, transpos
     vectors, tau, other = placement.together("ormqr", vectors, tau, other)
     if left:
         return by_columns(reflected(vectors, tau, other, transpose))
-    return by_columns(adjoint(reflected(vectors, tau, adjoint(other), not transpose)))
+    return by_columns(reflected(vectors, tau, other.mH, not transpose).mH)

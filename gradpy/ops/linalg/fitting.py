@@ -13,7 +13,7 @@ from gradpy.ops.linalg.factors import qr
 from gradpy.ops.linalg.results import Fit
 from gradpy.ops.linalg.spectra import eigh, eigvalsh, svd, svdvals
 from gradpy.ops.precision import in_float32
-from gradpy.primitives.factoring import adjoint, identity
+from gradpy.primitives.factoring import identity
 from gradpy.primitives.least_squares import fitted
 from gradpy.primitives.triangular import substituted
 
@@ -65,23 +65,23 @@ def pinv(
             raise TypeError("linalg.pinv: give either rcond, or atol and rtol")
         rtol = rcond
     if input.shape[-2] > input.shape[-1]:  # which keeps the identity small
-        return adjoint(pinv(adjoint(input), atol=atol, rtol=rtol)).contiguous()
+        return pinv(input.mH, atol=atol, rtol=rtol).mH.contiguous()
     if hermitian:
         values, u = eigh(input.detach())
         v = u
     else:
         u, values, vh = svd(input.detach(), full_matrices=False)
-        v = adjoint(vh)
+        v = vh.mH
     values = values.where(_significant(input, values, atol, rtol), math.inf)
     return fitted(input, identity(input, input.shape[-2]), u, values, v)
 
 
 def _full_rank_fit(a: Tensor, b: Tensor) -> Tensor:
     tall = a.shape[-2] >= a.shape[-1]
-    q, r = qr(a if tall else adjoint(a))
+    q, r = qr(a if tall else a.mH)
     raise_on_failure("linalg.lstsq", (r.diagonal(0, -2, -1) == 0).any(-1), "The input matrix does not have full rank.")
     r = r.expand(*b.shape[:-2], -1, -1)
-    return substituted(r, adjoint(q) @ b, upper=True) if tall else q @ substituted(adjoint(r), b, upper=False)
+    return substituted(r, q.mH @ b, upper=True) if tall else q @ substituted(r.mH, b, upper=False)
 
 
 @overridable
@@ -107,7 +107,7 @@ def lstsq(input: Tensor, b: Tensor, rcond: float | None = None, *, driver: str |
     else:
         u, found, vh = svd(a.detach(), full_matrices=False)
         kept = _significant(a, found, None, dtypes.finfo(found.dtype).eps if rcond and rcond < 0 else rcond)
-        x = fitted(a, b, u, found.where(kept, math.inf), adjoint(vh))
+        x = fitted(a, b, u, found.where(kept, math.inf), vh.mH)
         rank = kept.expand(*batch, -1).sum(-1)
         values = values if driver == "gelsy" else found.expand(*batch, -1).clone()
     if rows > columns and driver != "gelsy" and (driver == "gels" or a.is_meta or (rank == columns).all()):

@@ -10,7 +10,6 @@ from gradpy.ops.linalg.factors import qr
 from gradpy.ops.linalg.spectra import svd
 from gradpy.ops.precision import in_float32
 from gradpy.ops.random import randn
-from gradpy.primitives.factoring import adjoint
 
 
 @op(FUNCTION)
@@ -22,12 +21,12 @@ def svd_lowrank(
     check_matrices("svd_lowrank", A)
     a = A if M is None else A - M
     if a.shape[-2] < a.shape[-1]:
-        return svd_lowrank(adjoint(a), q, niter)[::-1]
+        return svd_lowrank(a.mH, q, niter)[::-1]
     basis = qr(a @ randn(a.shape[-1], 6 if q is None else q, dtype=a.dtype, device=a.device)).Q
     for _ in range(2 if niter is None else niter):
-        basis = qr(a @ qr(adjoint(a) @ basis).Q).Q
-    u, values, vh = svd(adjoint(basis) @ a, full_matrices=False)
-    return basis @ u, values, standalone(adjoint(vh))
+        basis = qr(a @ qr(a.mH @ basis).Q).Q
+    u, values, vh = svd(basis.mH @ a, full_matrices=False)
+    return basis @ u, values, standalone(vh.mH)
 
 
 @op(FUNCTION)

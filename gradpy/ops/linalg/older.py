@@ -7,7 +7,7 @@ from gradpy._tensor.tensor import standalone
 from gradpy.ops.declare import op
 from gradpy.ops.linalg import factors, fitting, solving, spectra
 from gradpy.ops.linalg.results import QR, OlderSVD, SignAndLog, TriangularSolution
-from gradpy.primitives.factoring import adjoint, by_columns
+from gradpy.primitives.factoring import by_columns
 
 
 @op
@@ -45,7 +45,7 @@ def svd(input: Tensor, some: bool = True, compute_uv: bool = True) -> OlderSVD:
     """`linalg.svd`, but with `V` for `Vh`, and full only unless `some`. Without `compute_uv`, `U` and `V` are zeros."""
     if compute_uv:
         u, values, vh = spectra.svd(input, not some)
-        return OlderSVD(u, values, standalone(adjoint(vh)))
+        return OlderSVD(u, values, standalone(vh.mH))
     values = spectra.svdvals(input)
     u, v = (input.new_zeros(*input.shape[:-2], size, size) for size in input.shape[-2:])
     return OlderSVD(u, values, v)

@@ -14,7 +14,6 @@ from gradpy.ops.linalg.checks import check_matrices
 from gradpy.ops.linalg.solving import inv
 from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
-from gradpy.primitives.factoring import conjugate
 from gradpy.primitives.matrix_exp import exponential
 
 
@@ -48,10 +47,10 @@ def diagonal(A: Tensor, *, offset: int = 0, dim1: int = -2, dim2: int = -1) -> T
 @in_float32
 def vecdot(x: Tensor, y: Tensor, *, dim: int = -1) -> Tensor:
     """Return the dot products of the vectors along `dim`, with those of `x` conjugated."""
-    if not (x.dtype.is_floating_point or x.dtype.is_complex):
+    if not x.dtype._inexact:
         raise RuntimeError(f"linalg.vecdot: expected a floating point or complex tensor, got {x.dtype}")
     x, y = placement.together("linalg.vecdot", x, y)
-    return (conjugate(x) * y).sum(dim)
+    return (x.conj() * y).sum(dim)
 
 
 @overridable

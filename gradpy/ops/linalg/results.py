@@ -33,6 +33,17 @@ class CheckedLU(NamedTuple):
     info: Tensor
 
 
+class PackedLDL(NamedTuple):
+    LD: Tensor
+    pivots: Tensor
+
+
+class CheckedLDL(NamedTuple):
+    LD: Tensor
+    pivots: Tensor
+    info: Tensor
+
+
 class PLU(NamedTuple):
     P: Tensor
     L: Tensor

@@ -14,7 +14,6 @@ from gradpy.ops.linalg.checks import broadcasting, check_matrices, check_system,
 from gradpy.ops.linalg.factors import checked_order
 from gradpy.ops.linalg.results import Checked, CheckedInverse, SignAndLog
 from gradpy.ops.precision import in_float32
-from gradpy.primitives import factoring
 from gradpy.primitives.cholesky import solved_by_root
 from gradpy.primitives.factoring import identity
 from gradpy.primitives.lu import determinant, factored, row_order, signed_diagonal, solved, through_factors
@@ -82,7 +81,7 @@ def lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoin
     """Like `solve`, from the results of `lu_factor`. With `adjoint`, the matrix is `A.mH`."""
     LU, B = check_system("linalg.lu_solve", LU, B, left)
     if not left:
-        return standalone(factoring.adjoint(lu_solve(LU, pivots, factoring.adjoint(B), adjoint=not adjoint)))
+        return standalone(lu_solve(LU, pivots, B.mH, adjoint=not adjoint).mH)
     order = checked_order("linalg.lu_solve", LU, pivots)
     return broadcasting(LU, B, lambda b: through_factors(LU, order, b, adjoint))
 
@@ -92,7 +91,7 @@ def lu_solve(LU: Tensor, pivots: Tensor, B: Tensor, *, left: bool = True, adjoin
 def cholesky_solve(input: Tensor, input2: Tensor, upper: bool = False) -> Tensor:
     """Return the `X` for which `A @ X` is `input`, where `input2` is the Cholesky factor of `A`."""
     root, input = check_system("cholesky_solve", input2, input)
-    return broadcasting(root, input, lambda b: solved_by_root(factoring.adjoint(root) if upper else root, b))
+    return broadcasting(root, input, lambda b: solved_by_root(root.mH if upper else root, b))
 
 
 @op
@@ -118,9 +117,7 @@ def slogdet(A: Tensor) -> SignAndLog:
     """Return the sign of each determinant and the logarithm of its magnitude, which do not overflow."""
     check_matrices("linalg.slogdet", A, square=True)
     diagonal = signed_diagonal(*factored(A)[:2])
-    sizes = diagonal.abs()
-    signs = diagonal / sizes.masked_fill(sizes == 0, 1) if A.dtype.is_complex else diagonal.sign()
-    return SignAndLog(signs.prod(-1), sizes.log().sum(-1))
+    return SignAndLog(diagonal.sgn().prod(-1), diagonal.abs().log().sum(-1))
 
 
 @op

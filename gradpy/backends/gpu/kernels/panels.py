@@ -7,7 +7,7 @@ from typing import Any
 
 from gradpy.backends.array import Array, Storage
 from gradpy.backends.base import COPY
-from gradpy.backends.factoring import transposed
+from gradpy.backends.factoring import column_major, transposed
 from gradpy.backends.gpu.kernels.matmul import matmul
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.runtime.limits import MEMORY_WORK, Limits
@@ -17,12 +17,14 @@ from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape, ceil_div
+from gradpy.formula import complex as c
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 
 WIDEST_PANEL = 32
 STEPS = {"first": "u32", "last": "u32"}  # as scalars, so that one plan serves every panel of a matrix
 
+_CONJUGATE = Formula("conj", c.conj, 1)
 _SUBTRACT = Formula("sub", s.sub, 2)
 
 
@@ -52,17 +54,25 @@ def copy(gpu: Runtime, out: Array, source: Array | dtypes.Scalar) -> None:
     pointwise(gpu, COPY, out.layout.dtype, [out], [source])
 
 
+def conjugated(gpu: Runtime, x: Array) -> Array:
+    if not x.layout.dtype.is_complex:
+        return x
+    out = gpu.empty(x.layout.fresh(x.layout.dtype))
+    pointwise(gpu, _CONJUGATE, x.layout.dtype, [out], [x])
+    return out
+
+
 def product(gpu: Runtime, a: Array, b: Array) -> Array:
     """`a @ b`, column-major."""
-    out = floats(gpu, a.layout.shape[0], b.layout.shape[2], a.layout.shape[1])
-    matmul(gpu, flipped(b), flipped(a), None, out)
-    return flipped(out)
+    out = gpu.empty(column_major(a.layout.dtype, (*a.layout.shape[:2], b.layout.shape[2])))
+    matmul(gpu, flipped(b), flipped(a), None, flipped(out))
+    return out
 
 
 def subtract_product(gpu: Runtime, x: Array, a: Array, b: Array) -> None:
     if x.layout.strides[1] > x.layout.strides[2]:
         x, a, b = flipped(x), flipped(b), flipped(a)
-    pointwise(gpu, _SUBTRACT, dtypes.float32, [x], [x, product(gpu, a, b)])
+    pointwise(gpu, _SUBTRACT, x.layout.dtype, [x], [x, product(gpu, a, b)])
 
 
 def by_halves(

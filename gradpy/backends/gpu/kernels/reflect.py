@@ -7,14 +7,13 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.factoring import Factoring, column_major
 from gradpy.backends.gpu.kernels import panels
-from gradpy.backends.gpu.kernels.panels import block, copy, flipped, floats, product
+from gradpy.backends.gpu.kernels.panels import block, conjugated, copy, flipped, floats, product
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.triangles import solve_in_place
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import ceil_div
 from gradpy.formula import scalar as s
@@ -29,23 +28,24 @@ _PACKED = Formula(
 
 
 def qr(gpu: Runtime, task: Factoring, source: Array, a: Array, weights: Array) -> None:
-    (batch, rows, columns), steps = a.layout.shape, weights.layout.shape[1]
+    dtype, (batch, rows, columns), steps = a.layout.dtype, a.layout.shape, weights.layout.shape[1]
     panels.check_length("qr", rows, 256 * gpu.limits.loop)
     width, lanes = panels.panel_width(gpu.limits, batch, rows), panels.team_size(gpu.limits, batch, rows)
-    heads, vectors = floats(gpu, batch, steps), gpu.empty(column_major(dtypes.float32, (batch, rows, steps)))
+    heads, vectors = floats(gpu, batch, steps), gpu.empty(column_major(dtype, (batch, rows, steps)))
     arrays = [a, heads, vectors, weights]
     turns = panels.panel_turns(min(width, steps), rows, lanes)
     plan = _plan(gpu.limits, "qr", tuple([each.layout for each in arrays]), lanes, lanes, 1, turns)
 
     def update(first: int, middle: int, last: int) -> None:
-        """The reflections together subtract `V Y`, where `(I + W L) Y = W V' C` and `L` is the part of `V' V` below
+        """The reflections together subtract `V Y`, where `(I + W' L) Y = W' V' C` and `L` is the part of `V' V` below
         its diagonal."""
         v = block(vectors, slice(first, None), slice(first, middle))
         c = block(a, slice(first, None), slice(middle, last))
-        w = weights.layout.slice(1, first, middle - first).unsqueeze(2)
-        overlaps, y = product(gpu, flipped(v), v), product(gpu, flipped(v), c)
+        w = conjugated(gpu, Array(weights.storage, weights.layout.slice(1, first, middle - first).unsqueeze(2)))
+        adjoint = flipped(conjugated(gpu, v))
+        overlaps, y = product(gpu, adjoint, v), product(gpu, adjoint, c)
         for each in overlaps, y:
-            pointwise(gpu, _TIMES, dtypes.float32, [each], [each, Array(weights.storage, w.expand(each.layout.shape))])
+            pointwise(gpu, _TIMES, dtype, [each], [each, Array(w.storage, w.layout.expand(each.layout.shape))])
         solve_in_place(gpu, overlaps, y, unit=True)
         panels.subtract_product(gpu, c, v, y)
 
@@ -55,7 +55,7 @@ def qr(gpu: Runtime, task: Factoring, source: Array, a: Array, weights: Array) -
         update(0, steps, columns)
     left = block(a, slice(None), slice(steps))
     diagonal = Array(heads.storage, heads.layout.unsqueeze(1).expand(left.layout.shape))
-    pointwise(gpu, _PACKED, dtypes.float32, [left], [left, diagonal, vectors, *panels.grid(gpu, left.layout.shape)])
+    pointwise(gpu, _PACKED, dtype, [left], [left, diagonal, vectors, *panels.grid(gpu, left.layout.shape)])
 
 
 def to_band(gpu: Runtime, task: Factoring, source: Array, heads: Array, vectors: Array, weights: Array) -> None:
@@ -68,7 +68,7 @@ def to_band(gpu: Runtime, task: Factoring, source: Array, heads: Array, vectors:
     teams = parts if size > 64 else 1
     turns = (parts // teams) * (2 * ceil_div(size, along) + 12) + 3 * ceil_div(size, lanes) + 32
     at_once = 1 if teams > 1 else min(max(panels.most_turns(limits) // turns, 1), 2 * size)
-    a = gpu.empty(column_major(dtypes.float32, source.layout.shape))
+    a = gpu.empty(column_major(source.layout.dtype, source.layout.shape))
     arrays = [a, heads, vectors, weights, a][: 5 if teams > 1 else 4]
     plan = _plan(limits, task.name, tuple([each.layout for each in arrays]), lanes, along, teams, turns * at_once)
     copy(gpu, a, source)

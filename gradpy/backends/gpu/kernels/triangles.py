@@ -7,13 +7,12 @@ from functools import lru_cache
 from gradpy.backends.array import Array
 from gradpy.backends.factoring import Factoring
 from gradpy.backends.gpu.kernels import panels
-from gradpy.backends.gpu.kernels.panels import block, by_halves, copy, flipped, subtract_product, team_plan
+from gradpy.backends.gpu.kernels.panels import block, by_halves, conjugated, copy, flipped, subtract_product, team_plan
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.runtime.limits import Limits
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
-from gradpy.core import dtypes
 from gradpy.core.layout import Layout
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
@@ -80,15 +79,17 @@ def cholesky(gpu: Runtime, task: Factoring, source: Array, a: Array, info: Array
     size, width = a.layout.shape[1], panels.WIDEST_PANEL
     plan = _cholesky_plan(gpu.limits, a.layout, info.layout, min(width, size))
 
-    pointwise(gpu, _LOWER, dtypes.float32, [a], [source, *panels.grid(gpu, a.layout.shape)])
+    pointwise(gpu, _LOWER, a.layout.dtype, [a], [source, *panels.grid(gpu, a.layout.shape)])
     for first in range(0, size, width):
         last = min(first + width, size)
         done, own, below = slice(first), slice(first, last), slice(first, None)
         if first:
-            subtract_product(gpu, block(a, below, own), block(a, below, done), flipped(block(a, own, done)))
+            subtract_product(
+                gpu, block(a, below, own), block(a, below, done), flipped(conjugated(gpu, block(a, own, done)))
+            )
         gpu.launch(plan, [a, info], (first, last))
         if last < size:
-            solve_in_place(gpu, block(a, own, own), flipped(block(a, slice(last, None), own)))
+            solve_in_place(gpu, conjugated(gpu, block(a, own, own)), flipped(block(a, slice(last, None), own)))
 
 
 @lru_cache(maxsize=CACHE_SIZE)
