@@ -84,7 +84,9 @@ def with_gradients(lib, result, leaves):
     if result.requires_grad and result.isfinite().all():
         weights = lib.tensor(np.asarray(np.random.default_rng(1).uniform(-1, 1, tuple(result.shape)), found[0].dtype))
         with contextlib.suppress(NotImplementedError):  # `gammainc` has none for its first argument
-            found += [x.numpy() for x in lib.autograd.grad(result, leaves, weights, retain_graph=True, materialize_grads=True)]
+            found += [
+                x.numpy() for x in lib.autograd.grad(result, leaves, weights, retain_graph=True, materialize_grads=True)
+            ]
     return found
 
 

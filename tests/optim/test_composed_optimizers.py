@@ -60,12 +60,12 @@ def test_sparse_adam_moves_only_the_rows_in_use(device, options):
     assert_alike(run(gradpy), run(torch))
 
 
-def training(name, wrap=lambda step: step, factors=(1,) * 6, scaled=False, resume=False):
+def training(name, wrap=None, factors=(1,) * 6, scaled=False, resume=False):
     weight = nn.Parameter(gradpy.arange(6.0).view(2, 3).cos())
     optimizer, scaler = getattr(optim, name)([weight], 0.05), gradpy.amp.GradScaler(init_scale=4, enabled=scaled)
     scheduler = optim.lr_scheduler.ExponentialLR(optimizer, 1 if scaled or math.inf in factors else 0.8)
 
-    @wrap
+    @(wrap or (lambda step: step))
     def step(x):
         optimizer.zero_grad()
         scaler.scale((weight * x).square().sum()).backward()
@@ -79,6 +79,7 @@ def training(name, wrap=lambda step: step, factors=(1,) * 6, scaled=False, resum
         if resume:
             gradpy.save(optimizer.state_dict(), file := io.BytesIO())
             optimizer.load_state_dict(gradpy.load(io.BytesIO(file.getvalue())))
+    assert wrap is None or sum(plan.replays for plan in step._plans) >= 2
     return weight.flatten().tolist()
 
 
