@@ -84,3 +84,30 @@ class Categorical(Distribution):
 
     def enumerate_support(self, expand: bool = True) -> Tensor:
         return self._enumerated(arange(self._count, device=self.probs.device), expand)
+
+
+class OverCategories(Distribution):
+    """The base of those whose samples are vectors with an element for each index of a `Categorical`."""
+
+    arg_constraints = Categorical.arg_constraints
+
+    def __init__(
+        self, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None
+    ) -> None:
+        self._indices = Categorical(probs, logits, validate_args)
+        super().__init__(self._indices.batch_shape, self.param_shape[-1:], validate_args)
+
+    @property
+    def probs(self) -> Tensor:
+        """The probability of each index."""
+        return self._indices.probs
+
+    @property
+    def logits(self) -> Tensor:
+        """The logarithm of `probs`."""
+        return self._indices.logits
+
+    @property
+    def param_shape(self) -> Sequence[int]:
+        """The shape of `probs` and `logits`."""
+        return self._indices.param_shape

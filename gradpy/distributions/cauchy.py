@@ -6,31 +6,17 @@ import math
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.distributions import constraints
-from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.utils import broadcast_all
+from gradpy.distributions.location_scale import LocationScale
 
 __all__ = ["Cauchy"]
 
 
-class Cauchy(Distribution):
+class Cauchy(LocationScale):
     """A bell around `loc` with tails so heavy that it has no mean. Half of its samples are within `scale`."""
-
-    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
-    support = constraints.real
-    has_rsample = True
-
-    def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
-        self.loc, self.scale = broadcast_all(loc, scale)
-        super().__init__(self.loc.shape, validate_args=validate_args)
 
     @property
     def mean(self) -> Tensor:
         return self.loc.new_full(self.batch_shape, math.nan)
-
-    @property
-    def mode(self) -> Tensor:
-        return self.loc
 
     @property
     def variance(self) -> Tensor:

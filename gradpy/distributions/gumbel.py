@@ -6,31 +6,18 @@ import math
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.distributions import constraints
-from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.utils import broadcast_all, euler_constant
+from gradpy.distributions.location_scale import LocationScale
+from gradpy.distributions.utils import euler_constant
 
 __all__ = ["Gumbel"]
 
 
-class Gumbel(Distribution):
+class Gumbel(LocationScale):
     """The largest of many numbers, peaking at `loc`. Adding it to logits and taking the largest samples from them."""
-
-    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
-    support = constraints.real
-    has_rsample = True
-
-    def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
-        self.loc, self.scale = broadcast_all(loc, scale)
-        super().__init__(self.loc.shape, validate_args=validate_args)
 
     @property
     def mean(self) -> Tensor:
         return self.loc + euler_constant * self.scale
-
-    @property
-    def mode(self) -> Tensor:
-        return self.loc
 
     @property
     def variance(self) -> Tensor:

@@ -5,30 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.distributions import constraints
-from gradpy.distributions.distribution import Distribution
-from gradpy.distributions.utils import broadcast_all
+from gradpy.distributions.location_scale import LocationScale
 
 __all__ = ["Laplace"]
 
 
-class Laplace(Distribution):
+class Laplace(LocationScale):
     """A density that falls away from `loc` by a factor of e for each `scale`."""
-
-    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
-    support = constraints.real
-    has_rsample = True
-
-    def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
-        self.loc, self.scale = broadcast_all(loc, scale)
-        super().__init__(self.loc.shape, validate_args=validate_args)
 
     @property
     def mean(self) -> Tensor:
-        return self.loc
-
-    @property
-    def mode(self) -> Tensor:
         return self.loc
 
     @property

@@ -8,18 +8,15 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
 from gradpy.distributions.binomial import Binomial
-from gradpy.distributions.categorical import Categorical
+from gradpy.distributions.categorical import OverCategories
 from gradpy.distributions.constraints import Constraint
-from gradpy.distributions.distribution import Distribution
 from gradpy.distributions.utils import precise, rounded_like
 
 __all__ = ["Multinomial"]
 
 
-class Multinomial(Distribution):
+class Multinomial(OverCategories):
     """How often each index comes up in `total_count` draws from a `Categorical`. `log_prob` allows fewer."""
-
-    arg_constraints = Categorical.arg_constraints
 
     def __init__(
         self,
@@ -30,23 +27,8 @@ class Multinomial(Distribution):
     ) -> None:
         if not isinstance(total_count, int):
             raise NotImplementedError("Multinomial: total_count must be one int for the whole batch")
-        self.total_count, self._indices = total_count, Categorical(probs, logits, validate_args)
-        super().__init__(self._indices.batch_shape, self.param_shape[-1:], validate_args)
-
-    @property
-    def probs(self) -> Tensor:
-        """The probability of each index."""
-        return self._indices.probs
-
-    @property
-    def logits(self) -> Tensor:
-        """The logarithm of `probs`."""
-        return self._indices.logits
-
-    @property
-    def param_shape(self) -> Sequence[int]:
-        """The shape of `probs` and `logits`."""
-        return self._indices.param_shape
+        self.total_count = total_count
+        super().__init__(probs, logits, validate_args)
 
     @property
     def support(self) -> Constraint:

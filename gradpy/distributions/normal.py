@@ -6,9 +6,8 @@ import math
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
-from gradpy.distributions import constraints
 from gradpy.distributions.exp_family import ExponentialFamily
-from gradpy.distributions.utils import broadcast_all
+from gradpy.distributions.location_scale import LocationScale
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
@@ -26,24 +25,13 @@ def _normal_log_prob(value: Expr, loc: Expr, scale: Expr) -> Expr:
     return -0.5 * (z * z) - s.log(scale) - LOG_ROOT_TAU
 
 
-class Normal(ExponentialFamily):
+class Normal(LocationScale, ExponentialFamily):
     """The bell curve with mean `loc` and standard deviation `scale`."""
 
-    arg_constraints = {"loc": constraints.real, "scale": constraints.positive}  # noqa: RUF012
-    support = constraints.real
-    has_rsample = True
     _mean_carrier_measure = 0
-
-    def __init__(self, loc: Tensor | float, scale: Tensor | float, validate_args: bool | None = None) -> None:
-        self.loc, self.scale = broadcast_all(loc, scale)
-        super().__init__(self.loc.shape, validate_args=validate_args)
 
     @property
     def mean(self) -> Tensor:
-        return self.loc
-
-    @property
-    def mode(self) -> Tensor:
         return self.loc
 
     @property

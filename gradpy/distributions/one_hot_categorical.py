@@ -6,40 +6,17 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
-from gradpy.distributions.categorical import Categorical
-from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.categorical import OverCategories
 from gradpy.ops.creation import arange
 
 __all__ = ["OneHotCategorical", "OneHotCategoricalStraightThrough"]
 
 
-class OneHotCategorical(Distribution):
+class OneHotCategorical(OverCategories):
     """Like `Categorical`, but a sample is a vector with a one at the drawn index."""
 
-    arg_constraints = Categorical.arg_constraints
     support = constraints.one_hot
     has_enumerate_support = True
-
-    def __init__(
-        self, probs: Tensor | None = None, logits: Tensor | None = None, validate_args: bool | None = None
-    ) -> None:
-        self._indices = Categorical(probs, logits, validate_args)
-        super().__init__(self._indices.batch_shape, self._indices.param_shape[-1:], validate_args)
-
-    @property
-    def probs(self) -> Tensor:
-        """The probability of each index."""
-        return self._indices.probs
-
-    @property
-    def logits(self) -> Tensor:
-        """The logarithm of `probs`."""
-        return self._indices.logits
-
-    @property
-    def param_shape(self) -> Sequence[int]:
-        """The shape of `probs` and `logits`."""
-        return self._indices.param_shape
 
     @property
     def mean(self) -> Tensor:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.distributions import constraints
-from gradpy.distributions.categorical import Categorical
-from gradpy.distributions.distribution import Distribution
+from gradpy.distributions.categorical import Categorical, OverCategories
 from gradpy.distributions.transformed_distribution import TransformedDistribution, of_base
 from gradpy.distributions.transforms import ExpTransform
 from gradpy.distributions.utils import broadcast_all, open_uniform
@@ -16,10 +15,9 @@ from gradpy.distributions.utils import broadcast_all, open_uniform
 __all__ = ["ExpRelaxedCategorical", "RelaxedOneHotCategorical"]
 
 
-class ExpRelaxedCategorical(Distribution):
+class ExpRelaxedCategorical(OverCategories):
     """The logarithm of a `RelaxedOneHotCategorical` sample, whose `log_prob` does not underflow."""
 
-    arg_constraints = Categorical.arg_constraints
     support = constraints.real_vector
     has_rsample = True
     _unbatched = ("temperature",)
@@ -31,18 +29,8 @@ class ExpRelaxedCategorical(Distribution):
         logits: Tensor | None = None,
         validate_args: bool | None = None,
     ) -> None:
-        self.temperature, self._indices = temperature, Categorical(probs, logits, validate_args)
-        super().__init__(self._indices.batch_shape, self._indices.param_shape[-1:], validate_args)
-
-    @property
-    def probs(self) -> Tensor:
-        """The probability that each element is the largest."""
-        return self._indices.probs
-
-    @property
-    def logits(self) -> Tensor:
-        """The logarithm of `probs`."""
-        return self._indices.logits
+        self.temperature = temperature
+        super().__init__(probs, logits, validate_args)
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         gumbels = -(-open_uniform(self.logits, self._extended_shape(sample_shape)).log()).log()
