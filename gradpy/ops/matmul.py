@@ -180,7 +180,7 @@ def matrix_power(input: Tensor, n: int) -> Tensor:
     if input.ndim < 2 or input.shape[-1] != input.shape[-2]:
         raise RuntimeError(f"matrix_power: expected square matrices, got shape {list(input.shape)}")
     if n < 0:
-        input, n = input.inverse(), -n
+        input, n = input.clone().inverse(), -n  # so that the argument may be overwritten before `backward`
     if n == 0:
         return input.clone().copy_(eye(input.shape[-1], dtype=input.dtype, device=input.device))
     squares = [input]
