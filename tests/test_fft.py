@@ -50,6 +50,11 @@ def test_launches_grow_with_the_logarithm_of_the_length(gpu, length, most):
     assert gpu.stream.launches - before <= most
 
 
+def test_a_large_batch_on_the_smallest_gpu(smallest):
+    values = noise(100, 400).real
+    assert_accurate(gradpy.fft.rfft(gradpy.tensor(values)), np.fft.rfft(values.astype(float)))
+
+
 def test_tensors_larger_than_a_binding(limited):
     values = noise(5, 256)
     with limited(binding_bytes=4096, groups=1, texture_bytes=0):
