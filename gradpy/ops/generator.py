@@ -7,6 +7,7 @@ new tensors start on a GPU, seeding, saving and restoring that one does the same
 from __future__ import annotations
 
 import copy
+import math
 import secrets
 import threading
 import zlib
@@ -212,6 +213,9 @@ def draw(
     kind: Distribution, backend: Backend, dtype: dtypes.dtype, shape: Shape, generator: Generator | None
 ) -> Tensor:
     """The next draw of `generator`, or of the device's default one. For a narrow float, it comes as float32."""
+    if dtype.is_complex and kind != "bits":  # its two parts share a normal draw's variance
+        real, imaginary = draw(kind, backend, dtype.to_real(), (2, *shape), generator).unbind()
+        return (real + imaginary * 1j) * (math.sqrt(0.5) if kind == "normal" else 1)
     layout = contiguous(dtypes.accumulator(dtype), tuple(shape))
     if kind != "bits" and not dtype.is_floating_point:
         raise NotImplementedError(f"{kind} sampling is not implemented for {dtype}: it needs floating point input")

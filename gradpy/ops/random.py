@@ -76,10 +76,16 @@ def _laid_out(numbers: Tensor, layout: Layout) -> Tensor:
 _IN_RANGE = Formula("randint", lambda bits, low, count: low + s.fmod(bits, count), 3)
 
 
+def _refuse_complex(name: str, dtype: dtypes.dtype) -> None:
+    if dtype.is_complex:
+        raise NotImplementedError(f"{name} is not implemented for {dtype}")
+
+
 def _integers(
     name: str, low: int, high: int, backend: Backend, dtype: dtypes.dtype, shape: Shape, generator: Generator | None
 ) -> Tensor:
     low, high = operator.index(low), operator.index(high)
+    _refuse_complex(name, dtype)
     if not 0 < high - low < 2**63:
         raise RuntimeError(f"{name} expects low to be less than high, by under 2**63, but got {low} and {high}")
     if (low < 0 and not dtype.is_signed) or (high > 2 and dtype is dtypes.bool_):
@@ -147,6 +153,7 @@ _FINE = Formula("uniform", lambda u, v: s.minimum(u + (v + 2.0**-25) * 2.0**-24,
 
 def fine_uniform(like: Tensor, shape: Shape, generator: Generator | None) -> Tensor:
     """Uniform numbers strictly between 0 and 1, fine enough to give events rarer than 2^-24 their true odds."""
+    require_float("sampling", like)
     return apply(_FINE, *draw("uniform", backend_of(like), like.dtype, (2, *shape), generator).unbind())
 
 
@@ -166,6 +173,8 @@ def uniform_(
     a, b = number("uniform_", a), number("uniform_", b)
     if not a <= b:
         raise RuntimeError(f"uniform_ expects a range from a lower to a higher bound, got {a} and {b}")
+    if input.is_complex():  # the bounds are those of each part
+        return input.copy_(apply(_STRETCH, _noise("uniform", input, generator), complex(a, a), b - a))
     return input.copy_(_below(apply(_STRETCH, _noise("uniform", input, generator), a, b - a), input.dtype, a, b))
 
 
@@ -175,7 +184,8 @@ def normal_(input: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Ge
     mean, std = number("normal_", mean), number("normal_", std)
     if not std >= 0:
         raise RuntimeError(f"normal_ expects std >= 0, got {std}")
-    return input.copy_(apply(_STRETCH, _noise("normal", input, generator), mean, std))
+    centre = complex(mean, mean) if input.is_complex() else mean  # of each part
+    return input.copy_(apply(_STRETCH, _noise("normal", input, generator), centre, std))
 
 
 def _exact_below(dtype: dtypes.dtype) -> int:
@@ -194,6 +204,7 @@ def random_(
         low, high = 0, low
     low, high = _bounds("random_", low or 0, high, bounds)
     backend, dtype = backend_of(input), input.dtype
+    _refuse_complex("random_", dtype)
     if high is None and dtype is dtypes.int64 and not low:
         return input.copy_(draw("bits", backend, dtype, input.shape, generator))
     high = _exact_below(dtype) if high is None else high
@@ -216,6 +227,7 @@ def log_normal_(input: Tensor, mean: float = 1.0, std: float = 2.0, *, generator
     """Fill with numbers whose logarithms are normally distributed."""
     if not std > 0:
         raise RuntimeError(f"log_normal_ expects std > 0, got {std}")
+    require_float("log_normal_", input)
     return input.copy_(apply(_STRETCH, _noise("normal", input, generator), mean, std).exp_())
 
 
@@ -227,6 +239,7 @@ def cauchy_(input: Tensor, median: float = 0.0, sigma: float = 1.0, *, generator
     """Fill with numbers drawn from a Cauchy distribution."""
     if not sigma > 0:
         raise RuntimeError(f"cauchy_ expects sigma > 0, got {sigma}")
+    require_float("cauchy_", input)
     return input.copy_(apply(_CAUCHY, _noise("uniform", input, generator), median, sigma))
 
 
@@ -236,6 +249,7 @@ _GEOMETRIC = Formula("geometric", lambda u, p: s.floor(s.log1p(-u) / s.log1p(-p)
 @op(METHOD)
 def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -> Tensor:
     """Fill with the number of trials up to the first success, when each succeeds with probability `p`."""
+    _refuse_complex("geometric_", input.dtype)
     if not 0 < p < 1:
         raise RuntimeError(f"geometric_ expects p to be in (0, 1), got {p}")
     return input.copy_(apply(_GEOMETRIC, draw("uniform", backend_of(input), dtypes.float32, input.shape, generator), p))
@@ -244,6 +258,7 @@ def geometric_(input: Tensor, p: float, *, generator: Generator | None = None) -
 @op(METHOD)
 def bernoulli_(input: Tensor, p: Operand = 0.5, *, generator: Generator | None = None) -> Tensor:
     """Fill with ones with probability `p`, and zeros otherwise."""
+    _refuse_complex("bernoulli_", input.dtype)
     if isinstance(p, Tensor):
         refuse(apply(NO_PROBABILITY, p), "bernoulli expects every p to be in [0, 1]")
     elif not 0 <= p <= 1:
@@ -273,7 +288,7 @@ def _uniform_tensors(like: Tensor, generator: Generator | None) -> counts.Unifor
 def poisson(input: Tensor, generator: Generator | None = None) -> Tensor:
     """Return counts drawn from Poisson distributions with the means in `input`."""
     require_float("poisson", input)
-    rate = input.detach()
+    rate = input.detach().contiguous()
     refuse(apply(_NO_SPREAD, rate), "poisson expects every rate to be >= 0")
     result = counts.poisson_counts(rate, _uniform_tensors(rate, generator))
     return apply(_SAMPLE, result, input) if tracked(input) else result
@@ -285,7 +300,7 @@ def binomial(count: Tensor, prob: Tensor, generator: Generator | None = None) ->
     """Return the number of successes in `count` trials, each with the probability `prob`."""
     if not (count.is_floating_point() and prob.is_floating_point()):
         raise ValueError(f"binomial needs floating point input, got {count.dtype} and {prob.dtype}")
-    trials, chance = broadcast_tensors(count.detach().clamp(min=0), prob.detach().clamp(0, 1))
+    trials, chance = broadcast_tensors(count.detach().contiguous().clamp(min=0), prob.detach().contiguous().clamp(0, 1))
     return counts.binomial_counts(trials, chance, _uniform_tensors(chance, generator))
 
 

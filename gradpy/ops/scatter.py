@@ -98,11 +98,11 @@ def _products(input: Tensor, dim: int, index: Tensor, values: Tensor, include_se
 
 def _extremes(largest: bool, input: Tensor, dim: int, index: Tensor, values: Tensor, include_self: bool) -> Tensor:
     if not include_self:
-        input = input.scatter(dim, index, _bounds(input.dtype)[not largest])
+        input = input.scatter(dim, index, bounds_of(input.dtype)[not largest])
     return extremes_at("max" if largest else "min", input, aligned("scatter_reduce", input, dim, index), index, values)
 
 
-def _bounds(dtype: dtypes.dtype) -> tuple[dtypes.Scalar, dtypes.Scalar]:
+def bounds_of(dtype: dtypes.dtype) -> tuple[dtypes.Scalar, dtypes.Scalar]:
     if dtype.is_floating_point:
         return -math.inf, math.inf
     if dtype is dtypes.bool_:

@@ -8,7 +8,7 @@ from typing import Unpack
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
-from gradpy.ops.creation import Options, empty, finish, full
+from gradpy.ops.creation import Options, arange, empty, finish, full
 from gradpy.ops.declare import FUNCTION, op
 from gradpy.primitives.pointwise import Operand, number
 
@@ -76,3 +76,37 @@ def unsafe_split(input: Tensor, split_size: int, dim: int = 0) -> tuple[Tensor, 
 def unsafe_split_with_sizes(input: Tensor, split_sizes: Sequence[int], dim: int = 0) -> tuple[Tensor, ...]:
     """`split_with_sizes`, in the manner of `unsafe_chunk`."""
     return tuple(map(standalone, input.split_with_sizes(split_sizes, dim)))
+
+
+@op(FUNCTION, name="zero_")
+def zero_function(input: Tensor) -> Tensor:
+    """Fill with zeros."""
+    return input.zero_()
+
+
+@op(FUNCTION, name="fill_")
+def fill_function(input: Tensor, value: Operand) -> Tensor:
+    """Fill with a value."""
+    return input.fill_(value)
+
+
+@op(FUNCTION, name="detach_")
+def detach_function(input: Tensor) -> Tensor:
+    """Drop the tensor's history."""
+    return input.detach_()
+
+
+@op(FUNCTION, name="get_device")
+def get_device_function(input: Tensor) -> int:
+    """Return the number of the tensor's GPU, or -1."""
+    return input.get_device()
+
+
+@op(FUNCTION, name="range")
+def closed_range(start: float, end: float, step: float = 1, **options: Unpack[Options]) -> Tensor:
+    """The old form of `arange`, which includes `end` and gives floats."""
+    if step == 0 or (end - start) * step < 0:
+        raise RuntimeError(f"range: cannot count from {start} to {end} in steps of {step}")
+    options["dtype"] = options.get("dtype") or dtypes.default()
+    count = int((end - start) / step) + 1
+    return arange(start, start + (count - 0.5) * step, step, **options)

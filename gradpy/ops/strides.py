@@ -11,7 +11,7 @@ from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Dims, wrap_dim
 from gradpy.engine.repeat import cannot_repeat
 from gradpy.ops.checks import sized
-from gradpy.ops.declare import METHOD, op
+from gradpy.ops.declare import METHOD, by_becoming, op
 from gradpy.primitives import memory
 from gradpy.primitives.as_strided import strided_view
 from gradpy.primitives.view import view_by
@@ -43,7 +43,7 @@ def room(input: Tensor) -> int:
     return input._array.storage.nbytes // input.itemsize
 
 
-@op
+@op(inplace=by_becoming)
 def as_strided(input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None) -> Tensor:
     """Return a view whose element `i` lies at `storage_offset + sum(i * stride)` in the memory of `input`."""
     old = input._array.layout

@@ -100,3 +100,12 @@ def test_attention_as_a_function(agree, on_cpu):
 )
 def test_bad_arguments(both_raise, on_cpu, bad):
     assert both_raise(bad)
+
+
+def test_volumes_of_integers_and_empty_batches(agree, on_cpu):
+    def run(t):
+        x = (t.randn(1, 2, 5, 5, 5) * 9).long()
+        pooled = t.F.avg_pool3d(x, 3, 2, 1, True, False), t.F.avg_pool3d(x[:0], 2), t.F.max_pool3d(x[:0].float(), 2)
+        return pooled, t.F.local_response_norm(x, 2, 0.1)
+
+    agree(run)

@@ -117,3 +117,19 @@ def test_randperm_shuffles_every_number_once():
     order = gradpy.randperm(1000).numpy()
     assert sorted(order) == list(range(1000))
     assert abs(np.corrcoef(order, np.arange(1000))[0, 1]) < 4 / math.sqrt(1000)
+
+
+def test_complex_draws_treat_both_parts_alike(device):
+    empty = gradpy.empty(20_000, dtype=gradpy.complex64)
+    draws = gradpy.randn_like(empty), empty.clone().normal_(1, 2), gradpy.rand_like(empty), empty.uniform_(-3, -1)
+    for drawn, mean, variance in zip(draws, (0, 1, 0.5, -2), (0.5, 2, 1 / 12, 1 / 3)):
+        parts = np.stack([drawn.numpy().real, drawn.numpy().imag])
+        np.testing.assert_allclose(parts.mean(1), mean, atol=0.04)
+        np.testing.assert_allclose(np.cov(parts) / variance, np.eye(2), atol=0.04)
+    assert gradpy.randn(2, dtype=gradpy.complex128, requires_grad=True).is_leaf
+
+
+@pytest.mark.parametrize("name", ["exponential_", "log_normal_", "cauchy_", "random_", "bernoulli_"])
+def test_other_distributions_refuse_complex_numbers(name):
+    with pytest.raises(NotImplementedError, match="complex64"):
+        getattr(gradpy.zeros(2, dtype=gradpy.complex64), name)()

@@ -219,11 +219,15 @@ def local_response_norm(input: Tensor, size: int, alpha: float = 1e-4, beta: flo
         raise ValueError(f"local_response_norm: expected at least 3 dimensions, got shape {list(input.shape)}")
     if size < 1:
         raise RuntimeError(f"local_response_norm: size must be positive, got {size}")
-    require_float("local_response_norm", input)
+    if input.dtype is not dtypes.int64:
+        require_float("local_response_norm", input)
     if not input.numel():
         return input
     zeros = input.new_zeros(()).expand(input.shape[0], size // 2, *input.shape[2:])
     squares = cat([zeros, input.square(), zeros[:, : (size - 1) // 2]], 1)
     # Shifted slices, as the gradient of overlapping windows would be a scatter.
     first, *others = (squares.narrow(1, start, input.shape[1]) for start in range(size))
-    return apply(_DAMPED, input, sum(others, first), alpha / size, beta, k)
+    total = sum(others, first)
+    if input.dtype is dtypes.int64:  # whose mean is whole, as in `avg_pool2d`
+        total = total // size * size
+    return apply(_DAMPED, input, total, alpha / size, float(beta), k)

@@ -18,7 +18,7 @@ from gradpy.primitives.conv import Geometry, conv_input_grad, convolve
 from gradpy.primitives.pad import padded
 from gradpy.primitives.reshape import operand_view
 
-__all__ = ["conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d"]
+__all__ = ["conv1d", "conv2d", "conv_tbc", "conv_transpose1d", "conv_transpose2d"]
 
 
 @overridable
@@ -88,6 +88,12 @@ def conv_transpose2d(
     """
     extra = per_axis("conv_transpose2d", 2, "output_padding", output_padding, 0)
     return _convolve("conv_transpose2d", 2, input, weight, bias, stride, padding, dilation, groups, extra)
+
+
+@overridable
+def conv_tbc(input: Tensor, weight: Tensor, bias: Tensor, pad: int = 0) -> Tensor:
+    """`conv1d` of a (time, batch, channels) input, with filters of shape (width, in, out)."""
+    return conv1d(input.permute(1, 2, 0), weight.permute(2, 1, 0), bias, padding=pad).permute(2, 0, 1).contiguous()
 
 
 def _convolve(

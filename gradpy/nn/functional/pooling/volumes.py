@@ -8,6 +8,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone
+from gradpy.core import dtypes
 from gradpy.core.shapes import Dims
 from gradpy.nn.functional.pooling.average import adaptive_average, avg_pool2d
 from gradpy.nn.functional.pooling.maximum import adaptive_max_pool2d, max_pool2d
@@ -17,12 +18,12 @@ __all__ = ["adaptive_avg_pool3d", "adaptive_max_pool3d", "avg_pool3d", "max_pool
 
 
 def _planes(input: Tensor) -> Tensor:
-    return input.flatten(0, -3)
+    return input.flatten(0, -3).unsqueeze(1)
 
 
 def _columns(planes: Tensor, input: Tensor) -> Tensor:
     """Pooled planes as images whose height is the depth."""
-    return planes.flatten(-2).unflatten(0, input.shape[:-2])
+    return planes.flatten(-3).unflatten(0, input.shape[:-2])
 
 
 def _deepest(input: Tensor, planes: Any, pool: Any, return_indices: bool) -> Any:
@@ -78,6 +79,11 @@ def avg_pool3d(
     check_volumes("avg_pool3d", input)
     size, steps, margin = triples("avg_pool3d", kernel_size, stride or kernel_size, padding)
     options = ceil_mode, count_include_pad
+    if not input.is_floating_point() and not divisor_override:  # each of two divisions would round
+        ones = input.new_ones((1, *input.shape[-3:]), dtype=dtypes.float32)
+        sums, means = (avg_pool3d(ones, size, steps, margin, *options, divisor) for divisor in (1, None))
+        totals = avg_pool3d(input, size, steps, margin, *options, 1)
+        return totals.div((sums / means).round().long(), rounding_mode="trunc")
     planes = avg_pool2d(_planes(input), size[1:], steps[1:], margin[1:], *options, divisor_override and 1)
     along = (size[0], 1), (steps[0], 1), (margin[0], 0)
     result = avg_pool2d(_columns(planes, input), *along, *options, divisor_override)
