@@ -80,8 +80,8 @@ def amax(
 def argmax(
     input: Tensor, dim: int | None = None, *, keepdim: bool = False, dtype: Dtype = None, mask: Mask = None
 ) -> Tensor:
-    """Return the index of the largest element along `dim`, or among all."""
-    return _filled(input, mask, bounds_of(input.dtype)[0]).argmax(dim, keepdim).to(dtype or dtypes.int64)
+    """Return the index of the largest element along `dim`, or among all, by default in the dtype of `input`."""
+    return _filled(input, mask, bounds_of(input.dtype)[0]).argmax(dim, keepdim).to(dtype or input.dtype)
 
 
 def amin(
@@ -96,8 +96,8 @@ def amin(
 def argmin(
     input: Tensor, dim: int | None = None, *, keepdim: bool = False, dtype: Dtype = None, mask: Mask = None
 ) -> Tensor:
-    """Return the index of the smallest element along `dim`, or among all."""
-    return _filled(input, mask, bounds_of(input.dtype)[1]).argmin(dim, keepdim).to(dtype or dtypes.int64)
+    """Return the index of the smallest element along `dim`, or among all, by default in the dtype of `input`."""
+    return _filled(input, mask, bounds_of(input.dtype)[1]).argmin(dim, keepdim).to(dtype or input.dtype)
 
 
 @in_float32
@@ -161,7 +161,7 @@ def _variance(
     correction = int(unbiased is None or unbiased) if correction is None else correction
     gaps = _filled(input - mean(input, dim, keepdim=True, mask=mask), mask, 0)
     divisor = (_count(input, dim, keepdim, mask) - correction).clamp(min=0)
-    return (gaps * gaps.conj()).sum(dim, keepdim) / divisor
+    return gaps.abs().square().sum(dim, keepdim) / divisor
 
 
 @in_float32
@@ -176,7 +176,7 @@ def var(
     mask: Mask = None,
 ) -> Tensor:
     """Return the variance over `dim`. The divisor is the number of elements less `correction`, by default 1."""
-    return _variance(_floats(input, dtype), dim, unbiased, correction, keepdim, mask).to(dtype or input.dtype)
+    return _variance(_floats(input, dtype), dim, unbiased, correction, keepdim, mask)
 
 
 @in_float32
@@ -191,7 +191,7 @@ def std(
     mask: Mask = None,
 ) -> Tensor:
     """Return the square root of `var`."""
-    return _variance(_floats(input, dtype), dim, unbiased, correction, keepdim, mask).sqrt().to(dtype or input.dtype)
+    return _variance(_floats(input, dtype), dim, unbiased, correction, keepdim, mask).sqrt()
 
 
 def softmax(input: Tensor, dim: int, *, dtype: Dtype = None, mask: Mask = None) -> Tensor:

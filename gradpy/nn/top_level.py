@@ -151,8 +151,7 @@ def layer_norm(
 
 
 def _moments(input: Tensor, dims: Dims, keepdim: bool, eps: float) -> tuple[Tensor, Tensor]:
-    mean = input.detach().mean(dims, keepdim)
-    return mean, (input.detach().var(dims, correction=0, keepdim=keepdim) + eps).rsqrt()
+    return input.mean(dims, keepdim), (input.var(dims, correction=0, keepdim=keepdim) + eps).rsqrt()
 
 
 def native_layer_norm(
@@ -160,14 +159,13 @@ def native_layer_norm(
 ) -> tuple[Tensor, Tensor, Tensor]:
     """Return `layer_norm`, and without gradients the mean and the reciprocal of the deviation."""
     result = F.layer_norm(input, normalized_shape, weight, bias, eps)
-    return result, *_moments(input, tuple(range(-len(normalized_shape), 0)), True, eps)
+    return result, *_moments(input.detach(), tuple(range(-len(normalized_shape), 0)), True, eps)
 
 
 def native_group_norm(
     input: Tensor, weight: Tensor | None, bias: Tensor | None, N: int, C: int, HxW: int, group: int, eps: float
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """Return `group_norm` of an input of those sizes, and without gradients the mean and the reciprocal of the
-    deviation."""
+    """Return `group_norm` of an input of those sizes, the mean and the reciprocal of the deviation."""
     result = F.group_norm(input, group, weight, bias, eps)
     return result, *_moments(input.reshape(N, group, C // group * HxW), 2, False, eps)
 

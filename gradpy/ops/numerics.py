@@ -11,6 +11,7 @@ from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr, with_grad
 from gradpy.formula.formula import Formula, formula
+from gradpy.ops.binary import pow
 from gradpy.ops.checks import require_float
 from gradpy.ops.declare import BOTH, Call, by_copying_back, op, pointwise
 from gradpy.ops.gradients import with_gradient_of
@@ -55,9 +56,10 @@ def float_power(input: Operand, exponent: Operand) -> Tensor:
     """Return `input ** exponent` in float64, and so on cpu."""
     if not isinstance(input, Tensor) and not isinstance(exponent, Tensor):
         raise TypeError("float_power(): expected a Tensor as input or exponent")
-    base, power = (x.to(dtypes.promote_types(x.dtype, dtypes.float64)) if isinstance(x, Tensor) else x
-                   for x in (input, exponent))  # fmt: skip
-    return base**power
+    wide = [
+        x.to(dtypes.promote_types(x.dtype, dtypes.float64)) if isinstance(x, Tensor) else x for x in (input, exponent)
+    ]
+    return pow(*wide)
 
 
 @with_grad(lambda g, out, a, n: (_shifted(g, n), g * out * math.log(2)))

@@ -147,6 +147,10 @@ def _noise(kind: Distribution, input: Tensor, generator: Generator | None) -> Te
     return draw(kind, backend_of(input), input.dtype, input.shape, generator)
 
 
+def _in_each_part(value: float, input: Tensor) -> Any:
+    return complex(value, value) if input.is_complex() else value
+
+
 # A draw is a multiple of 2^-24. A second one fills the gaps, which matter near zero.
 _FINE = Formula("uniform", lambda u, v: s.minimum(u + (v + 2.0**-25) * 2.0**-24, 1 - 2.0**-24), 2)
 
@@ -173,9 +177,8 @@ def uniform_(
     a, b = number("uniform_", a), number("uniform_", b)
     if not a <= b:
         raise RuntimeError(f"uniform_ expects a range from a lower to a higher bound, got {a} and {b}")
-    if input.is_complex():  # the bounds are those of each part
-        return input.copy_(apply(_STRETCH, _noise("uniform", input, generator), complex(a, a), b - a))
-    return input.copy_(_below(apply(_STRETCH, _noise("uniform", input, generator), a, b - a), input.dtype, a, b))
+    numbers = apply(_STRETCH, _noise("uniform", input, generator), _in_each_part(a, input), b - a)
+    return input.copy_(_below(numbers, input.dtype, a, b))
 
 
 @op(METHOD)
@@ -184,8 +187,7 @@ def normal_(input: Tensor, mean: float = 0.0, std: float = 1.0, *, generator: Ge
     mean, std = number("normal_", mean), number("normal_", std)
     if not std >= 0:
         raise RuntimeError(f"normal_ expects std >= 0, got {std}")
-    centre = complex(mean, mean) if input.is_complex() else mean  # of each part
-    return input.copy_(apply(_STRETCH, _noise("normal", input, generator), centre, std))
+    return input.copy_(apply(_STRETCH, _noise("normal", input, generator), _in_each_part(mean, input), std))
 
 
 def _exact_below(dtype: dtypes.dtype) -> int:
