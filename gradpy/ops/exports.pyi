@@ -255,6 +255,7 @@ from gradpy.ops.scatter import (
     scatter_add,
     scatter_reduce,
 )
+from gradpy.ops.segments import segment_reduce
 from gradpy.ops.softmax import log_softmax, softmax
 from gradpy.ops.sorting import argsort, bucketize, isin, searchsorted, sort, topk, unique, unique_consecutive
 from gradpy.ops.sparse import dense_dim as _method_dense_dim
@@ -269,6 +270,8 @@ from gradpy.ops.sparse import to_sparse_csr as _method_to_sparse_csr
 from gradpy.ops.special import i0, igamma, igammac, mvlgamma, polygamma, sinc
 from gradpy.ops.special import polygamma_method as _method_polygamma
 from gradpy.ops.spectral import istft, stft
+from gradpy.ops.spellings import closed_range as range
+from gradpy.ops.spellings import detach_function as detach_
 from gradpy.ops.spellings import (
     empty_permuted,
     empty_strided,
@@ -281,6 +284,9 @@ from gradpy.ops.spellings import (
     unsafe_split,
     unsafe_split_with_sizes,
 )
+from gradpy.ops.spellings import fill_function as fill_
+from gradpy.ops.spellings import get_device_function as get_device
+from gradpy.ops.spellings import zero_function as zero_
 from gradpy.ops.statistics import bincount, corrcoef, cov, histc, std, std_mean, var, var_mean
 from gradpy.ops.storage import data_ptr as _method_data_ptr
 from gradpy.ops.storage import is_set_to as _method_is_set_to
@@ -475,6 +481,7 @@ __all__ = [
     "deg2rad_",
     "det",
     "detach",
+    "detach_",
     "detach_copy",
     "diag",
     "diag_embed",
@@ -511,6 +518,7 @@ __all__ = [
     "expm1_",
     "eye",
     "fill",
+    "fill_",
     "fix",
     "fix_",
     "flatten",
@@ -537,6 +545,7 @@ __all__ = [
     "ge",
     "geqrf",
     "ger",
+    "get_device",
     "gradient",
     "greater",
     "greater_equal",
@@ -688,6 +697,7 @@ __all__ = [
     "randn",
     "randn_like",
     "randperm",
+    "range",
     "ravel",
     "real",
     "reciprocal",
@@ -714,6 +724,7 @@ __all__ = [
     "scatter_add",
     "scatter_reduce",
     "searchsorted",
+    "segment_reduce",
     "select",
     "select_copy",
     "select_scatter",
@@ -806,6 +817,7 @@ __all__ = [
     "where",
     "xlogy",
     "xlogy_",
+    "zero_",
     "zeros",
     "zeros_like",
 ]
@@ -1310,6 +1322,11 @@ def _method_addmv_(input: Tensor, mat: Tensor, vec: Tensor, *, beta: float = 1, 
 def _method_addr_(input: Tensor, vec1: Tensor, vec2: Tensor, *, beta: float = 1, alpha: float = 1) -> Tensor:
     """In-place `addr`."""
 
+def _method_as_strided_(
+    input: Tensor, size: Sequence[int], stride: Sequence[int], storage_offset: int | None = None
+) -> Tensor:
+    """In-place `as_strided`."""
+
 def _method_atan2_(input: Tensor, other: Operand) -> Tensor:
     """In-place `atan2`."""
 
@@ -1699,6 +1716,7 @@ class Methods:
     argsort = argsort
     argwhere = argwhere
     as_strided = as_strided
+    as_strided_ = _method_as_strided_
     as_strided_scatter = as_strided_scatter
     asin = asin
     asin_ = asin_
