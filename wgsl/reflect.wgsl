@@ -22,7 +22,7 @@ alias Four = {{ "mat4x2<f32>" if arrays.a.type == "c64" else "vec4<f32>" }};
 
 // Rows are reflected as the columns of the conjugate transpose.
 fn seen(x: T, of_rows: bool) -> T { return select(x, conjugate(x), of_rows); }
-fn read(address: u32, of_rows: bool) -> T { return seen({{ "old" if "old" in arrays else "a" }}_get(address), of_rows); }
+fn entry(address: u32, of_rows: bool) -> T { return seen({{ "old" if "old" in arrays else "a" }}_get(address), of_rows); }
 
 // Element `i` of the vector is `x * scale * inverse`, where `x` is element `i` of the source. At the head it is 1.
 struct Reflector {
@@ -35,7 +35,7 @@ struct Reflector {
     image: f32,  // what the head becomes
 }
 
-fn source_at(r: Reflector, i: u32) -> T { return read(r.source + i * select(1u, p.rows, r.is_row), r.is_row); }
+fn source_at(r: Reflector, i: u32) -> T { return entry(r.source + i * select(1u, p.rows, r.is_row), r.is_row); }
 
 fn scaled(r: Reflector, i: u32) -> T {
     let x = parts(source_at(r, i) * r.scale);
@@ -78,7 +78,7 @@ fn reflect_lines(r: Reflector, starts: vec4<u32>, of_rows: bool, count: u32, lan
     var sums = Four();
     {{ dealt("i", "r.head", "end", along, "lane %% %du" % along) }} {
         let v = conjugate(element(r, i));
-        sums += Four({% for line in range(4) %}mul_(v, read(starts[{{ line }}] + i * stride, of_rows)), {% endfor %});
+        sums += Four({% for line in range(4) %}mul_(v, entry(starts[{{ line }}] + i * stride, of_rows)), {% endfor %});
     }
     let total = sums_of(sums, lane);
 {% for line in range(4) %}
@@ -89,7 +89,7 @@ fn reflect_lines(r: Reflector, starts: vec4<u32>, of_rows: bool, count: u32, lan
         let at = starts + i * stride;
 {% for line in range(4) %}
         if ({{ line }}u < count) {
-            a_set(at[{{ line }}], seen(read(at[{{ line }}], of_rows) - mul_(v, amount{{ line }}), of_rows));
+            a_set(at[{{ line }}], seen(entry(at[{{ line }}], of_rows) - mul_(v, amount{{ line }}), of_rows));
         }
 {% endfor %}
     }
@@ -112,7 +112,7 @@ fn work(team: u32, lane: u32) {
         let apart = select(p.rows, 1u, of_rows);
 {% if kind == "tridiagonalise" %}
         let r = reflector(start + k * p.rows, false, k + 1u, lane);
-        let image = select(parts(read(start + k * p.rows + k, false)).x, r.image, of_rows);
+        let image = select(parts(entry(start + k * p.rows + k, false)).x, r.image, of_rows);
 {% else %}
         let r = reflector(start + k * apart, of_rows, k + u32(of_rows), lane);
         let image = r.image;

@@ -1,4 +1,4 @@
-"""The normal distribution of vectors. Its matrix work takes a few launches a column, so it suits short vectors."""
+"""The normal distribution of vectors."""
 
 from __future__ import annotations
 
@@ -6,48 +6,19 @@ from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
 from gradpy.core import shapes
+from gradpy.core.dtypes import promote_types
 from gradpy.distributions import constraints
 from gradpy.distributions.distribution import Distribution
 from gradpy.distributions.normal import LOG_ROOT_TAU
 from gradpy.distributions.utils import lazy_property, one_of, precise, rounded_like
-from gradpy.ops.joining import cat
+from gradpy.linalg import cholesky_ex, solve_triangular
 from gradpy.ops.random import randn
 
 __all__ = ["MultivariateNormal"]
 
 
-def _cholesky(matrix: Tensor) -> Tensor:
-    """The lower triangle `L` for which `L @ L.mT` is the matrix. Each step takes one column's part out."""
-    left, columns = (precise(matrix) + matrix.mT) / 2, []
-    for i in range(matrix.shape[-1]):
-        column = left[..., i : i + 1] * left[..., i : i + 1, i : i + 1].rsqrt()
-        left = left.addcmul(column, column.mT, value=-1)
-        columns.append(column)
-    return rounded_like(cat(columns, -1).tril(), matrix)
-
-
-def _solve_lower(lower: Tensor, right: Tensor) -> Tensor:
-    """The matrix `X` for which `lower @ X` is `right`."""
-    rows, left = [], precise(right)
-    for i in range(lower.shape[-1]):
-        rows.append(left[..., i : i + 1, :] / lower[..., i : i + 1, i : i + 1])
-        left = left.addcmul(lower[..., i : i + 1], rows[-1], value=-1)
-    return rounded_like(cat(rows, -2), lower, right)
-
-
 def _inverse(lower: Tensor) -> Tensor:
-    return _solve_lower(lower, lower.new_ones(lower.shape[-1]).diag())
-
-
-class _PositiveDefinite(constraints.Constraint):
-    event_dim = 2
-
-    def check(self, value: Tensor) -> Tensor:
-        symmetric = value.isclose(value.mT, atol=1e-6).all((-2, -1))
-        return symmetric & (_cholesky(value).diagonal(0, -2, -1) > 0).all(-1)
-
-    def __repr__(self) -> str:
-        return "PositiveDefinite()"
+    return solve_triangular(lower, lower.new_ones(lower.shape[-1]).diag(), upper=False)
 
 
 class MultivariateNormal(Distribution):
@@ -55,12 +26,13 @@ class MultivariateNormal(Distribution):
 
     arg_constraints = {  # noqa: RUF012
         "loc": constraints.real_vector,
-        "covariance_matrix": _PositiveDefinite(),
-        "precision_matrix": _PositiveDefinite(),
+        "covariance_matrix": constraints.positive_definite,
+        "precision_matrix": constraints.positive_definite,
         "scale_tril": constraints.lower_cholesky,
     }
     support = constraints.real_vector
     has_rsample = True
+    _unbatched = ("_unbroadcasted_scale_tril",)  # a matrix that the batch shares is factorised and applied once
 
     def __init__(
         self,
@@ -79,24 +51,28 @@ class MultivariateNormal(Distribution):
         self.loc = loc.expand(*batch, -1)
         setattr(self, name, matrix.expand(*batch, -1, -1))
         super().__init__(batch, loc.shape[-1:], validate_args)
+        if covariance_matrix is not None:
+            matrix = cholesky_ex(matrix).L
+        elif precision_matrix is not None:
+            matrix = rounded_like(_inverse(cholesky_ex(precise(matrix).flip(-2, -1)).L.flip(-2, -1).mT), matrix)
+        self._unbroadcasted_scale_tril = matrix
 
     @lazy_property
     def scale_tril(self) -> Tensor:
         """The lower triangle `L` for which `L @ L.mT` is the covariance."""
-        if "covariance_matrix" in vars(self):
-            return _cholesky(self.covariance_matrix)
-        return _inverse(_cholesky(self.precision_matrix.flip(-2, -1)).flip(-2, -1).mT)
+        return self._unbroadcasted_scale_tril.expand(*self.batch_shape, -1, -1)
 
     @lazy_property
     def covariance_matrix(self) -> Tensor:
         """The covariance of each element with each other."""
-        return self.scale_tril @ self.scale_tril.mT
+        lower = self._unbroadcasted_scale_tril
+        return (lower @ lower.mT).expand(self.scale_tril.shape)
 
     @lazy_property
     def precision_matrix(self) -> Tensor:
         """The inverse of the covariance."""
-        inverse = _inverse(self.scale_tril)
-        return inverse.mT @ inverse
+        inverse = _inverse(self._unbroadcasted_scale_tril)
+        return (inverse.mT @ inverse).expand(self.scale_tril.shape)
 
     @property
     def mean(self) -> Tensor:
@@ -112,7 +88,7 @@ class MultivariateNormal(Distribution):
 
     def rsample(self, sample_shape: Sequence[int] = ()) -> Tensor:
         noise = randn(self._extended_shape(sample_shape), dtype=self.loc.dtype, device=self.loc.device)
-        return self.loc + (self.scale_tril @ noise.unsqueeze(-1)).squeeze(-1)
+        return self.loc + (noise.unsqueeze(-2) @ self._unbroadcasted_scale_tril.mT).squeeze(-2)
 
     def log_prob(self, value: Tensor) -> Tensor:
         self._validate_sample(value)
@@ -123,7 +99,9 @@ class MultivariateNormal(Distribution):
 
     def _whitened_square(self, columns: Tensor) -> Tensor:
         """The total squared length of column vectors, in standard deviations."""
-        return _solve_lower(self.scale_tril, columns).square().sum((-2, -1))
+        lower = self._unbroadcasted_scale_tril
+        dtype = promote_types(lower.dtype, columns.dtype)
+        return solve_triangular(lower.to(dtype), columns.to(dtype), upper=False).square().sum((-2, -1))
 
     def _log_normaliser(self) -> Tensor:
         return self.scale_tril.diagonal(0, -2, -1).log().sum(-1) + self.event_shape[0] * LOG_ROOT_TAU

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.dispatch import overridable, set_autocast
+from gradpy._tensor.dispatch import overridable
 from gradpy.core.dtypes import accumulator
 from gradpy.engine.grad_mode import no_grad
 from gradpy.formula import scalar as s
@@ -16,6 +16,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
 from gradpy.ops.creation import eye
 from gradpy.ops.generator import Generator
+from gradpy.ops.linalg.factors import qr
 from gradpy.ops.random import rand_like
 from gradpy.primitives.pointwise import apply
 
@@ -188,16 +189,10 @@ def orthogonal_(tensor: Tensor, gain: float = 1, generator: Generator | None = N
     if tensor.ndim < 2:
         raise ValueError(f"orthogonal_: expected at least 2 dimensions, got shape {list(tensor.shape)}")
     rows, columns = tensor.shape[0], math.prod(tensor.shape[1:])
-    basis = tensor.new_zeros(min(rows, columns), max(rows, columns), dtype=accumulator(tensor.dtype))
-    outer = set_autocast(None)  # products in 16 bits would leave the rows askew
-    try:
-        for i, vector in enumerate(basis.new_empty(basis.shape).normal_(generator=generator)):
-            for _ in range(2):  # Gram-Schmidt; the second round removes the rounding errors of the first
-                vector = vector - (basis @ vector) @ basis
-            basis[i] = vector * vector.dot(vector).rsqrt()
-    finally:
-        set_autocast(outer)
-    return tensor.copy_(((basis if rows <= columns else basis.T) * gain).reshape(tensor.shape))
+    draws = tensor.new_empty(min(rows, columns), max(rows, columns), dtype=accumulator(tensor.dtype))
+    q, r = qr(draws.normal_(generator=generator).T)
+    basis = q.where(r.diagonal().real >= 0, -q) * gain  # QR's own signs would favour some directions
+    return tensor.copy_((basis.T if rows <= columns else basis).reshape(tensor.shape))
 
 
 @no_grad()

@@ -1,5 +1,5 @@
-"""LU with partial pivoting, and two primitives that are given its results but differentiate by the matrix itself:
-solve, for which that is cheaper, and the determinant, for which it holds at singular matrices too."""
+"""LU with partial pivoting, and the primitives that are given its results but differentiate by the matrix itself:
+solve and inverse, for which that is cheaper, and determinant, for which it holds at singular matrices too."""
 
 from __future__ import annotations
 
@@ -117,6 +117,18 @@ SOLVE = Primitive(
     "solve",
     vjp=_solve_vjp,
     fallback=lambda a, b, lu, order, adjoined: through_factors(lu, order, b, adjoined),
+    always_vjp=True,
+)
+
+
+def inverted(a: Tensor, lu: Tensor, order: Tensor) -> Tensor:
+    return bind(INVERSE, "inv", backend_of(a), a, lu, order)
+
+
+INVERSE = Primitive(
+    "inverse",
+    vjp=lambda result, a, lu, order: [(a, lambda grad, inverse: -inverse.mH @ grad @ inverse.mH, result)],
+    fallback=lambda a, lu, order: through_factors(lu, order, identity(a, a.shape[-1]), False),
     always_vjp=True,
 )
 

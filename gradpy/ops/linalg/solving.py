@@ -16,19 +16,10 @@ from gradpy.ops.linalg.results import Checked, CheckedInverse, SignAndLog
 from gradpy.ops.precision import in_float32
 from gradpy.primitives.cholesky import solved_by_root
 from gradpy.primitives.factoring import identity
-from gradpy.primitives.lu import determinant, factored, row_order, signed_diagonal, solved, through_factors
+from gradpy.primitives.lu import determinant, factored, inverted, row_order, signed_diagonal, solved, through_factors
 from gradpy.primitives.triangular import substituted
 
 _SINGULAR = "The input matrix is singular: the diagonal element {} of its LU factorization is zero."
-
-
-def _solution(name: str, a: Tensor, b: Tensor, check_errors: bool) -> Checked:
-    packed, pivots, info = factored(a.detach())
-    order = row_order(pivots, a.shape[-1])
-    x = broadcasting(a, b, lambda b: solved(a, b, packed, order))
-    if check_errors:  # last, so that the GPU has work while the host waits
-        raise_on_failure(name, info, _SINGULAR)
-    return Checked(x, info)
 
 
 @overridable
@@ -39,7 +30,12 @@ def solve_ex(A: Tensor, B: Tensor, *, left: bool = True, check_errors: bool = Fa
     if vectors and not left:
         raise RuntimeError(f"linalg.solve: with left=False, B must hold matrices, got shape {list(B.shape)}")
     A, B = check_system("linalg.solve", A, B.unsqueeze(-1) if vectors else B, left)
-    x, info = _solution("linalg.solve", *((A, B) if left else (A.mT, B.mT)), check_errors)
+    a, b = (A, B) if left else (A.mT, B.mT)
+    packed, pivots, info = factored(a.detach())
+    order = row_order(pivots, a.shape[-1])
+    x = broadcasting(a, b, lambda b: solved(a, b, packed, order))
+    if check_errors:
+        raise_on_failure("linalg.solve", info, _SINGULAR)
     return Checked(standalone(x.squeeze(-1) if vectors else x if left else x.mT), info)
 
 
@@ -54,7 +50,11 @@ def solve(A: Tensor, B: Tensor, *, left: bool = True) -> Tensor:
 def inv_ex(A: Tensor, *, check_errors: bool = False) -> CheckedInverse:
     """Like `inv`, but does not wait for the GPU. `info` is not 0 for a singular matrix."""
     check_matrices("linalg.inv", A, square=True)
-    return CheckedInverse(*_solution("linalg.inv", A, identity(A, A.shape[-1]), check_errors))
+    packed, pivots, info = factored(A.detach())
+    inverse = inverted(A, packed, row_order(pivots, A.shape[-1]))
+    if check_errors:
+        raise_on_failure("linalg.inv", info, _SINGULAR)
+    return CheckedInverse(inverse, info)
 
 
 @overridable
