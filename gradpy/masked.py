@@ -161,7 +161,7 @@ def _variance(
     correction = int(unbiased is None or unbiased) if correction is None else correction
     gaps = _filled(input - mean(input, dim, keepdim=True, mask=mask), mask, 0)
     divisor = (_count(input, dim, keepdim, mask) - correction).clamp(min=0)
-    return gaps.abs().square().sum(dim, keepdim) / divisor
+    return (gaps * gaps.conj()).sum(dim, keepdim) / divisor
 
 
 @in_float32

@@ -100,8 +100,8 @@ def gradient(
     samples, or for each dimension a distance or the coordinates. At the ends, the accuracy is of `edge_order`."""
     if edge_order not in (1, 2):
         raise RuntimeError(f"gradient: edge_order must be 1 or 2, got {edge_order}")
-    if input.dtype is dtypes.uint8:
-        raise RuntimeError("gradient does not support uint8 input")
+    if input.dtype in (dtypes.uint8, dtypes.bool_):
+        raise RuntimeError(f"gradient does not support {input.dtype}, which has no negative differences")
     dims = range(input.ndim) if dim is None else [real_dim("gradient", input, d) for d in wrap_dims(dim, input.ndim)]
     if spacing is None or isinstance(spacing, (numbers.Real, Tensor)):
         spacing = [1 if spacing is None else number("gradient", spacing)] * len(dims)

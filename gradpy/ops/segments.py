@@ -6,7 +6,7 @@ import math
 
 from gradpy._tensor import Tensor
 from gradpy.core import shapes
-from gradpy.ops.checks import check_index, real_dim, refuse, require_float
+from gradpy.ops.checks import check_index, refuse, require_float
 from gradpy.ops.creation import arange
 from gradpy.ops.declare import FUNCTION, op
 from gradpy.ops.precision import in_float32
@@ -30,7 +30,9 @@ def segment_reduce(
     """Return the "sum", "mean", "prod", "max" or "min" of `initial` and each run along `dim`. The runs have `lengths`,
     or lie between `offsets`, which have the dimensions of `data` before `dim`. `unsafe` skips checking them."""
     require_float("segment_reduce", data)
-    dim = real_dim("segment_reduce", data, dim)
+    if not -data.ndim <= dim < data.ndim:
+        raise RuntimeError(f"segment_reduce: data of shape {list(data.shape)} has no dimension {dim}")
+    dim %= data.ndim
     given = offsets if lengths is None else lengths
     if reduce not in _NEUTRAL:
         raise RuntimeError(f"segment_reduce: reduce must be sum, mean, prod, max or min, got {reduce!r}")

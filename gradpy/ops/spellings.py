@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Unpack
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
 from gradpy.ops.creation import Options, arange, empty, finish, full
-from gradpy.ops.declare import FUNCTION, op
+from gradpy.ops.declare import FUNCTION, METHOD, op
+from gradpy.ops.linalg.products import multi_dot
 from gradpy.primitives.pointwise import Operand, number
 
 
@@ -110,3 +111,40 @@ def closed_range(start: float, end: float, step: float = 1, **options: Unpack[Op
     options["dtype"] = options.get("dtype") or dtypes.default()
     count = int((end - start) / step) + 1
     return arange(start, start + (count - 0.5) * step, step, **options)
+
+
+@op(FUNCTION)
+def chain_matmul(*matrices: Tensor) -> Tensor:
+    """The old form of `linalg.multi_dot`."""
+    if not matrices or any(each.ndim != 2 for each in matrices):
+        raise RuntimeError(f"chain_matmul: expected matrices, got shapes {[list(each.shape) for each in matrices]}")
+    return multi_dot(matrices) if len(matrices) > 1 else matrices[0].clone()
+
+
+@op(METHOD)
+def dim_order(input: Tensor) -> tuple[int, ...]:
+    """Return the dimensions in the order in which they lie in memory, outermost first."""
+    return tuple(sorted(range(input.ndim), key=lambda dim: (-input.stride(dim), -input.shape[dim])))
+
+
+def _each_element(name: str, function: Callable[..., float], input: Tensor, *others: Tensor) -> Tensor:
+    if not all(each.is_cpu for each in (input, *others)):
+        raise TypeError(f"{name} calls Python for each element, so it is only implemented for cpu tensors")
+    if any(each.requires_grad for each in (input, *others)):
+        raise RuntimeError(f"Can't call {name}() on a tensor that requires grad: detach() it")
+    columns = (each.expand(input.shape).flatten().tolist() for each in (input, *others))
+    return input.copy_(input.new_tensor(list(map(function, *columns))).view(input.shape))
+
+
+@op(METHOD)
+def apply_(input: Tensor, callable: Callable[[float], float]) -> Tensor:
+    """Replace each element of a cpu tensor with what a Python function makes of it."""
+    return _each_element("apply_", callable, input)
+
+
+@op(METHOD)
+def map_(input: Tensor, tensor: Tensor, callable: Callable[[float, float], float]) -> Tensor:
+    """Like `apply_`, for a function of each element and that of `tensor`, which is broadcast."""
+    if tensor.dtype is not input.dtype:
+        raise TypeError(f"map_: expected a tensor of {input.dtype}, got {tensor.dtype}")
+    return _each_element("map_", callable, input, tensor)

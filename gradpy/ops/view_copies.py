@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import standalone
+from gradpy._tensor.tensor import standalone, tracked
 from gradpy.core import dtypes, formats
+from gradpy.core.errors import RankError
 from gradpy.core.shapes import Dims
 from gradpy.ops.checks import real_dim
 from gradpy.ops.declare import FUNCTION, op
@@ -59,6 +60,8 @@ def expand_copy(input: Tensor, size: Sequence[int]) -> Tensor:
 @op
 def narrow_copy(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     """Return a contiguous copy of `narrow`."""
+    if dim >= input.ndim:
+        raise RankError(f"narrow_copy: a tensor of shape {list(input.shape)} has no dimension {dim}")
     return _copy(input.narrow(dim, start, length))
 
 
@@ -136,6 +139,8 @@ def unbind_copy(input: Tensor, dim: int = 0) -> tuple[Tensor, ...]:
 
 
 def _written(name: str, input: Tensor, src: Tensor, view: Callable[[Tensor], Tensor]) -> Tensor:
+    if tracked(src) and not input.dtype._inexact:
+        raise RuntimeError(f"{name}: a result of {input.dtype} cannot carry the gradient of src")
     result = input.clone()
     part = view(result)
     if part.shape != src.shape:

@@ -76,6 +76,27 @@ def test_linear_cross_entropy(agree, on_cpu):
     agree(run)
 
 
+@pytest.mark.parametrize("soft", [False, True])
+def test_chunks_of_linear_cross_entropy_change_nothing(agree, on_cpu, soft):
+    def run(t):
+        x, layer, weight = t.randn(5, 4, grad=True), t.randn(3, 4, grad=True), t.randn(3).exp()
+        target = t.randn(5, 3).softmax(1) if soft else t.lib.tensor([0, 2, -100, 1, 1])
+        options = nn.LinearCrossEntropyOptions(batch_chunk_size=2) if t.lib is gradpy else None
+        loss = t.F.linear_cross_entropy(
+            x * layer[0], layer, target, weight=weight, label_smoothing=0.1, options=options
+        )
+        return t.derivatives(loss, [x, layer])
+
+    agree(run)
+
+
+def test_chunks_of_linear_cross_entropy_keep_no_logits():
+    x, layer = gradpy.randn(256, 8), nn.LinearCrossEntropyLoss(8, 512, options=nn.LinearCrossEntropyOptions())
+    before = gradpy.cuda.memory_allocated()
+    loss = layer(x, gradpy.zeros(256, dtype=gradpy.int64))
+    assert loss.requires_grad and gradpy.cuda.memory_allocated() - before < 256 * 512
+
+
 def test_attention_as_a_function(agree, on_cpu):
     def run(t):
         x, static = t.randn(3, 2, 4, grad=True), {"static_k": t.randn(4, 5, 2), "static_v": t.randn(4, 5, 2)}

@@ -11,6 +11,7 @@ from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
+from gradpy.nn.functional.loss.projected import LinearCrossEntropyOptions
 from gradpy.nn.modules.container import ModuleList, Sequential
 from gradpy.nn.modules.linear import Linear
 from gradpy.nn.modules.loss import _WeightedLoss
@@ -18,7 +19,7 @@ from gradpy.nn.modules.module import Module
 from gradpy.ops.checks import refuse
 from gradpy.ops.joining import cat
 
-__all__ = ["AdaptiveLogSoftmaxWithLoss", "LinearCrossEntropyLoss"]
+__all__ = ["AdaptiveLogSoftmaxWithLoss", "LinearCrossEntropyLoss", "LinearCrossEntropyOptions"]
 
 
 class OutputAndLoss(NamedTuple):
@@ -110,7 +111,7 @@ class LinearCrossEntropyLoss(_WeightedLoss):
         weight: Tensor | None = None,
         ignore_index: int | None = None,
         label_smoothing: float = 0.0,
-        options: None = None,
+        options: LinearCrossEntropyOptions | None = None,
     ) -> None:
         super().__init__(weight, reduction=reduction)
         self.num_classes, self.out_features, self.options = num_classes, out_features, options

@@ -49,6 +49,4 @@ row("log_normal_ cauchy_", call(constant(MATRIX), 0, 0.5), errors=[call(constant
 row("random_", call(ints(3), 5), call(constant(MATRIX), -2, 2), errors=[call(ints(3), 2, 2)], values=False)
 row("randint_like", call(ints(3), 5), call(constant(MATRIX), -2, 2), errors=[call(ints(3), 2, 2)], values=False)
 row("poisson", call(CHANCES), errors=[call(-CHANCES), call(ints(3))], values=False)
-row(
-    "binomial", call(constant(CHANCES * 9).round(), constant(CHANCES)), errors=[call(ints(2, 3), CHANCES)], values=False
-)
+row("binomial", call(constant(floats(0, 3)), constant(floats(0, 3))), errors=[call(ints(2, 3), CHANCES)], values=False)

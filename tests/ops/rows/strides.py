@@ -28,3 +28,8 @@ row(
     function=lambda lib, x, size: (y := x.flatten().clone().resize_(size)).flatten()[:6] + y.numel(),
 )
 row("resize_as_", call(ints(2, 3), ints(3, 2)), function=lambda lib, x, other: x.flatten().clone().resize_as_(other))
+row(
+    "as_strided_",
+    call(X, (3, 2), (2, 7)),
+    function=lambda lib, x, *args: x.flatten().clone().as_strided_(*args),
+)

@@ -31,7 +31,7 @@ def unfold(input: Tensor, kernel_size: Dims, dilation: Dims = 1, padding: Dims =
     """Copy each window of images into a column. The result has shape ([batch,] channels * window area, windows)."""
     if input.ndim not in (3, 4) or 0 in input.shape[-3:]:
         raise RankError(f"unfold: expected a non-empty 3-D or 4-D input, got shape {list(input.shape)}")
-    if input.dtype is not dtypes.bool_:
+    if input.dtype is not dtypes.bool_ and not input.is_complex():
         require_float("unfold", input)
     return unfolded(input, _window("unfold", tuple(input.shape[-2:]), kernel_size, dilation, padding, stride))
 
@@ -41,7 +41,8 @@ def fold(
     input: Tensor, output_size: Dims, kernel_size: Dims, dilation: Dims = 1, padding: Dims = 0, stride: Dims = 1
 ) -> Tensor:
     """Add the columns that `unfold` makes back into images of `output_size`."""
-    require_float("fold", input)
+    if not input.is_complex():
+        require_float("fold", input)
     sizes = shapes.pair(output_size, "fold", "output_size")
     window = _window("fold", sizes, kernel_size, dilation, padding, stride)
     shape, area, count = input.shape, math.prod(window.size), math.prod(window_counts(window, sizes))
