@@ -103,16 +103,6 @@ def get_device_function(input: Tensor) -> int:
     return input.get_device()
 
 
-@op(FUNCTION, name="range")
-def closed_range(start: float, end: float, step: float = 1, **options: Unpack[Options]) -> Tensor:
-    """The old form of `arange`, which includes `end` and gives floats."""
-    if step == 0 or (end - start) * step < 0:
-        raise RuntimeError(f"range: cannot count from {start} to {end} in steps of {step}")
-    options["dtype"] = options.get("dtype") or dtypes.default()
-    count = int((end - start) / step) + 1
-    return arange(start, start + (count - 0.5) * step, step, **options)
-
-
 @op(FUNCTION)
 def chain_matmul(*matrices: Tensor) -> Tensor:
     """The old form of `linalg.multi_dot`."""
@@ -148,3 +138,13 @@ def map_(input: Tensor, tensor: Tensor, callable: Callable[[float, float], float
     if tensor.dtype is not input.dtype:
         raise TypeError(f"map_: expected a tensor of {input.dtype}, got {tensor.dtype}")
     return _each_element("map_", callable, input, tensor)
+
+
+@op(FUNCTION, name="range")
+def closed_range(start: float, end: float, step: float = 1, **options: Unpack[Options]) -> Tensor:
+    """The old form of `arange`, which includes `end` and gives floats."""
+    if step == 0 or (end - start) * step < 0:
+        raise RuntimeError(f"range: cannot count from {start} to {end} in steps of {step}")
+    options["dtype"] = options.get("dtype") or dtypes.default()
+    count = int((end - start) / step) + 1
+    return arange(start, start + (count - 0.5) * step, step, **options)

@@ -107,6 +107,15 @@ def test_attention_as_a_function(agree, on_cpu):
     agree(run)
 
 
+def test_autocast_reaches_inside_composite_functions():
+    x, weight = gradpy.randn(3, 4), gradpy.randn(12, 4)
+    with gradpy.autocast("cuda", gradpy.bfloat16):
+        arguments = x, x, x, 4, 2, weight, None, None, None, False, 0.0, weight[:4], None
+        output, _ = nn.functional.multi_head_attention_forward(*arguments)
+        loss = nn.functional.linear_cross_entropy(output, weight, gradpy.arange(3))
+    assert (output.dtype, loss.dtype) == (gradpy.bfloat16, gradpy.float32)
+
+
 @pytest.mark.parametrize(
     "bad",
     [

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.nn.functional.attention import scaled_dot_product_attention
+from gradpy.nn.functional.composite import composite
 from gradpy.nn.functional.dropout import dropout
 from gradpy.nn.functional.linear import linear
 from gradpy.ops.joining import cat
@@ -16,7 +17,7 @@ from gradpy.primitives.attention import attention_weights
 __all__ = ["multi_head_attention_forward"]
 
 
-# Not `overridable`, so that autocast and modes see the products inside it.
+@composite
 def multi_head_attention_forward(
     query: Tensor,
     key: Tensor,

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import inspect
+
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
@@ -13,6 +15,8 @@ from gradpy.nn.parameter import Parameter
 from gradpy.ops.creation import empty
 
 __all__ = ["MultiheadAttention"]
+
+_attend = inspect.unwrap(F.multi_head_attention_forward)  # so that modes and subclasses see each projection
 
 
 class NonDynamicallyQuantizableLinear(Linear):
@@ -85,7 +89,7 @@ class MultiheadAttention(Module):
         A boolean mask is true where a query may *not* look, and a float mask is added to the scores. `is_causal`
         promises that `attn_mask` is the causal mask.
         """
-        return F.multi_head_attention_forward(
+        return _attend(
             query, key, value, self.embed_dim, self.num_heads, self.in_proj_weight, self.in_proj_bias, self.bias_k,
             self.bias_v, self.add_zero_attn, self.dropout, self.out_proj.weight, self.out_proj.bias, self.training,
             key_padding_mask, need_weights, attn_mask, self.in_proj_weight is None, self.q_proj_weight,

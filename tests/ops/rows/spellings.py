@@ -13,7 +13,6 @@ row("is_same_size", call(X, X), edges=[call(X, X[0])])
 row("msort", call(X[0, 0]))
 row("unsafe_chunk unsafe_split", call(X, 2, 1))
 row("unsafe_split_with_sizes", call(X, (1, 2), 1))
-row("range", call(1, 3, 0.5), call(5, 0, -2), errors=[call(1, 0), call(0, 1, 0)])
 row("chain_matmul", call(X[0], X[0].T, X[1]), errors=[call(X[0], X[0])])
 row("dim_order", call(X), edges=[call(X[:, :1])], meta=False)
 row(
@@ -29,3 +28,4 @@ row(
     function=lambda lib, x, y: x.to("cpu", copy=True).map_(y.cpu(), max).to(x.device),
     meta=False,
 )
+row("range", call(1, 3, 0.5), call(5, 0, -2), errors=[call(1, 0), call(0, 1, 0)])

@@ -11,6 +11,7 @@ from gradpy._tensor.dispatch import overridable
 from gradpy.autograd import Function, grad
 from gradpy.core import dtypes
 from gradpy.engine.grad_mode import enable_grad, is_grad_enabled
+from gradpy.nn.functional.composite import composite
 from gradpy.nn.functional.linear import linear
 from gradpy.nn.functional.loss.classification import cross_entropy
 from gradpy.nn.functional.loss.reduction import reduced
@@ -66,7 +67,7 @@ def _in_chunks(losses: Callable[..., Tensor], size: int, input: Tensor, target: 
     return cat([_Recomputed.apply(losses, *chunk, *layer) for chunk in chunks])
 
 
-# Not `overridable`, so that autocast treats the product and the loss each in its own way.
+@composite
 def linear_cross_entropy(
     input: Tensor,
     linear_weight: Tensor,

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy.nn.functional.composite import composite
 from gradpy.nn.functional.pooling import fractional, maximum, volumes
 
 __all__ = [
@@ -25,7 +26,7 @@ def _with_indices(pool: Callable[..., Any], place: int) -> Callable[..., tuple[T
 
     pooled.__name__ = pooled.__qualname__ = f"{pool.__name__}_with_indices"
     pooled.__doc__ = f"`{pool.__name__}`, which returns the indices whatever `return_indices` says."
-    return pooled
+    return composite(pooled)
 
 
 max_pool1d_with_indices = _with_indices(maximum.max_pool1d, 6)
