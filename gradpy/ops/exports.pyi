@@ -270,9 +270,9 @@ from gradpy.ops.sparse import to_sparse_csr as _method_to_sparse_csr
 from gradpy.ops.special import i0, igamma, igammac, mvlgamma, polygamma, sinc
 from gradpy.ops.special import polygamma_method as _method_polygamma
 from gradpy.ops.spectral import istft, stft
-from gradpy.ops.spellings import closed_range as range
-from gradpy.ops.spellings import detach_function as detach_
+from gradpy.ops.spellings import apply_ as _method_apply_
 from gradpy.ops.spellings import (
+    chain_matmul,
     empty_permuted,
     empty_strided,
     fill,
@@ -284,8 +284,12 @@ from gradpy.ops.spellings import (
     unsafe_split,
     unsafe_split_with_sizes,
 )
+from gradpy.ops.spellings import closed_range as range
+from gradpy.ops.spellings import detach_function as detach_
+from gradpy.ops.spellings import dim_order as _method_dim_order
 from gradpy.ops.spellings import fill_function as fill_
 from gradpy.ops.spellings import get_device_function as get_device
+from gradpy.ops.spellings import map_ as _method_map_
 from gradpy.ops.spellings import zero_function as zero_
 from gradpy.ops.statistics import bincount, corrcoef, cov, histc, std, std_mean, var, var_mean
 from gradpy.ops.storage import data_ptr as _method_data_ptr
@@ -443,6 +447,7 @@ __all__ = [
     "cdist",
     "ceil",
     "ceil_",
+    "chain_matmul",
     "cholesky",
     "cholesky_inverse",
     "cholesky_solve",
@@ -1697,6 +1702,7 @@ class Methods:
     aminmax = aminmax
     angle = angle
     any = any
+    apply_ = _method_apply_
     arccos = acos
     arccos_ = acos_
     arccosh = acosh
@@ -1810,6 +1816,7 @@ class Methods:
     digamma = digamma
     digamma_ = _method_digamma_
     dim = _method_dim
+    dim_order = _method_dim_order
     dist = dist
     div = div
     div_ = _method_div_
@@ -1967,6 +1974,7 @@ class Methods:
     lt_ = _method_lt_
     lu = lu
     lu_solve = lu_solve
+    map_ = _method_map_
     masked_fill = masked_fill
     masked_fill_ = _method_masked_fill_
     masked_scatter = masked_scatter
