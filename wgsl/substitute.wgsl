@@ -1,6 +1,7 @@
 {#
-Solves with a small triangle, in place. A thread has one right-hand side, and sums several rows at a time, so that it
+Solves with a small triangle, in place. A thread has a few right-hand `sides`, and sums four rows at a time, so that it
 seldom loads what it has stored. An upper triangle is a lower one with its rows and columns counted from the end.
+Spare rows and sides repeat the last.
 #}
 {% from "lib/team.wgsl" import team %}
 {% include "lib/field.wgsl" %}
@@ -8,34 +9,53 @@ seldom loads what it has stored. An upper triangle is a lower one with its rows 
 {% set rows = 4 %}
 {{ team(1) }}
 
-// Spare rows repeat the last, and store nothing.
 fn place(i: u32) -> u32 {
     let inside = min(i, p.size - 1u);
     return select(inside, p.size - 1u - inside, p.upper != 0u);
 }
 
+{# Takes what is `known` of each side, times an element of the triangle, out of row `r`. #}
+{% macro subtract(r, column, known) %}
+        {
+            let factor = a_get(row{{ r }} + {{ column }} * p.a_column);
+{% for s in range(sides) %}
+            x{{ r }}_{{ s }} -= mul_(factor, {{ known }}_{{ s }});
+{% endfor %}
+        }
+{% endmacro %}
+
 fn work(job: u32, lane: u32) {
-    let matrix = job / p.columns;
-    let side = matrix * p.x_matrix + job % p.columns * p.x_column;
+    let threads = (p.columns + {{ sides - 1 }}u) / {{ sides }}u;
+    let matrix = job / threads;
+{% for s in range(sides) %}
+    let side{{ s }} = matrix * p.x_matrix + min(job % threads * {{ sides }}u + {{ s }}u, p.columns - 1u) * p.x_column;
+{% endfor %}
     for (var i = 0u; i < p.size; i += {{ rows }}u) {
 {% for r in range(rows) %}
         let place{{ r }} = place(i + {{ r }}u);
         let row{{ r }} = matrix * p.a_matrix + place{{ r }} * p.a_row;
-        var x{{ r }} = x_get(side + place{{ r }} * p.x_row);
+    {% for s in range(sides) %}
+        var x{{ r }}_{{ s }} = x_get(side{{ s }} + place{{ r }} * p.x_row);
+    {% endfor %}
 {% endfor %}
         for (var k = 0u; k < i; k++) {
-            let known = x_get(side + place(k) * p.x_row);
+{% for s in range(sides) %}
+            let known_{{ s }} = x_get(side{{ s }} + place(k) * p.x_row);
+{% endfor %}
 {% for r in range(rows) %}
-            x{{ r }} -= mul_(a_get(row{{ r }} + place(k) * p.a_column), known);
+{{ subtract(r, "place(k)", "known") }}
 {% endfor %}
         }
 {% for r in range(rows) %}
     {% for k in range(r) %}
-        x{{ r }} -= mul_(a_get(row{{ r }} + place{{ k }} * p.a_column), x{{ k }});
+{{ subtract(r, "place%d" % k, "x%d" % k) }}
     {% endfor %}
-        x{{ r }} = select(quotient(x{{ r }}, a_get(row{{ r }} + place{{ r }} * p.a_column)), x{{ r }}, p.unit != 0u);
         if (i + {{ r }}u < p.size) {
-            x_set(side + place{{ r }} * p.x_row, x{{ r }});
+            let diagonal = select(a_get(row{{ r }} + place{{ r }} * p.a_column), number(1), p.unit != 0u);
+    {% for s in range(sides) %}
+            x{{ r }}_{{ s }} = quotient(x{{ r }}_{{ s }}, diagonal);
+            x_set(side{{ s }} + place{{ r }} * p.x_row, x{{ r }}_{{ s }});
+    {% endfor %}
         }
 {% endfor %}
     }

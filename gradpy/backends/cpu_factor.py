@@ -80,8 +80,12 @@ def _solve_lower(a: np.ndarray, x: np.ndarray, unit: bool) -> None:
         x /= a
 
 
-def _qr(task: Factoring, a: np.ndarray, packed: np.ndarray, weights: np.ndarray) -> None:
+def _geqrf(task: Factoring, a: np.ndarray, packed: np.ndarray, weights: np.ndarray) -> None:
     packed.swapaxes(1, 2)[...], weights[...] = np.linalg.qr(a, "raw")
+
+
+def _qr(task: Factoring, a: np.ndarray, q: np.ndarray, r: np.ndarray) -> None:
+    q[...], r[...] = np.linalg.qr(a, "complete" if q.shape[1] == q.shape[2] else "reduced")
 
 
 def _spectrum(task: Factoring, a: np.ndarray, *outs: np.ndarray) -> None:
@@ -107,6 +111,7 @@ _TASKS: dict[str, Any] = {
     "order": _order,
     "cholesky": _cholesky,
     "substitute": _substitute,
+    "geqrf": _geqrf,
     "qr": _qr,
     "eigh": _spectrum,
     "svd": _spectrum,

@@ -6,10 +6,10 @@
 | `order` | such swaps | for each row of the factors, the row that it came from |
 | `cholesky` | matrices | the lower triangle; the size of the first minor that is not positive definite |
 | `substitute` | triangles, right-hand sides | solutions |
-| `qr` | matrices | R, with the reflectors that make Q below it; the reflectors' weights |
+| `geqrf` | matrices | R, with the reflectors that make Q below it; the reflectors' weights |
 
-Only cpu has `eigh`, `svd` and `eig`, whose outs are NumPy's results, or else only the values. A GPU takes the first
-two in steps:
+Only cpu has `qr`, `eigh`, `svd` and `eig`, whose outs are NumPy's results, or else only the values. A GPU takes
+`eigh` and `svd` in steps:
 
 | name | args | outs |
 |---|---|---|

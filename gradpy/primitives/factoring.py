@@ -37,6 +37,11 @@ def run(backend: Backend, task: Factoring, outs: Sequence[Array], args: Sequence
         backend.factor(task, *([Array(x.storage, flat(x)) for x in each] for each in (outs, given)))  # type: ignore[arg-type]
 
 
+def has_lapack(backend: Backend, a: Tensor, *rest: object) -> bool:
+    """The `fits` of a primitive that a GPU composes from smaller tasks."""
+    return backend.device.type != "gpu" and a.numel() > 0
+
+
 def jointly(a: Tensor, gradient: Callable[..., Tensor], results: Sequence[Tensor], *saved: Any) -> Jointly:
     """The rule `gradient(*grads, *results, *saved)` for a matrix with several factors. An unused one has None."""
     kept = [save(each, number) for number, each in enumerate(results)]

@@ -7,7 +7,7 @@ from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
-from gradpy.primitives.factoring import by_columns, halved_diagonal, identity, jointly, run
+from gradpy.primitives.factoring import by_columns, halved_diagonal, has_lapack, identity, jointly, run
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.triangular import substituted, substituted_right
 
@@ -31,7 +31,7 @@ def _no_gradient(*rest: object) -> Tensor:
 PACKED_QR = Primitive(
     "geqrf",
     shape=_shape,
-    forward=lambda backend, outs, a: run(backend, Factoring("qr"), outs, [a]),
+    forward=lambda backend, outs, a: run(backend, Factoring("geqrf"), outs, [a]),
     vjp=lambda result, a: Jointly([a], _no_gradient, []),  # type: ignore[arg-type]
 )
 
@@ -58,6 +58,10 @@ def q_and_r(a: Tensor, columns: int) -> list[Tensor]:
     return bind(QR, "qr", backend_of(a), a, columns)
 
 
+def _factors_shape(a: Tensor, columns: int) -> list[Layout]:
+    return [column_major(a.dtype, each) for each in ((*a.shape[:-1], columns), (*a.shape[:-2], columns, a.shape[-1]))]
+
+
 def _composed(a: Tensor, columns: int) -> list[Tensor]:
     packed, weights = packed_qr(a)
     q = reflected(reflectors(packed, weights.shape[-1]), weights, identity(a, a.shape[-2], columns))
@@ -77,4 +81,12 @@ def _gradient(of_q: Tensor | None, of_r: Tensor | None, q: Tensor, r: Tensor) ->
     return q @ of_r + joined("cat", [turn, turn.new_zeros(*turn.shape[:-1], columns - k)], q.ndim - 1, False)
 
 
-QR = Primitive("qr", vjp=lambda result, a, columns: jointly(a, _gradient, result), fallback=_composed, always_vjp=True)
+QR = Primitive(
+    "qr",
+    shape=_factors_shape,
+    forward=lambda backend, outs, a, columns: run(backend, Factoring("qr"), outs, [a]),
+    vjp=lambda result, a, columns: jointly(a, _gradient, result),
+    fallback=_composed,
+    fits=has_lapack,
+    always_vjp=True,
+)

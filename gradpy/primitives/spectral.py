@@ -9,7 +9,6 @@ from typing import Literal
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
-from gradpy.backends.base import Backend
 from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
@@ -17,6 +16,7 @@ from gradpy.primitives.concat import joined
 from gradpy.primitives.factoring import (
     by_columns,
     halved_diagonal,
+    has_lapack,
     identity,
     jointly,
     on_diagonal,
@@ -57,10 +57,6 @@ def _through_band(a: Tensor, singular: bool, vectors: bool) -> list[Tensor]:
     return [values, reflected(mirrors[..., 1::2, :].mT, weights[..., 1::2], ordered)]
 
 
-def _has_lapack(backend: Backend, a: Tensor, *rest: object) -> bool:
-    return backend.device.type != "gpu" and a.numel() > 0
-
-
 def eigenpairs(a: Tensor, vectors: bool) -> list[Tensor]:
     """Ascending. Only the lower triangle is read."""
     return bind(EIGH, "eigh", backend_of(a), a, vectors)
@@ -99,7 +95,7 @@ EIGH = Primitive(
     forward=lambda backend, outs, a, vectors: run(backend, Factoring("eigh"), outs, [a]),
     vjp=_eigh_vjp,
     fallback=_eigh,
-    fits=_has_lapack,
+    fits=has_lapack,
     always_vjp=True,
 )
 
@@ -193,6 +189,6 @@ SVD = Primitive(
     forward=lambda backend, outs, a, vectors: run(backend, Factoring("svd"), outs, [a]),
     vjp=_svd_vjp,
     fallback=_svd,
-    fits=_has_lapack,
+    fits=has_lapack,
     always_vjp=True,
 )

@@ -27,7 +27,7 @@ def hard_matrices(rows, columns, dtype=np.float32):
         "huge": plain * 1e30,
         "graded": plain * np.logspace(0, -20, columns),
         "close pairs": above + diagonal * abs(np.arange(columns) % 21 - 10),  # Wilkinson's
-        "ones": np.ones_like(plain),
+        "equal columns": plain[:, :1].repeat(columns, 1),
         "zeros": 0 * plain,
     }
     return list(kinds), np.stack(list(kinds.values())).astype(dtype)

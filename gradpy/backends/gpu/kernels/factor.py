@@ -14,7 +14,7 @@ _TASKS: dict[str, Callable[..., None]] = {
     "order": triangles.order,
     "cholesky": triangles.cholesky,
     "substitute": triangles.substitute,
-    "qr": reflect.qr,
+    "geqrf": reflect.qr,
     "tridiagonalise": reflect.to_band,
     "bidiagonalise": reflect.to_band,
     "eigh_of_band": secular.solve_band,

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from gradpy.backends.array import Array, Storage
-from gradpy.backends.base import COPY
+from gradpy.backends.base import COPY, Epilogue
 from gradpy.backends.factoring import column_major, transposed
 from gradpy.backends.gpu.kernels.matmul import matmul
 from gradpy.backends.gpu.kernels.pointwise import pointwise
@@ -25,7 +25,7 @@ WIDEST_PANEL = 32
 STEPS = {"first": "u32", "last": "u32"}  # as scalars, so that one plan serves every panel of a matrix
 
 _CONJUGATE = Formula("conj", c.conj, 1)
-_SUBTRACT = Formula("sub", s.sub, 2)
+_SUBTRACT = Formula("sub", lambda taken, x: s.sub(x, taken), 2)
 
 
 def floats(gpu: Runtime, *shape: int) -> Array:
@@ -44,10 +44,13 @@ def flipped(x: Array) -> Array:
     return Array(x.storage, transposed(x.layout))
 
 
+def _nowhere(gpu: Runtime, layout: Layout) -> Array:
+    return Array(Storage(gpu, None), layout)  # type: ignore[arg-type]
+
+
 def grid(gpu: Runtime, shape: Shape) -> list[Array]:
     """The row and the column of each element, as operands for formulas."""
-    nowhere = Storage(gpu, None)  # type: ignore[arg-type]
-    return [Array(nowhere, Layout(dtypes.position, shape, strides)) for strides in ((0, 1, 0), (0, 0, 1))]
+    return [_nowhere(gpu, Layout(dtypes.position, shape, strides)) for strides in ((0, 1, 0), (0, 0, 1))]
 
 
 def copy(gpu: Runtime, out: Array, source: Array | dtypes.Scalar) -> None:
@@ -70,9 +73,12 @@ def product(gpu: Runtime, a: Array, b: Array) -> Array:
 
 
 def subtract_product(gpu: Runtime, x: Array, a: Array, b: Array) -> None:
-    if x.layout.strides[1] > x.layout.strides[2]:
-        x, a, b = flipped(x), flipped(b), flipped(a)
-    pointwise(gpu, _SUBTRACT, x.layout.dtype, [x], [x, product(gpu, a, b)])
+    dtype, shape, (_, down, across), _ = x.layout
+    if down < across:
+        return subtract_product(gpu, flipped(x), flipped(b), flipped(a))
+    if dtype.is_complex:  # whose product takes no epilogue
+        return pointwise(gpu, _SUBTRACT, dtype, [x], [flipped(product(gpu, flipped(b), flipped(a))), x])
+    matmul(gpu, a, b, None, _nowhere(gpu, contiguous(dtype, shape)), Epilogue(_SUBTRACT, [x], [None, x]))
 
 
 def by_halves(

@@ -14,6 +14,7 @@ from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan
 from gradpy.backends.gpu.runtime.regions import Operand
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout
+from gradpy.core.shapes import ceil_div
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 
@@ -132,6 +133,7 @@ def solve_in_place(gpu: Runtime, a: Array, x: Array, upper: bool = False, unit: 
 @lru_cache(maxsize=CACHE_SIZE)
 def _substitute_plan(limits: Limits, a: Layout, x: Layout, upper: bool, unit: bool) -> LaunchPlan:
     batch, size, columns = x.shape
+    sides = 4 if limits.software and columns >= 16 else 1  # where loads cost more than threads are worth
     strides = {
         f"{name}_{axis}": stride
         for name, layout in (("a", a), ("x", x))
@@ -141,9 +143,10 @@ def _substitute_plan(limits: Limits, a: Layout, x: Layout, upper: bool, unit: bo
         limits,
         "substitute",
         [Operand("x", x, writable=True), Operand("a", a)],
-        teams=batch * columns,
+        teams=batch * ceil_div(columns, sides),
         lanes=1,
         turns=size * size // 2 + 1,
+        constants={"sides": sides},
         scalars={},
         passes=columns,
         params={"size": size, "columns": columns, "upper": upper, "unit": unit, **strides},
