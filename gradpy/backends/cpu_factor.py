@@ -10,6 +10,8 @@ import numpy as np
 from gradpy.backends.array import Array
 from gradpy.backends.factoring import Factoring
 
+_PANEL = 32  # columns of LU that are eliminated without a matrix product
+
 
 @np.errstate(all="ignore")
 def factor(backend: Any, task: Factoring, outs: Sequence[Array], args: Sequence[Array]) -> None:
@@ -21,9 +23,6 @@ def _lu(task: Factoring, a: np.ndarray, lu: np.ndarray, pivots: np.ndarray, info
     _eliminate(task, lu, pivots, info, 0, pivots.shape[-1])
     steps = pivots.shape[-1]
     _solve_lower(lu[:, :, :steps], lu[:, :, steps:], unit=True)
-
-
-_PANEL = 32
 
 
 def _eliminate(task: Factoring, lu: np.ndarray, pivots: np.ndarray, info: np.ndarray, first: int, last: int) -> None:
@@ -90,6 +89,7 @@ def _qr(task: Factoring, a: np.ndarray, q: np.ndarray, r: np.ndarray) -> None:
 
 def _spectrum(task: Factoring, a: np.ndarray, *outs: np.ndarray) -> None:
     """A matrix that is not finite gives NaN. LAPACK might never finish with it."""
+    a = np.tril(a) if task.name == "eigh" else a
     finite = np.isfinite(a).all((1, 2))
     a = np.where(finite[:, None, None], a, 0)
     results: Any

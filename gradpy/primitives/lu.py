@@ -145,6 +145,10 @@ def determinant(a: Tensor, lu: Tensor, pivots: Tensor) -> Tensor:
     return bind(DETERMINANT, "det", backend_of(a), a, lu, pivots)
 
 
+def _product(a: Tensor, lu: Tensor, pivots: Tensor) -> Tensor:
+    return signed_diagonal(lu, pivots).prod(-1)
+
+
 def _cofactors(grad: Tensor, a: Tensor, lu: Tensor, pivots: Tensor) -> Tensor:
     """They are `det(A) * inv(A).mT`. A zero pivot is moved by a rounding error, which cancels between the two."""
     if not (size := a.shape[-1]):
@@ -159,6 +163,6 @@ def _cofactors(grad: Tensor, a: Tensor, lu: Tensor, pivots: Tensor) -> Tensor:
 DETERMINANT = Primitive(
     "det",
     vjp=lambda result, a, lu, pivots: [(a, _cofactors, a, lu, pivots)],
-    fallback=lambda a, lu, pivots: signed_diagonal(lu, pivots).prod(-1),
+    fallback=_product,
     always_vjp=True,
 )

@@ -74,3 +74,10 @@ def test_a_compiled_function_is_replayed_and_reports_at_the_next_read():
 def test_bad_arguments(call, error, message):
     with pytest.raises(error, match=message):
         call()
+
+
+def test_the_other_triangle_is_not_read(device):
+    lower = gradpy.tensor([[4.0, 0, 0], [2, 5, 0], [1, 1, 6]])
+    spoiled = lower.masked_fill(lower == 0, math.nan)
+    for function in linalg.cholesky, linalg.eigvalsh, lambda a: linalg.solve_triangular(a, lower, upper=False):
+        assert function(spoiled).equal(function(lower))

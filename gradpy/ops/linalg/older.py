@@ -6,7 +6,7 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.ops.declare import op
 from gradpy.ops.linalg import factors, fitting, solving, spectra
-from gradpy.ops.linalg.results import QR, OlderSVD, SignAndLog, TriangularSolution
+from gradpy.ops.linalg.results import QR, OlderSVD, PackedLU, SignAndLog, TriangularSolution
 from gradpy.primitives.factoring import by_columns
 
 
@@ -19,7 +19,8 @@ def cholesky(input: Tensor, upper: bool = False) -> Tensor:
 @op
 def lu(A: Tensor, pivot: bool = True, get_infos: bool = False) -> tuple[Tensor, ...]:
     """Return the results of `linalg.lu_factor_ex`, the last of them only with `get_infos`."""
-    return tuple(factors.lu_factor_ex(A, pivot=pivot))[: 3 if get_infos else 2]
+    result = factors.lu_factor_ex(A, pivot=pivot)
+    return result if get_infos else PackedLU(*result[:2])
 
 
 @op
