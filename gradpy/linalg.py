@@ -5,7 +5,7 @@ from gradpy.ops.linalg.factors import cholesky, cholesky_ex, householder_product
 from gradpy.ops.linalg.fitting import lstsq, matrix_rank, pinv
 from gradpy.ops.linalg.ldl import ldl_factor, ldl_factor_ex, ldl_solve
 from gradpy.ops.linalg.norms import cond, matrix_norm, norm, vector_norm
-from gradpy.ops.linalg.products import cross, diagonal, matrix_exp, matrix_power, multi_dot, vander, vecdot
+from gradpy.ops.linalg.products import cross, diagonal, matrix_exp, multi_dot, vander, vecdot
 from gradpy.ops.linalg.solving import (
     det,
     inv,
@@ -19,7 +19,7 @@ from gradpy.ops.linalg.solving import (
     tensorsolve,
 )
 from gradpy.ops.linalg.spectra import eig, eigh, eigvals, eigvalsh, svd, svdvals
-from gradpy.ops.matmul import matmul
+from gradpy.ops.matmul import matmul, matrix_power
 
 __all__ = [
     "LinAlgError", "cholesky", "cholesky_ex", "cond", "cross", "det", "diagonal", "eig", "eigh", "eigvals", "eigvalsh",

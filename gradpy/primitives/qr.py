@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import tracked
 from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
@@ -12,6 +13,8 @@ from gradpy.primitives.record import Jointly
 from gradpy.primitives.triangular import substituted, substituted_right
 
 _BLOCK = 128  # reflectors that are applied together
+TALLEST = 2**21  # rows that a GPU reflects as one column
+_PIECE = 2**13
 
 
 def packed_qr(a: Tensor) -> list[Tensor]:
@@ -62,7 +65,23 @@ def _factors_shape(a: Tensor, columns: int) -> list[Layout]:
     return [column_major(a.dtype, each) for each in ((*a.shape[:-1], columns), (*a.shape[:-2], columns, a.shape[-1]))]
 
 
+def r_alone(a: Tensor) -> Tensor:
+    k = min(a.shape[-2:])
+    return q_and_r(a, k)[1] if tracked(a) or a.shape[-2] > TALLEST else by_columns(packed_qr(a)[0][..., :k, :].triu())
+
+
+def _by_pieces(a: Tensor) -> list[Tensor]:
+    """Factorises pieces of the rows as a batch, and then their triangles together with the rows that are left over."""
+    count, columns, dim = a.shape[-2] // _PIECE, a.shape[-1], a.ndim - 2
+    pieces, triangles = q_and_r(a[..., : count * _PIECE, :].unflatten(-2, (count, _PIECE)), columns)
+    q, r = q_and_r(joined("cat", [triangles.flatten(-3, -2), a[..., count * _PIECE :, :]], dim, False), columns)
+    top = pieces @ q[..., : count * columns, :].unflatten(-2, (count, columns))
+    return [by_columns(joined("cat", [top.flatten(-3, -2), q[..., count * columns :, :]], dim, False)), r]
+
+
 def _composed(a: Tensor, columns: int) -> list[Tensor]:
+    if a.shape[-2] > TALLEST and columns == a.shape[-1] and a.numel():
+        return _by_pieces(a)
     packed, weights = packed_qr(a)
     q = reflected(reflectors(packed, weights.shape[-1]), weights, identity(a, a.shape[-2], columns))
     return [by_columns(q), by_columns(packed[..., :columns, :].triu())]

@@ -12,7 +12,6 @@ from gradpy._tensor.tensor import standalone
 from gradpy.backends.factoring import Factoring, column_major
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
-from gradpy.primitives.concat import joined
 from gradpy.primitives.factoring import (
     by_columns,
     halved_diagonal,
@@ -22,7 +21,7 @@ from gradpy.primitives.factoring import (
     on_diagonal,
     run,
 )
-from gradpy.primitives.qr import packed_qr, reflected, reflectors
+from gradpy.primitives.qr import q_and_r, r_alone, reflected
 from gradpy.primitives.record import Jointly
 
 Vectors = Literal["none", "reduced", "full"]
@@ -137,17 +136,12 @@ def _svd(a: Tensor, vectors: Vectors) -> list[Tensor]:
         return [x if x.ndim < a.ndim else by_columns(identity(x, *x.shape[-2:])) for x in made]
     if rows < columns:
         return [x if x.ndim < a.ndim else by_columns(x.mT) for x in reversed(_svd(a.mT, vectors))]
-    square = a if rows == columns else packed_qr(a)[0][..., :columns, :].triu()
-    values, *found = _through_band(square, True, vectors != "none")
+    values, *found = _through_band(a if rows == columns else r_alone(a), True, vectors != "none")
     if not found:
         return [values]
-    packed, weights = packed_qr(a @ found[0])
-    start = identity(a, rows, rows if vectors == "full" else columns)
-    signs = packed.real.diagonal(0, -2, -1)
-    if vectors == "full" and rows > columns:
-        signs = joined("cat", [signs, signs.new_ones(*signs.shape[:-1], rows - columns)], signs.ndim - 1, False)
-    left = reflected(reflectors(packed, columns), weights, start.where(signs.unsqueeze(-2) >= 0, 0 - start))
-    return [by_columns(left), values, standalone(found[0].mH)]
+    left, r = q_and_r(a @ found[0], rows if vectors == "full" else columns)
+    negative = ((r.real < 0) & on_diagonal(r, *r.shape[-2:])).any(-1).unsqueeze(-2)
+    return [by_columns(left.where(~negative, 0 - left)), values, standalone(found[0].mH)]
 
 
 def _svd_vjp(result: list[Tensor], a: Tensor, vectors: Vectors) -> Jointly:

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 import gradpy
+from gradpy.primitives import qr
 
 EPS = np.finfo(np.float32).eps
 
@@ -92,6 +93,12 @@ def test_long_columns_do_not_outlast_a_loop():
     a = gradpy.randn(70_000, 3)
     q, r = gradpy.linalg.qr(a)
     gradpy.testing.assert_close(q @ r, a, atol=1e-4, rtol=0)
+
+
+def test_a_very_tall_matrix_is_taken_in_pieces(monkeypatch):
+    monkeypatch.setattr(qr, "TALLEST", 16)
+    monkeypatch.setattr(qr, "_PIECE", 10)
+    assert_as_good_as_lapack(23, 5)
 
 
 def test_a_diagonal_matrix_keeps_its_values_exactly():

@@ -67,7 +67,7 @@ def test_a_compiled_function_is_replayed_and_reports_at_the_next_read():
         (lambda: linalg.solve(gradpy.eye(2), gradpy.ones(3, 1)), RuntimeError, "AX = B"),
         (lambda: linalg.qr(gradpy.eye(2), "full"), RuntimeError, "mode"),
         (lambda: linalg.eigh(gradpy.eye(2), "LU"), RuntimeError, "UPLO"),
-        (lambda: linalg.qr(gradpy.empty(2**21 + 1, 1)), RuntimeError, "2,097,152 rows"),
+        (lambda: gradpy.geqrf(gradpy.empty(2**21 + 1, 1)), RuntimeError, "2,097,152 rows"),
         (lambda: linalg.inv([[1.0]]), TypeError, "expected a Tensor"),
     ],
 )

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
-from gradpy._tensor.tensor import tracked
 from gradpy.core import dtypes
 from gradpy.ops.checks import refuse
 from gradpy.ops.declare import FUNCTION, op
@@ -16,7 +15,7 @@ from gradpy.primitives.bind import backend_of
 from gradpy.primitives.cholesky import lower_root
 from gradpy.primitives.factoring import by_columns, identity
 from gradpy.primitives.lu import factored, row_order, triangles, unordered
-from gradpy.primitives.qr import packed_qr, q_and_r, reflected, reflectors
+from gradpy.primitives.qr import packed_qr, q_and_r, r_alone, reflected, reflectors
 
 _INDEFINITE = (
     "The factorization could not be completed because the input is not positive-definite "
@@ -98,11 +97,9 @@ def qr(A: Tensor, mode: str = "reduced") -> QR:
     check_matrices("linalg.qr", A)
     if mode not in ("reduced", "complete", "r"):
         raise RuntimeError(f"linalg.qr: mode must be 'reduced', 'complete' or 'r', got {mode!r}")
-    columns = A.shape[-2] if mode == "complete" else min(A.shape[-2:])
-    if mode != "r":
-        return QR(*q_and_r(A, columns))
-    r = q_and_r(A, columns)[1] if tracked(A) else by_columns(packed_qr(A)[0][..., :columns, :].triu())
-    return QR(A.new_empty(0), r)
+    if mode == "r":
+        return QR(A.new_empty(0), r_alone(A))
+    return QR(*q_and_r(A, A.shape[-2] if mode == "complete" else min(A.shape[-2:])))
 
 
 @op

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import operator
 from collections.abc import Sequence
 
 from gradpy._tensor import Tensor
@@ -11,7 +10,6 @@ from gradpy.ops.checks import tensor_list
 from gradpy.ops.declare import op
 from gradpy.ops.joining import cat
 from gradpy.ops.linalg.checks import check_matrices
-from gradpy.ops.linalg.solving import inv
 from gradpy.ops.precision import in_float32
 from gradpy.primitives import placement
 from gradpy.primitives.matrix_exp import exponential
@@ -23,12 +21,6 @@ def matrix_exp(input: Tensor) -> Tensor:
     """Return the exponential of each square matrix: the sum of its powers over their factorials."""
     check_matrices("linalg.matrix_exp", input, square=True)
     return exponential(input)
-
-
-@overridable
-def matrix_power(input: Tensor, n: int) -> Tensor:
-    """Multiply square matrices by themselves, to `n` factors in all. A negative `n` does so with their inverses."""
-    return inv(input).matrix_power(-n) if operator.index(n) < 0 else input.matrix_power(n)
 
 
 @overridable
