@@ -9,7 +9,8 @@ a row, its source, onto its first element, the head. It then reflects the lines 
 A step never writes its source, so several teams can share a matrix: each finds the reflector for itself, and takes some
 of the lines. Within a team, `along` lanes share four lines. Signs and weights are LAPACK's.
 
-A launch of one step never reads what it has written, so it reads the matrix as `old`, which may be a texture.
+A launch of one step never reads what it has written, so it reads the matrix as `old` and as `tiles`, which may be
+textures.
 #}
 {% from "lib/team.wgsl" import dealt, merged, team %}
 {% include "lib/field.wgsl" %}
@@ -71,6 +72,9 @@ fn reflector(source: u32, is_row: bool, head: u32, lane: u32) -> Reflector {
     return r;
 }
 
+{% if "tiles" in arrays %}
+{% include "lib/reflect_tiles.wgsl" %}
+{% else %}
 // Reflects `count` lines, up to four. Spare ones repeat the last, and store nothing.
 fn reflect_lines(r: Reflector, starts: vec4<u32>, of_rows: bool, count: u32, lane: u32) {
     let stride = select(1u, p.rows, of_rows);
@@ -94,6 +98,7 @@ fn reflect_lines(r: Reflector, starts: vec4<u32>, of_rows: bool, count: u32, lan
 {% endfor %}
     }
 }
+{% endif %}
 
 fn work(team: u32, lane: u32) {
     let matrix = team / p.teams;
@@ -118,19 +123,24 @@ fn work(team: u32, lane: u32) {
         let image = r.image;
 {% endif %}
         let record = matrix * p.steps + step;
-        {{ dealt("i", "0u", "select(0u, p.rows, part + 1u == p.teams)", lanes) }} {
-            vectors_set(record * p.rows + i, select(element(r, i), T(), i < r.head));
+        {{ dealt("i", "0u", "select(0u, p.length, part + 1u == p.teams)", lanes) }} {
+            vectors_set(record * p.length + i, select(element(r, i), T(), i < r.head));
         }
         if (part == 0u && lane == 0u) {
             heads_set(record, image);
             weights_set(record, r.weight);
         }
         {% set span = 4 * lanes // along %}
+{% if "tiles" in arrays %}
+        let line = ((k + 1u) & ~3u) + part * {{ span }}u + lane * 4u;
+        reflect_tiles(r, start + line * apart, of_rows, (line + vec4(0u, 1u, 2u, 3u) > vec4(k)) & vec4(line < end));
+{% else %}
         for (var base = k + 1u + part * {{ span }}u; base < end; base += p.teams * {{ span }}u) {
             let line = min(base + lane / {{ along }}u * 4u, end);
             let starts = start + min(line + vec4(0u, 1u, 2u, 3u), vec4(end - 1u)) * apart;
             reflect_lines(r, starts, of_rows, end - line, lane);
         }
+{% endif %}
         sync();
     }
 }

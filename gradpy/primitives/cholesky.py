@@ -1,4 +1,4 @@
-"""Cholesky: the lower triangle `L` for which `L @ L.mH` is `A`, from the lower triangle of `A`; and solving with it."""
+"""Cholesky: the lower triangle `L` for which `L @ L.mH` is `A`, and solving with it."""
 
 from __future__ import annotations
 
@@ -17,22 +17,23 @@ from gradpy.primitives.saved import save
 from gradpy.primitives.triangular import substituted, substituted_right
 
 
-def lower_root(a: Tensor) -> list[Tensor]:
-    return bind(CHOLESKY, "cholesky", backend_of(a), a)
+def lower_root(a: Tensor, upper: bool) -> list[Tensor]:
+    """`L`, and where it failed. It reads the lower triangle of `A`, or the `upper`."""
+    return bind(CHOLESKY, "cholesky", backend_of(a), a, upper)
 
 
-def _shape(a: Tensor) -> list[Layout]:
+def _shape(a: Tensor, upper: bool) -> list[Layout]:
     dtype, shape, _, _ = a._array.layout
     return [column_major(dtype, shape), contiguous(dtypes.int32, shape[:-2])]
 
 
-def _forward(backend: Backend, outs: list[Array], a: Tensor) -> None:
+def _forward(backend: Backend, outs: list[Array], a: Tensor, upper: bool) -> None:
     if not a.numel():
         backend.pointwise(COPY, dtypes.int32, outs[1:], [0])
-    run(backend, Factoring("cholesky"), outs, [a])
+    run(backend, Factoring("cholesky"), outs, [a.detach().mH if upper else a])
 
 
-def _vjp(result: list[Tensor], a: Tensor) -> list[Rule]:
+def _vjp(result: list[Tensor], a: Tensor, upper: bool) -> list[Rule]:
     return [(a, _gradient, result[0])]
 
 

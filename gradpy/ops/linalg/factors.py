@@ -28,10 +28,10 @@ _INDEFINITE = (
 def cholesky_ex(input: Tensor, *, upper: bool = False, check_errors: bool = False) -> CheckedCholesky:
     """Like `cholesky`, but does not wait for the GPU. `info` has the size of the first minor that is not positive."""
     check_matrices("linalg.cholesky", input, square=True)
-    lower, info = lower_root(input.mT if upper else input)
+    lower, info = lower_root(input, bool(upper))
     if check_errors:
         raise_on_failure("linalg.cholesky", info, _INDEFINITE)
-    return CheckedCholesky(by_columns(lower.mT) if upper else lower, info)
+    return CheckedCholesky(by_columns(lower.mH) if upper else lower, info)
 
 
 @overridable

@@ -19,7 +19,7 @@ from gradpy.core.shapes import ceil_div
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 
-_ARRAYS = "a", "heads", "vectors", "weights", "old"
+_ARRAYS = "a", "heads", "vectors", "weights", "old", "tiles"
 _LINES = 4  # that a thread reflects at once
 _TIMES = Formula("mul", s.mul, 2)
 _PACKED = Formula(
@@ -68,10 +68,14 @@ def to_band(gpu: Runtime, task: Factoring, source: Array, heads: Array, vectors:
     teams = parts if size > 64 else 1
     turns = (parts // teams) * (2 * ceil_div(size, along) + 12) + 3 * ceil_div(size, lanes) + 32
     at_once = 1 if teams > 1 else min(max(panels.most_turns(limits) // turns, 1), 2 * size)
-    a = gpu.empty(column_major(source.layout.dtype, source.layout.shape))
-    arrays = [a, heads, vectors, weights, a][: 5 if teams > 1 else 4]
+    tiled = teams > 1 and along == 1 and not source.layout.dtype.is_complex
+    padded = ceil_div(size, 4) * 4 if tiled else size
+    a = gpu.empty(column_major(source.layout.dtype, (batch, padded, padded)))
+    arrays = [a, heads, vectors, weights] + [a] * ((teams > 1) + tiled)
     plan = _plan(limits, task.name, tuple([each.layout for each in arrays]), lanes, along, teams, turns * at_once)
-    copy(gpu, a, source)
+    if padded > size:
+        copy(gpu, a, 0.0)
+    copy(gpu, block(a, slice(size), slice(size)), source)
     for first in range(0, 2 * size, at_once):
         gpu.launch(plan, arrays, (first, min(first + at_once, 2 * size)))
 
@@ -80,15 +84,17 @@ def to_band(gpu: Runtime, task: Factoring, source: Array, heads: Array, vectors:
 def _plan(
     limits: Limits, kind: str, layouts: tuple[Layout, ...], lanes: int, along: int, teams: int, turns: int
 ) -> LaunchPlan:
-    batch, rows, columns = layouts[0].shape
+    (batch, rows, columns), steps = layouts[0].shape, layouts[1].shape[1]
+    length = rows if kind == "qr" else steps // 2  # without padding
+    wide = {"a": 4, "tiles": 4} if len(layouts) == len(_ARRAYS) else {}
     return panels.team_plan(
         limits,
         "reflect",
-        [Operand(name, each, writable=name != "old") for name, each in zip(_ARRAYS, layouts)],
+        [Operand(name, each, wide.get(name, 1), name in _ARRAYS[:4]) for name, each in zip(_ARRAYS, layouts)],
         name=kind,
         teams=batch * teams,
         lanes=lanes,
         turns=turns,
         constants={"kind": kind, "along": along},
-        params={"rows": rows, "columns": columns, "steps": layouts[1].shape[1], "teams": teams},
+        params={"rows": rows, "columns": columns, "length": length, "steps": steps, "teams": teams},
     )
