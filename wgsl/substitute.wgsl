@@ -1,6 +1,6 @@
 {#
-Solves with a small triangle, in place. A thread has a few right-hand `sides`, and sums four rows at a time, so that it
-seldom loads what it has stored. An upper triangle is a lower one with its rows and columns counted from the end.
+Solves with a small triangle, in place. A thread has a few right-hand `sides`, keeps what it has solved in private
+memory, and sums four rows at a time. An upper triangle is a lower one with its rows and columns counted from the end.
 Spare rows and sides repeat the last.
 #}
 {% from "lib/team.wgsl" import team %}
@@ -29,6 +29,7 @@ fn work(job: u32, lane: u32) {
     let matrix = job / threads;
 {% for s in range(sides) %}
     let side{{ s }} = matrix * p.x_matrix + min(job % threads * {{ sides }}u + {{ s }}u, p.columns - 1u) * p.x_column;
+    var solved{{ s }}: array<T, {{ widest }}>;
 {% endfor %}
     for (var i = 0u; i < p.size; i += {{ rows }}u) {
 {% for r in range(rows) %}
@@ -40,7 +41,7 @@ fn work(job: u32, lane: u32) {
 {% endfor %}
         for (var k = 0u; k < i; k++) {
 {% for s in range(sides) %}
-            let known_{{ s }} = x_get(side{{ s }} + place(k) * p.x_row);
+            let known_{{ s }} = solved{{ s }}[k];
 {% endfor %}
 {% for r in range(rows) %}
 {{ subtract(r, "place(k)", "known") }}
@@ -54,6 +55,7 @@ fn work(job: u32, lane: u32) {
             let diagonal = select(a_get(row{{ r }} + place{{ r }} * p.a_column), number(1), p.unit != 0u);
     {% for s in range(sides) %}
             x{{ r }}_{{ s }} = quotient(x{{ r }}_{{ s }}, diagonal);
+            solved{{ s }}[i + {{ r }}u] = x{{ r }}_{{ s }};
             x_set(side{{ s }} + place{{ r }} * p.x_row, x{{ r }}_{{ s }});
     {% endfor %}
         }

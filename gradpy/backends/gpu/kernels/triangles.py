@@ -44,6 +44,7 @@ def lu(gpu: Runtime, task: Factoring, source: Array, a: Array, pivots: Array, in
 def _lu_plan(limits: Limits, a: Layout, pivots: Layout, info: Layout, width: int, pivot: bool) -> LaunchPlan:
     batch, rows, columns = a.shape
     lanes = panels.team_size(limits, batch, max(rows, columns))
+    kept = next((each for each in (16, 256, 1024) if lanes == 1 and rows * columns <= each), 0)
     return team_plan(
         limits,
         "lu",
@@ -51,6 +52,7 @@ def _lu_plan(limits: Limits, a: Layout, pivots: Layout, info: Layout, width: int
         teams=batch,
         lanes=lanes,
         turns=panels.panel_turns(width, max(rows, columns), lanes),
+        constants={"kept": kept},
         params={"rows": rows, "columns": columns, "pivoting": pivot},
     )
 
@@ -146,7 +148,7 @@ def _substitute_plan(limits: Limits, a: Layout, x: Layout, upper: bool, unit: bo
         teams=batch * ceil_div(columns, sides),
         lanes=1,
         turns=size * size // 2 + 1,
-        constants={"sides": sides},
+        constants={"sides": sides, "widest": panels.WIDEST_PANEL},
         scalars={},
         passes=columns,
         params={"size": size, "columns": columns, "upper": upper, "unit": unit, **strides},
