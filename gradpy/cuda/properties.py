@@ -17,6 +17,8 @@ class DeviceProperties(NamedTuple):
     minor: int = 0
     multi_processor_count: int = 1
 
+    memory_clock_rate = memory_bus_width = is_integrated = 0  # type: ignore[misc]  # unknown too
+
 
 def get_device_properties(device: DeviceLike | None = None) -> DeviceProperties:
     """Return an adapter's name, with the size of its largest tensor as `total_memory`."""

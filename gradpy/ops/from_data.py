@@ -18,6 +18,7 @@ from gradpy.core.devices import DeviceLike
 from gradpy.core.errors import warn
 from gradpy.ops.creation import Options, default_float, finish, resolve
 from gradpy.ops.declare import FUNCTION, METHOD, op
+from gradpy.ops.storage import TypedStorage, UntypedStorage
 from gradpy.primitives import memory, placement
 from gradpy.primitives.bind import backend_of
 
@@ -161,6 +162,8 @@ def _shared(obj: Any, dtype: dtypes.dtype | None) -> Tensor | None:
     """A tensor over the memory of `obj`, if there can be one."""
     if isinstance(obj, Tensor):
         return obj
+    if isinstance(obj, UntypedStorage):
+        return obj._elements.view(dtype or dtypes.default()) if type(obj) is not TypedStorage else obj._elements
     if isinstance(obj, np.ndarray):
         usable = obj.dtype.name in dtypes.ALL and obj.dtype.isnative and min(obj.strides, default=0) >= 0
         return from_numpy(obj) if usable and obj.flags.writeable else None

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import operator
+import os
+import threading
+import weakref
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import Any, Self
+
+import numpy as np
 
 from gradpy._tensor import Tensor, sharing
 from gradpy._tensor.tensor import standalone, tracked
@@ -30,6 +37,16 @@ class UntypedStorage:
         result, storage = object.__new__(cls), tensor._array.storage
         result._elements = memory.over(tensor, contiguous(dtype, (storage.nbytes // dtype.itemsize,)))
         return result
+
+    @staticmethod
+    def from_file(filename: str | os.PathLike[str], shared: bool = False, nbytes: int = 0) -> UntypedStorage:
+        """Return the first `nbytes` of a file, on cpu. Writes reach the file only if it is `shared`."""
+        if not nbytes:
+            return UntypedStorage()
+        if not shared:
+            return _FileStorage(filename, nbytes)
+        Path(filename).touch()
+        return UntypedStorage._of(memory.share(np.memmap(filename, np.uint8, "r+", shape=nbytes)), dtypes.uint8)
 
     def _like(self, elements: Tensor) -> Self:
         return self._of(elements, self._elements.dtype)
@@ -104,8 +121,12 @@ class UntypedStorage:
         """See `Tensor.is_shared`."""
         return is_shared(self._elements)
 
-    def __getitem__(self, index: int) -> Any:
-        return self._elements[operator.index(index)].item()
+    def __getitem__(self, index: int | slice) -> Any:
+        if not isinstance(index, slice):
+            return self._elements[operator.index(index)].item()
+        if index.step not in (None, 1) or not self._elements.is_cpu:
+            raise RuntimeError("a storage can be sliced only on cpu, and with a step of 1")
+        return self._like(memory.share(memory.values_of(self._elements)[index]))
 
     def __setitem__(self, index: int | slice, value: float) -> None:
         self._elements[index] = value
@@ -121,6 +142,36 @@ class UntypedStorage:
 
     def __repr__(self) -> str:
         return f"[{type(self).__name__}(device={self.device}) of size {len(self)}]"
+
+
+class _FileStorage(UntypedStorage):
+    """A slice of it is read, not mapped. Mapped pages would count as memory until the whole file was let go, so a model
+    would take twice its size on its way to the GPU."""
+
+    def __init__(self, filename: str | os.PathLike[str], nbytes: int) -> None:
+        self._file, self._reading = open(filename, "rb"), threading.Lock()  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        if (size := os.fstat(self._file.fileno()).st_size) < nbytes:
+            raise RuntimeError(f"file {filename} has {size} bytes, fewer than the {nbytes} that were asked for")
+        self._nbytes = nbytes
+
+    @functools.cached_property
+    def _elements(self) -> Tensor:  # type: ignore[override]
+        return memory.share(np.memmap(self._file, np.uint8, "c", shape=self._nbytes))
+
+    def _like(self, elements: Tensor) -> Any:
+        return UntypedStorage._of(elements, dtypes.uint8)
+
+    def __getitem__(self, index: int | slice) -> Any:
+        if "_elements" in vars(self) or not isinstance(index, slice) or index.step not in (None, 1):
+            return super().__getitem__(index)
+        span = range(self._nbytes)[index]
+        part = np.empty(len(span), np.uint8)
+        with self._reading:
+            self._file.seek(span.start)
+            if self._file.readinto(part.data) != len(part):
+                raise RuntimeError(f"file {self._file.name} has become shorter since it was opened")
+        return self._like(memory.share(part))
 
 
 class TypedStorage(UntypedStorage):

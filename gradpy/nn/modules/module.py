@@ -141,7 +141,10 @@ class Module(Hookable, Stateful, Movable):
     def __setattr__(self, name: str, value: Any) -> None:
         fields = self.__dict__
         if isinstance(value, Parameter) or name in fields.get("_parameters", ()):
-            self._register("_parameters", name, value, Parameter, replace=True)
+            if name not in fields.get("_parameters", (name,)) and name and "." not in name:
+                self._forget(name)
+                self._parameters[name] = None
+            self.register_parameter(name, value)  # libraries replace this method, to build a model on meta
         elif isinstance(value, Module) or name in fields.get("_modules", ()):
             self._register("_modules", name, value, Module, replace=True)
         elif isinstance(value, Buffer):
