@@ -12,6 +12,7 @@ from gradpy import (
     distributed,
     distributions,
     fft,
+    func,
     hub,
     linalg,
     mps,
@@ -94,6 +95,7 @@ from gradpy.engine.grad_mode import (
     no_grad,
     set_grad_enabled,
 )
+from gradpy.func import vmap
 from gradpy.inspection import draw, summary
 from gradpy.nn.functional import (
     conv1d,
@@ -131,7 +133,7 @@ __all__ = [
     "float8_e5m2fnuz", "float8_e8m0fnu", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
     "get_default_device", "half", "iinfo", "inf", "inference_mode", "int", "int16", "int32", "int64", "int8",
     "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_autocast_cache_enabled", "is_autocast_cpu_enabled",
-    "is_autocast_enabled", "is_grad_enabled", "is_inference_mode_enabled", "hub", "is_tensor", "layout", "linalg", "load", "long", "max_pool1d",
+    "is_autocast_enabled", "is_grad_enabled", "is_inference_mode_enabled", "hub", "func", "vmap", "is_tensor", "layout", "linalg", "load", "long", "max_pool1d",
     "max_pool2d", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim", "overrides", "pairwise_distance",
     "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization", "set_default_device",
     "set_grad_enabled", "set_printoptions", "short", "sparse", "sparse_coo", "sparse_coo_tensor", "sparse_csc", "sparse_csr", "special", "spmm", "strided",

@@ -10,6 +10,7 @@ import numpy as np
 
 from gradpy._tensor.dispatch import overrides
 from gradpy.backends.array import Array
+from gradpy.backends.batched import Batched
 from gradpy.backends.registry import get_default_device, starts_on_cpu
 from gradpy.core import devices, dtypes
 from gradpy.core.layout import Layout
@@ -145,6 +146,10 @@ def _notes(tensor: Tensor) -> list[str]:
 
 
 def text_of(tensor: Tensor) -> str:
+    if isinstance(backend := tensor._array.storage.backend, Batched):
+        whole = tensor._detached()
+        whole._array = backend.whole(tensor._array)
+        return f"batched({text_of(whole)}, samples={backend.sizes})"
     prefix = f"{type(tensor).__name__}(" if overrides(type(tensor)) else "tensor("
     text = prefix + _elements(tensor, len(prefix))
     used = len(text.rpartition("\n")[2]) + 2

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 
 from gradpy._tensor import copying, dispatch, printing
 from gradpy.backends.array import Array, WriteCounter
+from gradpy.backends.base import Backend
 from gradpy.backends.meta import META
 from gradpy.core import devices, dtypes, formats
 from gradpy.core.devices import DeviceLike
@@ -14,6 +15,7 @@ from gradpy.core.shapes import Size
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.graph import Edge, Leaf, Node, Spec
 from gradpy.engine.repeat import cannot_repeat
+from gradpy.engine.transforms import followers_of, live
 
 if TYPE_CHECKING:
     from gradpy.ops.exports import Methods as _Declared
@@ -49,6 +51,7 @@ class Tensor(_Declared):
     _alias: ClassVar[Callable[[Tensor], Tensor]]
     _as_pairs: ClassVar[Callable[[Tensor], Tensor]]
     _follow_base: ClassVar[Callable[[Tensor], None]]
+    _over_samples: ClassVar[Callable[[Tensor, Backend], Tensor]]
     _summed_to: ClassVar[Callable[[Tensor, tuple[int, ...]], Tensor]]
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Self:
@@ -336,7 +339,8 @@ class Tensor(_Declared):
             return terms._summed_to(shape)._conform(spec)
         if array.layout.dtype is dtype and array.storage.backend is backend:
             return self
-        return (self if dtype.is_complex else self.real).to(backend.device, dtype)
+        grad = self._over_samples(backend) if live else self
+        return (grad if dtype.is_complex else grad.real).to(backend.device, dtype)
 
     def _expose(self) -> Tensor:
         self._array.storage.exposed = True
@@ -385,8 +389,9 @@ def history(tensor: Tensor) -> Edge | None:
 
 
 def tracked(*values: object) -> bool:
-    """Whether an op on these would be recorded."""
-    return mode.enabled and any(isinstance(each, Tensor) and history(each) for each in values)
+    """Whether an op on these would be differentiated: recorded, or followed by forward mode."""
+    recorded = mode.enabled and any(isinstance(each, Tensor) and history(each) for each in values)
+    return recorded or bool(live and followers_of(values))
 
 
 def root(x: Tensor) -> Tensor:

@@ -11,11 +11,13 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overrides
 from gradpy._tensor.tensor import history
-from gradpy.backends.array import Array
+from gradpy.autograd import function_rules
+from gradpy.backends.array import Array, SharedCounter
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import expands_to
 from gradpy.engine.grad_mode import mode, no_grad
 from gradpy.engine.graph import Edge, Node, Spec, recording
+from gradpy.engine.transforms import current, followers_of, live
 from gradpy.ops.sparse_tensor import SparseTensor
 from gradpy.primitives.copy import filled
 from gradpy.primitives.inplace import check_differentiable, count_write, rebase
@@ -26,6 +28,9 @@ __all__ = ["Function", "FunctionCtx", "once_differentiable"]
 
 class FunctionCtx:
     """Carries what `forward` saves to `backward`. Other values may be set on it as attributes."""
+
+    _for_forward: Sequence[Tensor | None] = ()
+    _in_jvp = False
 
     def __init__(self, needs_input_grad: tuple[bool, ...]) -> None:
         self.needs_input_grad = needs_input_grad
@@ -44,9 +49,15 @@ class FunctionCtx:
         self._to_save = tensors
         self._sparse = [each for each in tensors if isinstance(each, SparseTensor)]  # kept alive for `_original`
 
+    def save_for_forward(self, *tensors: Tensor | None) -> None:
+        """Keep tensors for `saved_tensors` in `jvp`."""
+        self._for_forward = tensors
+
     @property
     def saved_tensors(self) -> tuple[Any, ...]:
         """The tensors given to `save_for_backward`."""
+        if self._in_jvp:
+            return tuple(self._for_forward)
         node = self._node()
         if node is None:
             return tuple(self._to_save)
@@ -138,7 +149,13 @@ class Function:
 
     `forward(ctx, *args)` computes the outputs without recording. `backward(ctx, *grads)` gets a gradient
     for each output and returns one, or None, for each argument.
+
+    For forward mode, define `jvp`. Under `vmap`, `forward` and `backward` run on the batched tensors, unless
+    `vmap(info, in_dims, *args)` is defined: that gets whole batches, and returns the outputs and their `out_dims`.
     """
+
+    generate_vmap_rule = False  # it is always done
+    vmap: Any = None
 
     @staticmethod
     def forward(*args: Any, **kwargs: Any) -> Any:
@@ -152,6 +169,10 @@ class Function:
     def backward(ctx: Any, *grad_outputs: Any) -> Any:
         raise NotImplementedError("a Function must define backward to be differentiated")
 
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        raise NotImplementedError("You must implement the jvp function for a custom Function to use it in forward mode")
+
     @classmethod
     def apply(cls, *args: Any, **kwargs: Any) -> Any:
         """Run `forward`, and record it so that `backward` gives its gradients."""
@@ -164,11 +185,19 @@ class Function:
             raise TypeError("apply() takes no keyword arguments")
         if mode.enabled and any(isinstance(each, SparseTensor) and each.requires_grad for each in args):
             raise NotImplementedError(f"{cls.__name__}: a sparse argument cannot get a gradient. Pass its values().")
+        level = function_rules.innermost_level(args) if live and cls.vmap else None
+        if level and level.reverse == current.reverse and not level.ended:  # no gradient is wanted for each sample
+            return function_rules.by_vmap_rule(cls, level, args)
+        followers = followers_of(args) if live else []
         edges = [history(each) if isinstance(each, Tensor) else None for each in args]
         ctx = FunctionCtx(tuple(edge is not None for edge in edges))
-        with no_grad():
-            returned = cls.forward(*args) if separate else cls.forward(ctx, *args)
+        with no_grad(), function_rules.without_tangents():
+            if level:
+                returned = function_rules.by_vmap_rule(cls, level, args)
+            else:
+                returned = cls.forward(*args) if separate else cls.forward(ctx, *args)
             cls.setup_context(ctx, args, returned)
+        dirty, constant = ctx._dirty, ctx._constant
         for each in ctx._dirty:
             count_write(each)
         outputs = returned if isinstance(returned, tuple) else (returned,)
@@ -177,6 +206,9 @@ class Function:
             results = _link(_FunctionNode(cls, ctx, args, edges, specs), args, outputs)
         else:
             results = [x.detach() if isinstance(x, Tensor) and not _among(x, ctx._dirty) else x for x in outputs]
+        if followers:
+            function_rules.push_tangents(cls, ctx, followers, args, outputs, results, dirty, constant)
+        vars(ctx).pop("_for_forward", None)  # an output held there would make a reference cycle
         return tuple(results) if isinstance(returned, tuple) else results[0]
 
 
@@ -214,7 +246,9 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
             continue
         result = results[index] = output._detached()._retyped(_class_of(output))
         result._unlinked = storages.count(output._array.storage) > 1
-        if output.dtype.is_floating_point and not _among(output, ctx._constant):
+        if result._unlinked and current.followers:  # it shares memory with another, but not a tangent
+            result._counter = SharedCounter(output._counter)
+        if output.dtype._inexact and not _among(output, ctx._constant):
             result._edge = (node, index)
             if not _among(output, args):
                 numbers[id(output)] = index
@@ -233,6 +267,10 @@ def _link(node: _FunctionNode, args: Sequence[Any], outputs: Sequence[Any]) -> l
 
 class _Once(Function):
     @staticmethod
+    def jvp(ctx: Any, *tangents: Any) -> Any:
+        return _Once.backward(ctx)
+
+    @staticmethod
     def forward(ctx: Any, results: list[Any], *sources: Any) -> tuple[Any, ...]:
         return tuple(results)
 
@@ -248,6 +286,8 @@ def once_differentiable(backward: Callable[..., Any]) -> Callable[..., Any]:
     def run(ctx: FunctionCtx, *grads: Tensor | None) -> Any:
         with no_grad():
             returned = _listed(backward(ctx, *grads))
-        return _Once.apply(returned, *grads, *ctx.saved_tensors) if mode.enabled else tuple(returned)
+        return (
+            _Once.apply(returned, *grads, *ctx.saved_tensors) if mode.enabled or current.followers else tuple(returned)
+        )
 
     return run

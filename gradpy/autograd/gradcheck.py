@@ -10,7 +10,7 @@ import numpy as np
 
 from gradpy._tensor import Tensor
 from gradpy.autograd.gradients import grad
-from gradpy.autograd.reference import ADVICE, Reference, held_by, outputs_of, values_of
+from gradpy.autograd.reference import ADVICE, Reference, count_of, held_by, outputs_of, shaped_like, values_of
 from gradpy.core import dtypes
 from gradpy.engine.grad_mode import enable_grad
 
@@ -63,7 +63,7 @@ def gradgradcheck(
     args = _as_leaves(inputs)
     if grad_outputs is None:
         rng, outputs = np.random.default_rng(1), filter(_tracked, outputs_of(func(*args)))
-        grad_outputs = [_like(each, _weights(rng, each.numel())).requires_grad_() for each in outputs]
+        grad_outputs = [_like(each, _weights(rng, count_of(each))).requires_grad_() for each in outputs]
     upstream = [_as_leaf(each) for each in outputs_of(grad_outputs)]
 
     def gradients(*given: Any) -> list[Tensor | None]:
@@ -93,7 +93,7 @@ def _as_leaves(inputs: Any) -> list[Any]:
 
 
 def _like(tensor: Tensor, values: np.ndarray) -> Tensor:
-    return tensor.new_tensor(values.reshape(tensor.shape))
+    return tensor.new_tensor(shaped_like(tensor, values))
 
 
 def _weights(rng: np.random.Generator, count: int) -> np.ndarray:
@@ -140,9 +140,9 @@ class _Check:
             raise TypeError(f"a gradient check needs a function that returns Tensors, got {self.outputs!r}")
         # If nothing was recorded, every slope must be zero. Otherwise the rest were detached on purpose.
         self.checked = [o for o, each in tensors.items() if each.requires_grad]
-        self.checked = self.checked or [o for o, each in tensors.items() if each.is_floating_point()]
+        self.checked = self.checked or [o for o, each in tensors.items() if each.dtype._inexact]
         self.varied = [i for i, each in enumerate(self.inputs) if _tracked(each) and each.numel()]
-        self.narrow = any(self.inputs[i].dtype is not dtypes.float64 for i in self.varied)
+        self.narrow = any(not self.inputs[i].dtype._double for i in self.varied)
         # Outputs count too: under autocast they are coarser than the inputs.
         involved = [self.inputs[i] for i in self.varied] + [self.outputs[o] for o in self.checked]
         self.rounding = 2 * max((dtypes.finfo(each.dtype).eps for each in involved), default=0)
@@ -165,7 +165,7 @@ class _Check:
     def backward(self, o: int, i: int, upstream: np.ndarray) -> np.ndarray:
         output, input = self.outputs[o], self.inputs[i]
         if not output.requires_grad:
-            return np.zeros(input.numel())
+            return np.zeros(count_of(input))
         return values_of(grad(output, input, _like(output, upstream), retain_graph=True, materialize_grads=True)[0])
 
     def slopes(self, i: int, direction: np.ndarray) -> dict[int, np.ndarray]:
@@ -181,7 +181,7 @@ class _Check:
         expected = self.reference()
         for o in self.checked:
             name, here, there = self.output_name.format(o), values_of(self.outputs[o]), values_of(expected[o])
-            if self.outputs[o].requires_grad and expected[o].dtype is not dtypes.float64:
+            if self.outputs[o].requires_grad and not expected[o].dtype._double:
                 raise ValueError(f"{name} is {expected[o].dtype} even for float64 inputs. {ADVICE}")
             atol = max(1e-3, self.rounding) * (1 + _largest(there))
             wrong = ~np.isclose(here, there, max(1e-2, self.rounding), atol, equal_nan=True)
@@ -195,7 +195,7 @@ class _Check:
 
     def random_backward(self, o: int, i: int) -> tuple[np.ndarray, np.ndarray]:
         """A random upstream gradient and what it gives, which must be the same twice."""
-        upstream = _weights(self.rng, self.outputs[o].numel())
+        upstream = _weights(self.rng, count_of(self.outputs[o]))
         first, second = self.backward(o, i, upstream), self.backward(o, i, upstream)
         if not np.allclose(first, second, 0, self.nondet_tol, equal_nan=True):
             raise GradcheckError(
@@ -205,7 +205,7 @@ class _Check:
         return upstream, first
 
     def compare_jacobians(self, i: int) -> None:
-        width = self.inputs[i].numel()
+        width = count_of(self.inputs[i])
         columns = [self.slopes(i, _unit(width, column)) for column in range(width)]
         for o in self.checked:
             upstream, gradient = self.random_backward(o, i)
@@ -222,7 +222,7 @@ class _Check:
                 raise GradcheckError(f"Backward is not linear in the upstream gradient for {self.pair(o, i)}")
 
     def compare_projections(self, i: int) -> None:
-        direction = _weights(self.rng, self.inputs[i].numel())
+        direction = _weights(self.rng, count_of(self.inputs[i]))
         direction /= np.linalg.norm(direction)
         for o, slope in self.slopes(i, direction).items():
             upstream, gradient = self.random_backward(o, i)
@@ -254,4 +254,4 @@ class _Check:
 
 
 def _element(tensor: Tensor, flat: int) -> list[int]:
-    return [int(each) for each in np.unravel_index(flat, tensor.shape)]
+    return [int(each) for each in np.unravel_index(flat, (*tensor.shape, 2) if tensor.is_complex() else tensor.shape)]

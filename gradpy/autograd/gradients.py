@@ -6,6 +6,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
+from gradpy.autograd.batching import vmap
 from gradpy.engine.walk import walk
 from gradpy.ops.gradients import Gradients, Tensors, as_tuple, roots, targets
 
@@ -19,6 +20,7 @@ def grad(
     create_graph: bool = False,
     only_inputs: bool = True,
     allow_unused: bool | None = None,
+    is_grads_batched: bool = False,
     *,
     materialize_grads: bool = False,
 ) -> tuple[Any, ...]:
@@ -26,11 +28,14 @@ def grad(
 
     With `create_graph`, the gradients can be differentiated in turn. An input that the outputs do not
     depend on is an error; it gets None with `allow_unused`, or zeros with `materialize_grads`.
+    With `is_grads_batched`, `grad_outputs` and the results have a first dimension of separate gradients.
     """
     if not only_inputs:
         raise ValueError("only_inputs=False is not supported: use backward() to fill .grad")
     if materialize_grads and allow_unused is False:
         raise ValueError("materialize_grads=True needs allow_unused to be True or left out")
+    if is_grads_batched:
+        return _batched(outputs, inputs, grad_outputs, retain_graph, create_graph, allow_unused, materialize_grads)
     chosen = as_tuple("inputs", inputs)
     edges = targets(chosen)
     retain = create_graph if retain_graph is None else retain_graph
@@ -49,3 +54,13 @@ def grad(
                 "Set allow_unused=True if this is the desired behavior."
             )
     return tuple(results)
+
+
+def _batched(
+    outputs: Tensors, inputs: Tensors, grads: Any, retain: bool | None, create: bool, unused: bool | None, zeros: bool
+) -> tuple[Any, ...]:
+    def used(*given: Tensor) -> dict[int, Tensor]:
+        found = grad(outputs, inputs, given, retain, create, allow_unused=unused, materialize_grads=zeros)
+        return {i: each for i, each in enumerate(found) if each is not None}
+
+    return tuple(map(vmap(used)(*as_tuple("grad_outputs", grads)).get, range(len(as_tuple("inputs", inputs)))))

@@ -26,8 +26,17 @@ def outputs_of(returned: Any) -> tuple[Any, ...]:
 
 
 def values_of(tensor: Tensor) -> np.ndarray:
-    """A flat float64 copy."""
-    return tensor.numpy(force=True).astype(np.float64).ravel()
+    """A flat float64 copy, with two elements for a complex number."""
+    return tensor.numpy(force=True).astype(complex if tensor.is_complex() else float).ravel().view(np.float64)
+
+
+def shaped_like(tensor: Tensor, values: np.ndarray) -> np.ndarray:
+    """The reverse."""
+    return (values.view(complex) if tensor.is_complex() else values).reshape(tensor.shape)
+
+
+def count_of(tensor: Tensor) -> int:
+    return tensor.numel() * (1 + tensor.is_complex())
 
 
 def held_by(value: Any, seen: set[int]) -> Iterator[Tensor]:
@@ -96,7 +105,7 @@ class Reference:
         values = self.copies[input].numpy()
         start, sides = values.copy(), []
         for step in self.eps, -self.eps:
-            values[...] = start + step * direction.reshape(values.shape)
+            values[...] = start + step * shaped_like(input, direction)
             sides.append(self())
         values[...] = start
         with np.errstate(all="ignore"):
@@ -104,5 +113,5 @@ class Reference:
 
 
 def _widened(tensor: Tensor) -> Tensor:
-    dtype = dtypes.float64 if tensor.is_floating_point() else tensor.dtype
+    dtype = dtypes.promote_types(tensor.dtype, dtypes.float64) if tensor.dtype._inexact else tensor.dtype
     return empty_like(tensor, dtype=dtype, device="cpu").copy_(tensor.detach().cpu())  # in the same memory order

@@ -20,6 +20,22 @@ class WriteCounter:
     version = 0
 
 
+class SharedCounter(WriteCounter):
+    """Another name for a counter. Forward mode keeps a tangent under the counter that a tensor shares with its views,
+    so a tensor that shares the memory but not the tangent needs one of these."""
+
+    def __init__(self, other: WriteCounter) -> None:
+        self.other: WriteCounter = other.other if isinstance(other, SharedCounter) else other
+
+    @property
+    def version(self) -> int:  # type: ignore[override]
+        return self.other.version
+
+    @version.setter
+    def version(self, value: int) -> None:
+        self.other.version = value
+
+
 class Storage:
     """A block of memory on one backend, shared by all the views of it."""
 

@@ -58,8 +58,6 @@ def dirichlet_rsample(concentration: Tensor, shape: Shape) -> Tensor:
 class _Drawn(Function):
     """Gives a sample that has been drawn its gradient."""
 
-    generate_vmap_rule = True
-
     @staticmethod
     def forward(sample: Tensor, concentration: Tensor) -> Tensor:
         return sample.clone()
@@ -67,12 +65,17 @@ class _Drawn(Function):
     @staticmethod
     def setup_context(ctx: Any, inputs: tuple[Any, ...], output: Tensor) -> None:
         ctx.save_for_backward(output, inputs[1])
+        ctx.save_for_forward(output, inputs[1])
 
 
 class _LogGamma(_Drawn):
     @staticmethod
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         return None, grad * log_gamma_slope(*ctx.saved_tensors)
+
+    @staticmethod
+    def jvp(ctx: Any, unused: Tensor, tangent: Tensor) -> Tensor:
+        return tangent * log_gamma_slope(*ctx.saved_tensors)
 
 
 class _Dirichlet(_Drawn):
@@ -82,6 +85,12 @@ class _Dirichlet(_Drawn):
     def backward(ctx: Any, grad: Tensor) -> tuple[None, Tensor]:
         x, a = ctx.saved_tensors
         return None, _shifts(x, a) * (grad - (x * grad).sum(-1, True))
+
+    @staticmethod
+    def jvp(ctx: Any, unused: Tensor, tangent: Tensor) -> Tensor:
+        x, a = ctx.saved_tensors
+        moves = tangent * _shifts(x, a)
+        return moves - x * moves.sum(-1, True)
 
 
 def _shifts(x: Tensor, a: Tensor) -> Tensor:

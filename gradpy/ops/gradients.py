@@ -8,8 +8,10 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import history
+from gradpy.backends.array import SharedCounter
 from gradpy.core.layout import contiguous
 from gradpy.engine.graph import Edge, Leaf, RemovableHandle
+from gradpy.engine.transforms import current
 from gradpy.engine.walk import walk
 from gradpy.formula.expr import with_grad
 from gradpy.formula.formula import Formula
@@ -100,7 +102,10 @@ def backward_of(
 @op
 def detach(input: Tensor) -> Tensor:
     """Return a tensor that shares this one's memory but not its history."""
-    return input._detached()
+    result = input._detached()
+    if current.followers:
+        result._counter = SharedCounter(input._counter)
+    return result
 
 
 @op(METHOD)
@@ -109,6 +114,8 @@ def detach_(input: Tensor) -> Tensor:
     if input._base is not None and input.requires_grad:
         raise RuntimeError("Can't detach views in-place. Use detach() instead.")
     input._edge = None
+    if current.followers:
+        input._counter = SharedCounter(input._counter)
     return input
 
 

@@ -122,7 +122,7 @@ def _coordinates(flat: Tensor, shape: Shape) -> Iterator[Tensor]:
 def unravel_index(indices: Tensor, shape: Dims) -> tuple[Tensor, ...]:
     """Turn row-major positions in a tensor of `shape` into one index for each dimension. They wrap around."""
     sizes = shapes.integers((shape,))
-    if indices.is_floating_point() or indices.dtype is dtypes.bool_:
+    if indices.dtype._inexact or indices.dtype is dtypes.bool_:
         raise TypeError(f"unravel_index(): expected integer indices, got {indices.dtype}")
     if min(sizes, default=0) < 0:
         raise ValueError(f"unravel_index(): shape cannot have negative sizes, got {list(sizes)}")

@@ -143,7 +143,7 @@ def scatter_reduce(
         counts = (
             input.new_full(input.shape, include_self, dtype=counted).scatter_(dim, index, 1, reduce="add").clamp_min_(1)
         )
-        return total.div(counts, rounding_mode=None if input.is_floating_point() else "floor").to(input.dtype)
+        return total.div(counts, rounding_mode=None if input.dtype._inexact else "floor").to(input.dtype)
     if reduce == "prod":
         return _products(input, dim, index, values, include_self)
     result = _extremes(reduce == "amax", input.detach(), dim, index, values.detach(), include_self)

@@ -48,6 +48,10 @@ class UntypedStorage:
         Path(filename).touch()
         return UntypedStorage._of(memory.share(np.memmap(filename, np.uint8, "r+", shape=nbytes)), dtypes.uint8)
 
+    def untyped(self) -> UntypedStorage:
+        """Return this storage."""
+        return self
+
     def _like(self, elements: Tensor) -> Self:
         return self._of(elements, self._elements.dtype)
 

@@ -39,7 +39,7 @@ def _item(x: Tensor, item: Any) -> Any:
             raise IndexError("indices must be integers or booleans, not floats")
         item = tensor(values, dtype=dtypes.int64 if whole or values.dtype.kind == "f" else None, device=x.device)
     if isinstance(item, Tensor):
-        if item.dtype.is_floating_point:
+        if item.dtype._inexact:
             raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
         if item.ndim or item.is_meta:
             return item

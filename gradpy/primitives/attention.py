@@ -202,5 +202,7 @@ ATTENTION_GRAD = Primitive(
     shape=_grad_shape,
     forward=_grad_forward,
     fallback=_grad_composed,
-    fits=lambda backend, *args: not tracked(*args),  # a second derivative needs the composed form
+    fits=lambda backend, *args: (
+        bool(backend.fused) and not tracked(*args)
+    ),  # a second derivative needs the composed form
 )

@@ -10,8 +10,10 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, standalone, wrap
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
+from gradpy.backends.batched import base_of, batched, levels_of
 from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import mode
+from gradpy.engine.transforms import Follower, current, followers_of, live, outside
 from gradpy.primitives.record import Jointly, Rule, record
 
 
@@ -28,8 +30,10 @@ class Primitive:
     make: Callable[..., Tensor] | None = None
     # (result): for each input, its gradient and what that saves. See `record`.
     vjp: Callable[..., Sequence[Rule] | Jointly] | None = None
-    # For forward mode and for batching. `bind` is the one place that has to consult them.
+    # (result, tangent_of): the result's tangent. Views need none. Others without one get it from their fallback, or by
+    # transposing their `vjp`: see `tangents.py`.
     jvp: Callable[..., Any] | None = None
+    # (level): the result under `vmap`, for a fused kernel. `backends/batched.py` serves all the rest.
     batch: Callable[..., Any] | None = None
     # The same in other ops: the kernel's oracle, and what runs without a `forward`, or unless it `fits` (backend).
     fallback: Callable[..., Any] | None = None
@@ -41,6 +45,13 @@ class Primitive:
 def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
     """Apply a primitive on a backend, and record it under the name of the `op` that it serves."""
     result: Any
+    followers: Sequence[Follower] = ()
+    if live:
+        backend, followers = with_levels_of(args, backend), followers_of(args)
+        if primitive.batch and levels_of(backend):
+            return primitive.batch(levels_of(backend)[-1], *args)
+        if primitive.fallback and not all(each.can_follow(primitive) for each in followers):
+            return primitive.fallback(*args)
     if primitive.fallback and not (primitive.fits and primitive.fits(backend, *args)):
         if not primitive.always_vjp:
             return primitive.fallback(*args)
@@ -62,15 +73,38 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
                 main = result[: -primitive.auxiliary] if primitive.auxiliary else [result]
                 record(op, main[0] if len(main) == 1 else main, primitive.vjp(result, *args))
                 break
+    if live:
+        _transformed(primitive, op, result, args, followers)
     return result
 
 
+def with_levels_of(args: Sequence[Any], backend: Backend) -> Backend:
+    """`backend`, batched wherever one of the arguments is."""
+    found = [level for each in args if isinstance(each, Tensor) for level in levels_of(backend_of(each))]
+    return batched(base_of(backend), [*levels_of(backend), *found]) if found else backend
+
+
+def _transformed(
+    primitive: Primitive, op: str, result: Any, args: Sequence[Any], followers: Sequence[Follower]
+) -> None:
+    storages = {
+        each._array.storage
+        for each in (result if isinstance(result, (list, tuple)) else [result])
+        if isinstance(each, Tensor)
+    }
+    for level in current.levels:
+        level.made |= storages - {each._array.storage for each in args if isinstance(each, Tensor)}
+    for follower in followers:
+        with outside(follower):
+            follower.follow(primitive, op, result, args)
+
+
 def _unrecorded(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:
-    enabled, mode.enabled = mode.enabled, False
+    outer, mode.enabled, current.followers = (mode.enabled, current.followers), False, ()
     try:
         result = function(*args)
     finally:
-        mode.enabled = enabled
+        mode.enabled, current.followers = outer
     return standalone(result) if isinstance(result, Tensor) else result
 
 

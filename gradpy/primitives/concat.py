@@ -16,6 +16,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, bind
+from gradpy.primitives.jvps import TangentOf, or_zeros
 from gradpy.primitives.record import Rule
 
 _WORTH_A_GATHER = 4  # parts whose launches cost more than an upload of their offsets and one launch
@@ -88,4 +89,8 @@ def _vjp(result: Tensor, dim: int, new: bool, dtype: dtypes.dtype, *parts: Tenso
     return [(each, Tensor.narrow, dim, *span) for each, span in zip(parts, _spans(parts, dim))]
 
 
-CONCAT = Primitive("concat", shape=_shape, forward=_forward, vjp=_vjp)
+def _jvp(result: Tensor, tangent_of: TangentOf, dim: int, new: bool, dtype: dtypes.dtype, *parts: Tensor) -> Tensor:
+    return joined("cat", [or_zeros(tangent_of(each), each) for each in parts], dim, new)
+
+
+CONCAT = Primitive("concat", shape=_shape, forward=_forward, vjp=_vjp, jvp=_jvp)

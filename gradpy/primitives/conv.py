@@ -12,9 +12,12 @@ from gradpy.backends.base import Backend, ConvPass
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.core.window import Window
+from gradpy.engine.transforms import live
+from gradpy.primitives.batching import is_batched, merged
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
 from gradpy.primitives.copy import dense
+from gradpy.primitives.jvps import TangentOf, bilinear, total
 from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule
 
@@ -69,6 +72,8 @@ def _forward(
 
 def _vjp(result: Tensor, which: ConvPass, a: Tensor, b: Tensor, bias: Tensor | None, geometry: Geometry) -> list[Rule]:
     of_a, of_b = _GRADIENTS[which]
+    if live and which == "forward" and not is_batched(b):
+        of_b = _pooled_weight_grad
     return [(a, of_a, b, geometry), (b, of_b, a, geometry), (bias, _bias_grad)]
 
 
@@ -87,4 +92,23 @@ def _bias_grad(grad: Tensor) -> Tensor:
     return grad.sum((0, 2, 3))
 
 
-CONV = Primitive("conv", shape=_shape, forward=_forward, vjp=_vjp)
+def _pooled_weight_grad(y: Tensor, x: Tensor, geometry: Geometry) -> Tensor:
+    """For one weight that the samples of a `vmap` shared."""
+    y, x = merged(y, x)
+    return conv_weight_grad(y, x, geometry._replace(x=tuple(x.shape), y=tuple(y.shape)))
+
+
+def _jvp(
+    result: Tensor,
+    tangent_of: TangentOf,
+    which: ConvPass,
+    a: Tensor,
+    b: Tensor,
+    bias: Tensor | None,
+    geometry: Geometry,
+) -> Tensor | None:
+    products = bilinear(lambda x, y: _pass("convolution", which, x, y, None, geometry), tangent_of, a, b)
+    return total(products, None if (shift := tangent_of(bias)) is None else shift[:, None, None])
+
+
+CONV = Primitive("conv", shape=_shape, forward=_forward, vjp=_vjp, jvp=_jvp)

@@ -9,6 +9,7 @@ from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.inplace import bind_
+from gradpy.primitives.jvps import same
 from gradpy.primitives.record import Rule, unchanged
 
 
@@ -48,4 +49,4 @@ def _vjp(result: Tensor, source: Tensor | dtypes.Scalar, layout: Layout) -> list
     return [(source, unchanged)]
 
 
-COPYING = Primitive("copy", shape=lambda source, layout: layout, forward=_forward, vjp=_vjp)
+COPYING = Primitive("copy", shape=lambda source, layout: layout, forward=_forward, vjp=_vjp, jvp=same)

@@ -15,6 +15,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
+from gradpy.backends.batched import base_of
 from gradpy.core import shapes
 from gradpy.core.factors import round_length, small_factors
 from gradpy.core.layout import Layout, contiguous
@@ -22,6 +23,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import copied, dense
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.memory import constant, places_along
 from gradpy.primitives.pointwise import apply_contiguous
 from gradpy.primitives.record import Rule
@@ -73,13 +75,13 @@ def _vjp(result: Tensor, x: Tensor, dim: int, how: Transform) -> list[Rule]:
     ]
 
 
-FOURIER = Primitive("fourier", shape=_shape, forward=_forward, vjp=_vjp)
+FOURIER = Primitive("fourier", shape=_shape, forward=_forward, vjp=_vjp, jvp=linear(transformed))
 
 
 def _by_convolution(x: Tensor, dim: int, how: Transform) -> Tensor:
     """Bluestein's way to any size: between two products with a chirp, the transform is a convolution of any length."""
     length = round_length(2 * how.size - 1)
-    tables = _chirp(cast(Hashable, backend_of(x)), how.size, length, how.inverse)
+    tables = _chirp(cast(Hashable, base_of(backend_of(x))), how.size, length, how.inverse)
     chirp, spectrum = (each.view(-1, *[1] * (x.ndim - 1 - dim)) for each in tables)
     waves = transformed(x * chirp[: x.shape[dim]], dim, Transform(length, length, False)) * spectrum
     result = transformed(waves, dim, Transform(length, how.kept, True, how.scale / length)) * chirp[: how.kept]

@@ -14,6 +14,7 @@ from gradpy.core.shapes import Shape
 from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.inplace import bind_
+from gradpy.primitives.jvps import TangentOf, linear, or_zeros
 from gradpy.primitives.record import Rule, unchanged
 from gradpy.primitives.relayout import add_at
 
@@ -63,7 +64,7 @@ def _into_zeros(grad: Tensor, selection: Selection, shape: Shape, *indices: Tens
     return scatter_into(grad.new_zeros(shape), selection, indices, grad, accumulate=not selection.distinct)
 
 
-GATHER = Primitive("gather", shape=_gather_shape, forward=_gather, vjp=_gather_vjp)
+GATHER = Primitive("gather", shape=_gather_shape, forward=_gather, vjp=_gather_vjp, jvp=linear(gathered))
 
 
 def scatter_into(
@@ -94,7 +95,22 @@ def _unpicked(grad: Tensor, selection: Selection, *indices: Tensor) -> Tensor:
     return scatter_into(grad.clone(), selection, indices, grad.new_zeros(()), accumulate=False)
 
 
-SCATTER = Primitive("scatter", shape=lambda x, *rest: x._array.layout, forward=_scatter, vjp=_scatter_vjp)
+def _scatter_jvp(
+    result: Tensor,
+    tangent_of: TangentOf,
+    x: Tensor,
+    selection: Selection,
+    accumulate: bool,
+    values: Tensor,
+    *indices: Tensor,
+) -> Tensor:
+    old, new = (or_zeros(tangent_of(each), each) for each in (x, values))
+    return scatter_into(old.clone(), selection, indices, new, accumulate)
+
+
+SCATTER = Primitive(
+    "scatter", shape=lambda x, *rest: x._array.layout, forward=_scatter, vjp=_scatter_vjp, jvp=_scatter_jvp
+)
 
 
 def extremes_at(op: Fold, x: Tensor, selection: Selection, index: Tensor, values: Tensor) -> Tensor:

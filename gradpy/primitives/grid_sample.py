@@ -13,6 +13,7 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import Backend, Sampling
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
+from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.walk import walk
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
@@ -112,7 +113,7 @@ GRID_SAMPLE = Primitive("grid_sample", shape=_shape, forward=_forward, vjp=_vjp,
 def _gradients(
     grad: Tensor, wanted: Sequence[bool], x: Tensor, grid: Tensor, sampling: Sampling
 ) -> Sequence[Tensor | None]:
-    if tracked(grad, x, grid):  # a second derivative needs the composed form
+    if tracked(grad, x, grid) or not backend_of(grad).fused:  # a second derivative, or a batch of gradients
         return _composed_gradients(grad, x, grid, sampling)
     return (
         _image_gradient(grad, grid, sampling) if wanted[0] else None,
@@ -121,10 +122,12 @@ def _gradients(
 
 
 def _composed_gradients(grad: Tensor, x: Tensor, grid: Tensor, sampling: Sampling) -> list[Tensor | None]:
-    x, grid = x.clone(), grid.clone()  # the walk ends at these, even if the grid was computed from the images
-    result = _composed(x, grid, sampling)
+    recording = mode.enabled
+    with enable_grad():
+        x, grid = x.clone(), grid.clone()  # the walk ends at these, even if the grid was computed from the images
+        result = _composed(x, grid, sampling)
     root, edges = history(result), (history(x), history(grid))
-    found = walk([(root, grad)], [each for each in edges if each], retain_graph=True, create_graph=True) if root else {}
+    found = walk([(root, grad)], [each for each in edges if each], True, recording) if root else {}
     return [found.get(each) if each else None for each in edges]
 
 

@@ -7,10 +7,12 @@ from typing import Any, cast
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, root, tracked, wrap
+from gradpy.backends.batched import widen
 from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.graph import Edge, Leaf
-from gradpy.primitives.bind import Primitive
+from gradpy.engine.transforms import followed_by, followers_of, live, outside
+from gradpy.primitives.bind import Primitive, with_levels_of
 from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule, record
 from gradpy.primitives.relayout import relayout
@@ -20,6 +22,8 @@ from gradpy.primitives.view import view_by
 def bind_(primitive: Primitive, op: str, target: Tensor, *args: Any) -> Tensor:
     """Like `bind`, but the result goes into `target`. In the gradient's rules, that stands for its old history."""
     array = target._array
+    if live and _transformed(primitive, op, target, args):
+        return target
     if array.layout.is_broadcast:
         raise RuntimeError(
             f"{op}: more than one element of the written-to tensor refers to a single memory location. "
@@ -42,6 +46,26 @@ def bind_(primitive: Primitive, op: str, target: Tensor, *args: Any) -> Tensor:
     record(op.rstrip("_"), result, rules)
     rebase(target, result)
     return target
+
+
+def _transformed(primitive: Primitive, op: str, target: Tensor, args: Sequence[Any]) -> bool:
+    """Make room for every sample. If anyone follows the write, do it, and return True."""
+    make_room(op, target, args)
+    if not (followers := followers_of((target, *args))):
+        return False
+    kept = [x.clone() if isinstance(x, Tensor) and x._array.overlaps(target._array) else x for x in args]
+    with followed_by(()):
+        bind_(primitive, op, target, *args)
+    for follower in followers:
+        with outside(follower):
+            follower.follow_write(primitive, op, target, kept)
+    return True
+
+
+def make_room(op: str, target: Tensor, sources: Sequence[Any]) -> None:
+    storage = target._array.storage
+    if (backend := with_levels_of(sources, storage.backend)) is not storage.backend:
+        widen(storage, backend, op)
 
 
 def _spared(rules: Sequence[Rule], result: Tensor) -> list[Rule]:

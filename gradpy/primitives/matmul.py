@@ -12,8 +12,11 @@ from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
+from gradpy.engine.transforms import live
+from gradpy.primitives.batching import is_batched, merged
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.copy import dense
+from gradpy.primitives.jvps import TangentOf, bilinear, total
 from gradpy.primitives.pointwise import conjugated
 from gradpy.primitives.record import Rule, unchanged
 from gradpy.primitives.reshape import reshaped
@@ -73,10 +76,12 @@ def _vjp(
     # PyTorch's `linear` saves a transposed view, which keeps the old weights if `.data` is replaced.
     right = pinned(b) if flip_b else b
     first, second = a._array.layout, b._array.layout
-    by_rows = len(second.shape) == 2 < len(first.shape) and not flip_a
+    of_right = _shared_grad if len(second.shape) == 2 < len(first.shape) and not flip_a else _right_grad
+    if live and len(second.shape) == 2 and not (flip_a or is_batched(b)):
+        of_right = _pooled_grad
     rules = [
         (a, _left_grad, right, flip_a, flip_b, first.dtype),
-        (b, _shared_grad if by_rows else _right_grad, a, flip_a, flip_b, second.dtype),
+        (b, of_right, a, flip_a, flip_b, second.dtype),
     ]
     return rules if bias is None else [*rules, (bias, unchanged)]
 
@@ -100,4 +105,23 @@ def _shared_grad(grad: Tensor, a: Tensor, *rest: Any) -> Tensor:
     return _right_grad(reshaped(grad, flat(grad._array.layout.shape)), reshaped(a, flat(a._array.layout.shape)), *rest)
 
 
-MATMUL = Primitive("matmul", shape=_shape, forward=_forward, vjp=_vjp)
+def _pooled_grad(grad: Tensor, a: Tensor, *rest: Any) -> Tensor:
+    """For one matrix that the samples of a `vmap` shared."""
+    return _shared_grad(*merged(grad, a), *rest)
+
+
+def _jvp(
+    result: Tensor,
+    tangent_of: TangentOf,
+    a: Tensor,
+    b: Tensor,
+    flip_a: bool,
+    flip_b: bool,
+    bias: Tensor | None,
+    dtype: dtypes.dtype,
+) -> Tensor | None:
+    products = bilinear(lambda x, y: matrix_product(x, y, flip_a, flip_b, None, dtype), tangent_of, a, b)
+    return total(products, tangent_of(bias))
+
+
+MATMUL = Primitive("matmul", shape=_shape, forward=_forward, vjp=_vjp, jvp=_jvp)

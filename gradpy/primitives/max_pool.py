@@ -17,8 +17,10 @@ from gradpy.core.errors import refuse_complex
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.core.window import Window, window_places
+from gradpy.primitives.batching import on_stacks
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.memory import table
 from gradpy.primitives.record import Rule
 
@@ -98,7 +100,21 @@ def _on_image(find: Callable[..., np.ndarray], *axis: Any) -> np.ndarray:
     return np.where(places >= 0, places, first)
 
 
-MAX_POOL = Primitive("max_pool", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, auxiliary=1)
+def _batch(size: int, images: Tensor, window: Window, shape: Shape, index_type: dtypes.dtype) -> Sequence[Tensor]:
+    return max_pooled("max_pool2d", images, window, (size, *shape), index_type)
+
+
+MAX_POOL = Primitive(
+    "max_pool",
+    shape=_shape,
+    forward=_forward,
+    vjp=_vjp,
+    jvp=lambda results, tangent_of, images, *rest: picked(tangent_of(images), results[1]),
+    batch=on_stacks(_batch),
+    fallback=_composed,
+    fits=_fits,
+    auxiliary=1,
+)
 
 
 def _unpooled(grad: Tensor, where: Tensor, window: Window, shape: Shape) -> Tensor:
@@ -106,7 +122,7 @@ def _unpooled(grad: Tensor, where: Tensor, window: Window, shape: Shape) -> Tens
 
 
 def _unpool(backend: Any, out: Array, grad: Tensor, where: Tensor, window: Window, shape: Shape) -> None:
-    backend.fused.max_unpool(_planes(dense(grad)), _planes(where._array), window, _planes(out))
+    backend.fused.max_unpool(_planes(dense(grad)), _planes(dense(where)), window, _planes(out))
 
 
 MAX_UNPOOL = Primitive(
@@ -114,4 +130,6 @@ MAX_UNPOOL = Primitive(
     shape=lambda grad, where, window, shape: contiguous(grad.dtype, shape),
     forward=_unpool,
     vjp=lambda result, grad, where, *rest: [(grad, picked, where)],
+    jvp=linear(_unpooled),
+    batch=on_stacks(lambda size, grad, where, window, shape: _unpooled(grad, where, window, (size, *shape))),
 )

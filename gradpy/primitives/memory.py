@@ -12,11 +12,13 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array, Storage, WriteCounter
 from gradpy.backends.base import Backend
+from gradpy.backends.batched import base_of
 from gradpy.backends.cpu import CPU
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout
 from gradpy.core.shapes import Shape
 from gradpy.engine import repeat
+from gradpy.engine.transforms import current, live
 from gradpy.primitives.bind import backend_of
 
 CACHED_TABLES = 256
@@ -24,11 +26,17 @@ CACHED_TABLES = 256
 
 def empty(backend: Backend, layout: Layout) -> Tensor:
     """An unfilled tensor with a dense layout."""
-    return wrap(backend.empty(layout))
+    return _made(backend.empty(layout))
 
 
 def upload(backend: Backend, values: np.ndarray) -> Tensor:
-    return wrap(backend.upload(values))
+    return _made(backend.upload(values))
+
+
+def _made(array: Array) -> Tensor:
+    for level in current.levels if live else ():
+        level.made.add(array.storage)
+    return wrap(array)
 
 
 def share(values: np.ndarray) -> Tensor:
@@ -61,7 +69,7 @@ def cells_of(values: Iterable[object]) -> list[np.ndarray]:
 
 def positions(backend: Backend, shape: shapes.Shape, strides: shapes.Shape, start: int = 0) -> Tensor:
     """An operand whose element `i` is `start + sum(i * strides)`. It takes no memory; only formulas read it."""
-    return wrap(Array(Storage(backend, None), Layout(dtypes.position, shape, strides, start)))
+    return wrap(Array(Storage(base_of(backend), None), Layout(dtypes.position, shape, strides, start)))
 
 
 def places_along(like: Tensor, shape: Shape, dim: int) -> Tensor:
@@ -71,7 +79,7 @@ def places_along(like: Tensor, shape: Shape, dim: int) -> Tensor:
 
 def table(like: Tensor, make: Callable[..., np.ndarray], *sizes: Hashable) -> Tensor:
     """`make(*sizes)` on the device of `like`. It is uploaded once and shared, so it must never be written."""
-    return _table(cast(Hashable, backend_of(like)), make, sizes)
+    return _table(cast(Hashable, base_of(backend_of(like))), make, sizes)
 
 
 @lru_cache(maxsize=CACHED_TABLES)

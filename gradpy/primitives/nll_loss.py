@@ -15,6 +15,7 @@ from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
 from gradpy.primitives.gather_scatter import Selection, gathered
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.memory import positions
 from gradpy.primitives.pointwise import apply_to
 from gradpy.primitives.record import Rule
@@ -91,6 +92,7 @@ NLL_LOSS = Primitive(
     shape=_shape,
     forward=_forward,
     vjp=_vjp,
+    jvp=linear(label_loss),
     fallback=_composed,
     fits=_fits,
     always_vjp=True,

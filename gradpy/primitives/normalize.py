@@ -18,6 +18,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
+from gradpy.primitives.jvps import by_fallback
 from gradpy.primitives.memory import empty
 from gradpy.primitives.pointwise import Operand, apply, apply_to
 from gradpy.primitives.record import Jointly
@@ -185,6 +186,7 @@ NORMALIZE = Primitive(
     shape=_shape,
     forward=_forward,
     vjp=_vjp,
+    jvp=by_fallback,
     fallback=_composed,
     fits=_fits,
     always_vjp=True,
@@ -204,7 +206,8 @@ def _grad_fits(
     (_, grouping, _), kernel, for_input = rest
     if grouping.varying and _is_large(x, grouping):
         return False  # the kernel would store a term of the weight's gradient for each element
-    return bool(kernel and for_input and not tracked(grad, x, weight))  # a second derivative needs the composed form
+    # A second derivative needs the composed form.
+    return bool(backend.fused and kernel and for_input and not tracked(grad, x, weight))
 
 
 def _grad_shape(grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any) -> list[Layout]:

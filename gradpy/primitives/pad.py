@@ -16,6 +16,7 @@ from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
 from gradpy.primitives.gather_scatter import Selection, gathered
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.memory import CACHED_TABLES, table
 from gradpy.primitives.record import Rule
 from gradpy.primitives.resample import SparseRows, resample_last
@@ -99,4 +100,13 @@ def _folded(grad: Tensor, amounts: Amounts, how: str) -> Tensor:
     return grad
 
 
-PAD = Primitive("pad", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, always_vjp=True)
+PAD = Primitive(
+    "pad",
+    shape=_shape,
+    forward=_forward,
+    vjp=_vjp,
+    jvp=linear(lambda x, amounts, how, value: padded(x, amounts, how)),
+    fallback=_composed,
+    fits=_fits,
+    always_vjp=True,
+)

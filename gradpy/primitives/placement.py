@@ -8,6 +8,7 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.backends.base import Backend
+from gradpy.backends.batched import base_of
 from gradpy.backends.cpu import CPU
 from gradpy.backends.meta import META
 from gradpy.core import dtypes
@@ -33,7 +34,7 @@ def _warn_float64(dtype: dtypes.dtype) -> None:
 
 def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Backend:
     """The backend for an op on `tensors` that computes in `dtype`. Tensors on cpu go to the others."""
-    backends = {backend_of(each) for each in tensors} - {CPU}
+    backends = {base_of(backend_of(each)) for each in tensors} - {CPU}
     if META in backends:
         return META
     if len(backends) > 1:
@@ -71,8 +72,8 @@ def move(x: Tensor, backend: Backend) -> Tensor:
 
 def convert(x: Tensor, backend: Backend, dtype: dtypes.dtype) -> Tensor:
     """`x` on another backend or in another dtype. It is `x` itself if neither changes."""
-    result, asked, backend = x, backend, home(backend, dtype)
-    if backend_of(x) is not backend:
+    result, asked = x, base_of(backend)  # under `vmap`, a tensor stays batched or shared as it is
+    if base_of(backend_of(x)) is not (backend := home(asked, dtype)):
         narrow = x.dtype._double and backend is not META
         result = transferred(_converted(x, dtype) if narrow else x, backend)
     result = _converted(result, dtype)

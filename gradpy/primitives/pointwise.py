@@ -19,6 +19,7 @@ from gradpy.formula.formula import Formula
 from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.inplace import bind_
+from gradpy.primitives.jvps import TangentOf, by_transposing, total
 from gradpy.primitives.record import Rule, unchanged
 
 Operand = Tensor | dtypes.Scalar
@@ -56,7 +57,8 @@ def apply(formula: Formula, *operands: Operand) -> Tensor:
     typed = _shape(formula, tuple(signature))
     if mixed or (typed.dtype._double and backend.device.type == "gpu"):
         backend = placement.meeting_place(formula.name, [x for x in operands if isinstance(x, Tensor)], typed.dtype)
-        return apply(formula, *[placement.move(x, backend) if isinstance(x, Tensor) else x for x in operands])
+        operands = tuple([placement.move(x, backend) if isinstance(x, Tensor) else x for x in operands])
+        typed = _shape(formula, _signature(operands))
     return bind(POINTWISE, formula.name, backend, typed, *_rounded(operands, typed.dtype) if typed.rounds else operands)
 
 
@@ -195,7 +197,15 @@ def _complex_gradient(
     return apply_as(formula, dtype, backend_of(grad), layout, grad, *saved)
 
 
-POINTWISE = Primitive("pointwise", shape=lambda typed, *operands: typed.layout, forward=_forward, vjp=_vjp)
+def _jvp(result: Tensor, tangent_of: TangentOf, typed: Typed, *operands: Operand) -> Tensor | None:
+    """With real numbers, each operand's rule multiplies by a derivative, whichever way it is used."""
+    if typed.dtype.is_complex:
+        return by_transposing(result, tangent_of, _vjp(result, typed, *operands))
+    rules = [(tangent_of(source), rule, saved) for source, rule, *saved in _vjp(result, typed, *operands)]
+    return total(*(rule(tangent, *saved) for tangent, rule, saved in rules if tangent is not None))
+
+
+POINTWISE = Primitive("pointwise", shape=lambda typed, *operands: typed.layout, forward=_forward, vjp=_vjp, jvp=_jvp)
 
 
 # Operands and their types.

@@ -15,6 +15,7 @@ from gradpy._tensor.tensor import history, tracked
 from gradpy.backends.array import Array
 from gradpy.backends.base import COPY, Backend
 from gradpy.core.layout import Layout, contiguous
+from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.walk import walk
 from gradpy.formula.expr import Value
 from gradpy.formula.formula import Formula
@@ -200,10 +201,11 @@ def composed(run: Run, projected: Tensor, hidden: Tensor, carried: Tensor, *weig
 
 def _differentiable_gradients(run: Run, inputs: Sequence[Any], grads: Sequence[Any]) -> list[Tensor | None]:
     # Fresh views keep the inputs' gradients apart, where one input was computed from another.
-    inputs = [None if each is None else each.view_as(each) for each in inputs]
+    recording = mode.enabled
+    with enable_grad():
+        inputs = [None if each is None else each.view_as(each) for each in inputs]
+        results = composed(run, *inputs)
     edges = [None if each is None else history(each) for each in inputs]
-    roots = [
-        (edge, grad) for x, grad in zip(composed(run, *inputs), grads) if grad is not None and (edge := history(x))
-    ]
-    found = walk(roots, set(filter(None, edges)), retain_graph=True, create_graph=True)
+    roots = [(edge, grad) for x, grad in zip(results, grads) if grad is not None and (edge := history(x))]
+    found = walk(roots, set(filter(None, edges)), retain_graph=True, create_graph=recording)
     return [edge and found.get(edge) for edge in edges]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
-from typing import Literal
+from typing import Any, Literal
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
@@ -15,6 +15,7 @@ from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
 from gradpy.primitives.bind import Primitive, bind
 from gradpy.primitives.expand import expanded
+from gradpy.primitives.jvps import TangentOf, by_transposing, or_zeros
 from gradpy.primitives.record import Rule
 from gradpy.primitives.reshape import reshaped
 from gradpy.primitives.scan import product_before
@@ -81,6 +82,12 @@ def _prod_grad(grad: Tensor, input: Tensor, dims: Shape) -> Tensor:
     return spread(grad, input.shape, dims) * others.reshape(input.shape).conj()
 
 
-REDUCE = Primitive("reduce", shape=_shape, forward=_forward, vjp=_vjp)
+def _jvp(result: Tensor, tangent_of: TangentOf, x: Tensor, kind: Kind, *rest: Any) -> Tensor:
+    if kind == "prod":
+        return by_transposing(result, tangent_of, _vjp(result, x, kind, *rest))
+    return reduction(kind, or_zeros(tangent_of(x), x), *rest)
+
+
+REDUCE = Primitive("reduce", shape=_shape, forward=_forward, vjp=_vjp, jvp=_jvp)
 
 Tensor._summed_to = summed_to

@@ -15,6 +15,7 @@ from gradpy.backends.base import COPY, Backend, Fold, Lookup
 from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule
 
@@ -92,4 +93,4 @@ def _vjp(result: Tensor, x: Tensor, source: Layout, target: Layout) -> list[Rule
     return [(x, relayout, target, source)]
 
 
-RELAYOUT = Primitive("relayout", shape=_shape, make=_make, forward=_forward, vjp=_vjp)
+RELAYOUT = Primitive("relayout", shape=_shape, make=_make, forward=_forward, vjp=_vjp, jvp=linear(relayout))

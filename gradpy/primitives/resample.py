@@ -14,6 +14,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend, Blend
+from gradpy.backends.batched import base_of
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula import scalar as s
@@ -22,6 +23,7 @@ from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
 from gradpy.primitives.gather_scatter import Selection, gathered
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.memory import constant
 from gradpy.primitives.pointwise import apply, apply_to
 from gradpy.primitives.record import Rule
@@ -142,7 +144,7 @@ def _composed(x: Tensor, axes: Axes) -> Tensor:
     follows = tuple(None if d == dim else d for d in range(x.ndim))
     places, weights = (
         each.view(count, size, *[1] * (x.ndim - dim - 1))
-        for each in matrix.tables(backend_of(x), dtypes.accumulator(x.dtype))
+        for each in matrix.tables(base_of(backend_of(x)), dtypes.accumulator(x.dtype))
     )
     if matrix.blend == "pick":
         result = gathered(x, Selection("resample", shape, follows, (dim,)), places[0])
@@ -161,5 +163,12 @@ def _vjp(result: Tensor, x: Tensor, axes: Axes) -> list[Rule]:
 
 
 RESAMPLE = Primitive(
-    "resample", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, always_vjp=True
+    "resample",
+    shape=_shape,
+    forward=_forward,
+    vjp=_vjp,
+    jvp=linear(_along),
+    fallback=_composed,
+    fits=_fits,
+    always_vjp=True,
 )

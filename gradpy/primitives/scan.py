@@ -12,6 +12,7 @@ from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
 from gradpy.primitives.copy import dense
+from gradpy.primitives.jvps import TangentOf, by_transposing, or_zeros
 from gradpy.primitives.record import Rule
 
 Kind = Literal["sum", "prod"]
@@ -56,4 +57,10 @@ def product_before(input: Tensor, dim: int) -> Tensor:
     return joined("cat", [ones, input], dim, new=False).narrow(dim, 0, input.shape[dim]).cumprod(dim)
 
 
-SCAN = Primitive("scan", shape=_shape, forward=_forward, vjp=_vjp)
+def _jvp(result: Tensor, tangent_of: TangentOf, x: Tensor, kind: Kind, dim: int, dtype: dtypes.dtype) -> Tensor:
+    if kind == "prod":
+        return by_transposing(result, tangent_of, _vjp(result, x, kind, dim, dtype))
+    return scanned(kind, or_zeros(tangent_of(x), x), dim, dtype)
+
+
+SCAN = Primitive("scan", shape=_shape, forward=_forward, vjp=_vjp, jvp=_jvp)

@@ -9,8 +9,10 @@ from gradpy._tensor.tensor import tracked
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout, contiguous
+from gradpy.primitives.batching import on_stacks
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.copy import dense
+from gradpy.primitives.jvps import TangentOf, or_zeros
 from gradpy.primitives.record import Rule
 
 
@@ -43,8 +45,21 @@ def _vjp(result: Tensor, x: Tensor, dim: int, log: bool) -> list[Rule]:
     return [(x, _gradient, result, dim, log)]
 
 
+def _jvp(result: Tensor, tangent_of: TangentOf, x: Tensor, dim: int, log: bool) -> Tensor:
+    tangent = or_zeros(tangent_of(x), x)
+    return tangent - (result.exp() * tangent).sum(dim, True) if log else _gradient(tangent, result, dim, log)
+
+
 SOFTMAX = Primitive(
-    "softmax", shape=_shape, forward=_forward, vjp=_vjp, fallback=_composed, fits=_fits, always_vjp=True
+    "softmax",
+    shape=_shape,
+    forward=_forward,
+    vjp=_vjp,
+    jvp=_jvp,
+    batch=on_stacks(lambda size, x, dim, log: softmax_of(x, dim + 1, log)),
+    fallback=_composed,
+    fits=_fits,
+    always_vjp=True,
 )
 
 

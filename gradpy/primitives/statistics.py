@@ -9,14 +9,14 @@ from gradpy._tensor.tensor import tracked
 from gradpy.backends.base import Statistic
 from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Shape
-from gradpy.primitives.bind import backend_of
+from gradpy.primitives.bind import backend_of, with_levels_of
 from gradpy.primitives.memory import empty
 from gradpy.primitives.reduce import reduced_shape
 
 
 def has_statistics(x: Tensor, *others: object) -> bool:
     """Whether the kernel may serve. It has no gradient, so a second derivative needs the composed form."""
-    fused, layout = backend_of(x).fused, x._array.layout
+    fused, layout = with_levels_of(others, backend_of(x)).fused, x._array.layout
     return bool(fused and layout.numel and not tracked(x, *others) and fused.can_bind(layout, layout))
 
 

@@ -8,6 +8,7 @@ from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
 from gradpy.primitives.bind import Primitive, bind
+from gradpy.primitives.jvps import same
 from gradpy.primitives.record import unchanged
 
 
@@ -26,4 +27,4 @@ def _make(backend: Backend, layout: Layout, x: Tensor) -> Tensor:
     return wrap(Array(backend.receive(in_order).storage, layout))
 
 
-TRANSFER = Primitive("transfer", shape=_shape, make=_make, vjp=lambda result, x: [(x, unchanged)])
+TRANSFER = Primitive("transfer", shape=_shape, make=_make, vjp=lambda result, x: [(x, unchanged)], jvp=same)

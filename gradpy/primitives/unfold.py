@@ -9,6 +9,7 @@ from gradpy.core.layout import Layout
 from gradpy.core.shapes import Shape
 from gradpy.core.window import Window, window_places
 from gradpy.primitives.bind import Primitive, backend_of, bind
+from gradpy.primitives.jvps import linear
 from gradpy.primitives.memory import CACHED_TABLES
 from gradpy.primitives.pad import padded
 from gradpy.primitives.record import Rule
@@ -56,4 +57,4 @@ def _overlaps(window: Window, axis: int, length: int) -> SparseRows:
     return SparseRows(length, places.T.reshape(-1, 1)).transposed
 
 
-UNFOLD = Primitive("unfold", vjp=_vjp, fallback=_composed, always_vjp=True)
+UNFOLD = Primitive("unfold", vjp=_vjp, jvp=linear(unfolded), fallback=_composed, always_vjp=True)

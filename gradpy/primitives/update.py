@@ -12,11 +12,12 @@ from gradpy.backends.array import Array, any_overlap
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import contiguous
+from gradpy.engine.transforms import live
 from gradpy.formula.formula import Formula
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.concat import common_dtype
-from gradpy.primitives.inplace import count_write
+from gradpy.primitives.inplace import count_write, make_room
 from gradpy.primitives.pairs import as_pairs
 from gradpy.primitives.pointwise import Operand, number
 from gradpy.primitives.reduce import reduction
@@ -82,6 +83,8 @@ def _can_share(backend: Backend, outs: list[list[Array]], read: list[list[Array]
 def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand]) -> tuple[list[Array], list[Any]]:
     """The arrays of an update that is about to run."""
     first = targets[0]
+    for each in targets if live else ():
+        make_room(name, each, (*targets, *operands))
     backend, (dtype, shape, _, _) = backend_of(first), first._array.layout
     args: list[Array | dtypes.Scalar] = []
     for each in operands:

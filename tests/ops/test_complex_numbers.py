@@ -163,3 +163,48 @@ def test_complex128_lives_on_cpu():
 def test_printing_is_pytorchs(values):
     ours, theirs = (repr(lib.tensor(values, dtype=lib.complex64)) for lib in (gradpy, torch))
     assert ours.replace("gradpy", "torch") == theirs
+
+
+def test_random_numbers_have_two_independent_parts(device):
+    normal = gradpy.randn(20_000, dtype=gradpy.cfloat)
+    uniform = gradpy.rand_like(normal).uniform_(1, 3)
+    moments = [normal.mean(), normal.var(), normal.square().mean(), uniform.mean(), uniform.var()]
+    np.testing.assert_allclose([each.item() for each in moments], [0, 1, 0, 2 + 2j, 2 / 3], atol=0.04)
+
+
+@pytest.mark.parametrize("fast", [False, True])
+def test_gradcheck_notices_a_missing_conjugate(fast):
+    class Square(gradpy.autograd.Function):
+        @staticmethod
+        def forward(ctx, z, right):
+            ctx.save_for_backward(z)
+            ctx.right = right
+            return z * z
+
+        @staticmethod
+        def backward(ctx, grad):
+            (z,) = ctx.saved_tensors
+            return 2 * grad * (z.conj() if ctx.right else z), None
+
+    z = gradpy.tensor(complexes(3), requires_grad=True)
+    assert gradpy.autograd.gradcheck(Square.apply, (z, True), fast_mode=fast)
+    assert gradpy.autograd.gradgradcheck(lambda z: Square.apply(z, True).abs(), z, fast_mode=fast)
+    assert not gradpy.autograd.gradcheck(Square.apply, (z, False), fast_mode=fast, raise_exception=False)
+
+
+def test_complex_formulas_are_fused(gpu):
+    def turned(z):
+        return ((z * 2j + 1).conj() / z).abs()
+
+    compiled, z = gradpy.compile(turned), gradpy.tensor(complexes(5))
+    compiled(-z), compiled(2 * z)
+    before = gpu.stream.launches
+    result = compiled(z)
+    assert gpu.stream.launches - before == 1
+    assert_close(result, turned(z))
+
+
+def test_a_module_keeps_its_complex_parameters_complex():
+    layer = gradpy.nn.Linear(3, 2, dtype=gradpy.cfloat).float()
+    assert layer.weight.dtype is gradpy.cfloat and layer.weight.imag.any()
+    assert gradpy.nn.Linear(3, 2).to(gradpy.cfloat)(gradpy.tensor(complexes(3))).dtype is gradpy.cfloat

@@ -17,7 +17,7 @@ KERNELS = (
 
 # PyTorch refuses these on cpu. They move or add elements, which is right for any.
 ONLY_HERE = {"max_unpool1d", "max_unpool2d", "nansum"}
-ONLY_THERE = {"nn.functional.unfold", "fold", "adaptive_avg_pool2d", "ldexp", "logcumsumexp", "sinc"}
+ONLY_THERE = {"adaptive_avg_pool2d", "ldexp", "logcumsumexp", "sinc"}
 ROWS = [row for row in op_table.load().values() if row.values and row.name not in ONLY_HERE]
 
 

@@ -82,7 +82,7 @@ class Recorder:
             self._blocks[storage] = Block(storage.backend, layout, held=storage)
             if storage not in repeat.constants and storage.data is not None and not self.unsettled:
                 self.give_up(f"uses a tensor of shape {list(layout.shape)} that comes from where capture cannot see")
-        if layout.dtype is not self._blocks[storage].layout.dtype:
+        if layout.dtype.to_real() is not self._blocks[storage].layout.dtype.to_real():
             self.give_up("reads the same memory as two dtypes")
         return Ref(self._blocks[storage], layout)
 

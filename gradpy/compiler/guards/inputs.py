@@ -96,7 +96,7 @@ class Inputs:
         apart = a.memory.isdisjoint(b.memory) and a.memory.isdisjoint(c.memory) and b.memory.isdisjoint(c.memory)
         if not apart or len(a.memory) + len(b.memory) + len(c.memory) < len(tensors):
             owners = _firsts([x._array.storage for x in tensors])
-            at = self.offsets.get
+            at = {number: offset * tensors[number].itemsize for number, offset in self.offsets.items()}.get
             gaps = [at(number, 0) - at(owner, 0) for number, owner in enumerate(owners)] if self.offsets else None
             self.sharing = _firsts(list(map(id, tensors))), owners, gaps if gaps and any(gaps) else None
         self.key = a.described, b.described, c.described, self._gradless, self.sharing

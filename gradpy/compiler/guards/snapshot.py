@@ -179,7 +179,7 @@ class Snapshot:
             self.follow([("__class__", type(tensor))])
         if tensor._leaf:
             self.follow_entries(vars(tensor._leaf), ["hooks"])
-        elif tensor.dtype.is_floating_point:  # it may yet be unfrozen, and then get a hook
+        elif tensor.dtype._inexact:  # it may yet be unfrozen, and then get a hook
             self.watches.attribute(tensor, "_leaf")
 
     def _contents(self, value: Any) -> None:

@@ -18,6 +18,7 @@ def inlined(steps: list[Step]) -> list[Step]:
         found = []
         if step.primitive == "pointwise" and (dtype := compute_type(step)) in FUSABLE:
             found = [ref for ref in step.reads if ref.block in constants and ref.layout.dtype is dtype]
+            found = [ref for ref in found if ref.block.layout.dtype is dtype]  # not the parts of complex numbers
             args = [
                 constants[each.block][0] if isinstance(each, Ref) and each in found else each
                 for each in step.args["args"]

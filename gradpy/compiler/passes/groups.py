@@ -16,7 +16,7 @@ from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
 
 # A narrower integer wraps when it is stored, so its values cannot stay in registers. A narrower float is rounded there.
-FUSABLE = (dtypes.float32, dtypes.float64, dtypes.int32, dtypes.int64)
+FUSABLE = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.int32, dtypes.int64)
 
 IsRead = Callable[[Step, Ref], bool]  # whether anything outside a group reads what one of its steps wrote
 

@@ -32,6 +32,10 @@ class BackwardHook(Function):
     def backward(ctx: Any, *grads: Tensor | None) -> Gradients:
         return None, *ctx.change(grads)
 
+    @staticmethod
+    def jvp(ctx: Any, *tangents: Tensor | None) -> Gradients:
+        return tangents[1:]
+
 
 def _tap(values: Sequence[Any], change: Callable[[Gradients], Gradients]) -> tuple[Any, ...]:
     """`values`, such that `change` gets a gradient for each, or None where there is none."""

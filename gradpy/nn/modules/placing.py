@@ -19,9 +19,12 @@ class Movable:
     def to(self, *args: Any, **kwargs: Any) -> Self:
         """Move every parameter and buffer to a device, and convert the floating point ones to a dtype."""
         device, dtype = parse_to(*args, **kwargs)
-        if dtype is not None and not dtype.is_floating_point:
-            raise TypeError(f"Module.to only accepts floating point dtypes, got {dtype}")
-        return self._apply(lambda x: x.to(device, dtype if x.is_floating_point() else None))
+        if dtype is not None and not dtype._inexact:
+            raise TypeError(f"Module.to only accepts floating point or complex dtypes, got {dtype}")
+        return self._apply(lambda x: x.to(device, dtype if x.dtype._inexact else None))
+
+    def _cast_floats(self, dtype: dtypes.dtype) -> Self:
+        return self._apply(lambda x: x.to(dtype) if x.is_floating_point() else x)
 
     def to_empty(self, *, device: DeviceLike | None, recurse: bool = True) -> Self:
         """Give every parameter and buffer unfilled memory on `device`. This is the way off `meta`."""
@@ -37,19 +40,19 @@ class Movable:
 
     def float(self) -> Self:
         """Convert the floating point parameters and buffers to float32."""
-        return self.to(dtypes.float32)
+        return self._cast_floats(dtypes.float32)
 
     def double(self) -> Self:
         """Convert the floating point parameters and buffers to float64, which lives on cpu."""
-        return self.to(dtypes.float64)
+        return self._cast_floats(dtypes.float64)
 
     def half(self) -> Self:
         """Convert the floating point parameters and buffers to float16."""
-        return self.to(dtypes.float16)
+        return self._cast_floats(dtypes.float16)
 
     def bfloat16(self) -> Self:
         """Convert the floating point parameters and buffers to bfloat16."""
-        return self.to(dtypes.bfloat16)
+        return self._cast_floats(dtypes.bfloat16)
 
     def type(self, dst_type: Any) -> Self:
         """Convert every parameter and buffer, integers too, to a dtype or to a type such as `FloatTensor`."""

@@ -1,6 +1,6 @@
 """Tools that work on a model's parameters, and on batches of sequences."""
 
-from gradpy.nn.utils import parametrizations, parametrize, prune, rnn
+from gradpy.nn.utils import parametrizations, parametrize, prune, rnn, stateless
 from gradpy.nn.utils.clip_grad import clip_grad_norm_, clip_grad_value_, clip_grads_with_norm_, get_total_norm
 from gradpy.nn.utils.convert_parameters import parameters_to_vector, vector_to_parameters
 from gradpy.nn.utils.fusion import fuse_conv_bn_eval, fuse_conv_bn_weights, fuse_linear_bn_eval, fuse_linear_bn_weights
@@ -14,7 +14,7 @@ __all__ = [
     "convert_conv2d_weight_memory_format", "convert_conv3d_weight_memory_format",
     "fuse_conv_bn_eval", "fuse_conv_bn_weights", "fuse_linear_bn_eval", "fuse_linear_bn_weights",
     "parameters_to_vector", "vector_to_parameters", "parametrizations", "parametrize", "prune", "rnn", "skip_init",
-    "remove_spectral_norm", "remove_weight_norm", "spectral_norm", "weight_norm",
+    "remove_spectral_norm", "remove_weight_norm", "spectral_norm", "stateless", "weight_norm",
 ]  # fmt: skip
 
 clip_grad_norm = clip_grad_norm_  # its older name

@@ -42,7 +42,7 @@ def dtypes(*, floating: bool | None = None, stored_only: bool = False) -> st.Sea
 
     `stored_only` adds the float8 types and the wider unsigned integers, whose arithmetic gives another dtype.
     """
-    chosen = [each for each in table.ALL.values() if floating in (None, each.is_floating_point)]
+    chosen = [each for each in table.ALL.values() if floating in (None, each.is_floating_point) and not each.is_complex]
     return st.sampled_from([each for each in chosen if each is not table.float64 and each._stored_only <= stored_only])
 
 

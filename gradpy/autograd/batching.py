@@ -1,0 +1,106 @@
+"""`vmap`. It is public as `func.vmap`, and lives here as `Function` and the Jacobians need it."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from gradpy._tensor import Tensor
+from gradpy.backends.batched import Level, levels_of
+from gradpy.core import pytree
+from gradpy.engine.transforms import count_as_live, current
+from gradpy.ops.generator import RandomState
+from gradpy.ops.joining import cat
+from gradpy.primitives.batching import as_samples, stacked
+from gradpy.primitives.bind import backend_of
+
+
+def vmap(
+    func: Callable[..., Any],
+    in_dims: Any = 0,
+    out_dims: Any = 0,
+    randomness: str = "error",
+    *,
+    chunk_size: int | None = None,
+) -> Callable[..., Any]:
+    """Return a function that maps `func` over a dimension of its arguments, with one launch for all the samples.
+
+    `in_dims` gives that dimension for each positional argument, or None for one that the samples share, and `out_dims`
+    its place in each result. Both may nest as the values do. With `randomness` "same" or "different", the function
+    may draw random numbers. `chunk_size` bounds the samples, and so the memory, of one call.
+    """
+    if randomness not in ("error", "same", "different"):
+        raise RuntimeError(f"vmap: randomness must be 'error', 'same' or 'different', got {randomness!r}")
+    if chunk_size is not None and chunk_size <= 0:
+        raise ValueError(f"vmap: chunk_size should be None or greater than 0, got {chunk_size}")
+
+    @functools.wraps(func, updated=())
+    def mapped(*args: Any, **kwargs: Any) -> Any:
+        inputs, tree = pytree.flatten(args)
+        dims = [_dim(x, dim, "in_dims", 0) for x, dim in zip(inputs, spread(in_dims, args, "in_dims"))]
+        sizes = {x.shape[dim] for x, dim in zip(inputs, dims) if dim is not None}
+        if len(sizes) != 1:
+            raise ValueError(f"vmap: expected one size in the mapped dimensions of the inputs, got {sorted(sizes)}")
+        size, chunks = sizes.pop(), []
+        state = RandomState() if randomness == "same" and chunk_size else None
+        for start in range(0, size or 1, chunk_size or size or 1):
+            if state:
+                state.restore()
+            with _level(min(chunk_size or size, size - start), randomness) as level:
+                given = [x if dim is None else _samples(x, level, dim, start) for x, dim in zip(inputs, dims)]
+                result = func(*pytree.unflatten(given, tree), **kwargs)
+            places = spread(out_dims, result, "out_dims")
+            outputs, output_tree = pytree.flatten(result)
+            chunks.append([_stack(x, level, place) for x, place in zip(outputs, places)])
+        joined = [x[0] if len(x) == 1 or dim is None else cat(x, dim) for x, dim in zip(zip(*chunks), places)]
+        return pytree.unflatten(joined, output_tree)
+
+    return mapped
+
+
+@contextmanager
+def _level(size: int, randomness: str) -> Iterator[Level]:
+    count_as_live(level := Level(size, randomness, current.reverse))
+    current.levels += (level,)
+    try:
+        yield level
+    finally:
+        current.levels, level.ended = current.levels[:-1], True
+
+
+def spread(dims: Any, tree: Any, name: str) -> list[Any]:
+    """A dimension for each leaf of `tree`. One number, or None, serves all that is below it."""
+    given, held = pytree.children(dims), pytree.children(tree)
+    if given is None:
+        return [dims] * len(pytree.leaves(tree))
+    if held is None and len(given) == 1 and name == "out_dims":
+        return list(given.values())
+    if held is None or held.keys() != given.keys():
+        raise ValueError(f"vmap: {name} {dims!r} does not match the structure of the values")
+    return [dim for key, child in held.items() for dim in spread(given[key], child, name)]
+
+
+def _dim(x: Any, dim: Any, name: str, extra: int) -> int | None:
+    if dim is None:
+        return None
+    if not isinstance(dim, int) or not isinstance(x, Tensor):
+        raise ValueError(f"vmap: {name} is an int for a Tensor, or else None. Got {dim!r} for a {type(x).__name__}")
+    if not -(rank := x.ndim + extra) <= dim < rank:
+        raise (IndexError if extra else ValueError)(f"vmap: {name} has {dim} for a tensor of {rank} dimensions")
+    return dim % rank
+
+
+def _samples(x: Tensor, level: Level, dim: int, start: int) -> Tensor:
+    result = as_samples(x if level.size == x.shape[dim] else x.narrow(dim, start, level.size), level, dim)
+    result._unlinked = x.requires_grad  # its history would miss a write
+    return result
+
+
+def _stack(x: Any, level: Level, place: Any) -> Any:
+    if (dim := _dim(x, place, "out_dims", 1)) is not None:
+        return stacked(x, level, dim)
+    if isinstance(x, Tensor) and level in levels_of(backend_of(x)):
+        raise ValueError("vmap: out_dims has None for a result that differs among the samples")
+    return x
