@@ -15,6 +15,7 @@ from gradpy import (
     func,
     hub,
     linalg,
+    masked,
     mps,
     nn,
     ops,
@@ -107,6 +108,7 @@ from gradpy.nn.functional import (
     max_pool2d,
     pairwise_distance,
 )
+from gradpy.nn.top_level import *
 from gradpy.ops.exports import *
 from gradpy.ops.generator import *
 from gradpy.ops.legacy import *
@@ -126,21 +128,23 @@ _keep_old_paths()
 
 __all__ = [
     "GradScaler", "OutOfMemoryError", "Size", "Tensor", "TypedStorage", "UntypedStorage", "accelerator", "amp",
-    "autocast", "autograd", "backends", "bfloat16", "bool", "can_cast", "channels_last", "clear_autocast_cache",
-    "compile", "compiler", "contiguous_format", "conv1d", "conv2d", "conv_transpose1d", "conv_transpose2d",
-    "cosine_similarity", "cuda", "device", "distributed", "distributions", "double", "draw", "dtype", "e",
-    "enable_grad", "finfo", "float", "float16", "float32", "float64", "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2",
-    "float8_e5m2fnuz", "float8_e8m0fnu", "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype",
-    "get_default_device", "half", "iinfo", "inf", "inference_mode", "int", "int16", "int32", "int64", "int8",
-    "is_anomaly_check_nan_enabled", "is_anomaly_enabled", "is_autocast_cache_enabled", "is_autocast_cpu_enabled",
-    "is_autocast_enabled", "is_grad_enabled", "is_inference_mode_enabled", "hub", "func", "vmap", "is_tensor", "layout", "linalg", "load", "long", "max_pool1d",
-    "max_pool2d", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim", "overrides", "pairwise_distance",
-    "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization", "set_default_device",
-    "set_grad_enabled", "set_printoptions", "short", "sparse", "sparse_coo", "sparse_coo_tensor", "sparse_csc", "sparse_csr", "special", "spmm", "strided",
-    "summary", "testing", "uint16", "uint32", "uint64", "uint8", "utils", "vision",
-    "cdouble", "cfloat", "complex128", "complex64", "fft", "signal",
+    "autocast", "autograd", "backends", "bfloat16", "bool", "can_cast", "cdouble", "cfloat", "channels_last",
+    "clear_autocast_cache", "compile", "compiler", "complex128", "complex64", "contiguous_format", "conv1d", "conv2d",
+    "conv_transpose1d", "conv_transpose2d", "cosine_similarity", "cuda", "device", "distributed", "distributions",
+    "double", "draw", "dtype", "e", "enable_grad", "fft", "finfo", "float", "float16", "float32", "float64",
+    "float8_e4m3fn", "float8_e4m3fnuz", "float8_e5m2", "float8_e5m2fnuz", "float8_e8m0fnu", "func",
+    "get_autocast_cpu_dtype", "get_autocast_dtype", "get_autocast_gpu_dtype", "get_default_device", "half", "hub",
+    "iinfo", "inf", "inference_mode", "int", "int16", "int32", "int64", "int8", "is_anomaly_check_nan_enabled",
+    "is_anomaly_enabled", "is_autocast_cache_enabled", "is_autocast_cpu_enabled", "is_autocast_enabled",
+    "is_grad_enabled", "is_inference_mode_enabled", "is_tensor", "layout", "linalg", "load", "long", "masked",
+    "max_pool1d", "max_pool2d", "memory_format", "mps", "nan", "newaxis", "nn", "no_grad", "optim", "overrides",
+    "pairwise_distance", "pi", "preserve_format", "profiler", "promote_types", "random", "save", "serialization",
+    "set_default_device", "set_grad_enabled", "set_printoptions", "short", "signal", "sparse", "sparse_coo",
+    "sparse_coo_tensor", "sparse_csc", "sparse_csr", "special", "spmm", "strided", "summary", "testing", "uint16",
+    "uint32", "uint64", "uint8", "utils", "vision", "vmap",
 ]  # fmt: skip
 # Type checkers follow `+=` of a module's `__all__`, but not a loop.
+__all__ += nn.top_level.__all__
 __all__ += ops.exports.__all__
 __all__ += ops.generator.__all__
 __all__ += ops.legacy.__all__

@@ -4,15 +4,19 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from gradpy._tensor import Tensor
+from gradpy.autograd.batching import vmap
+from gradpy.autograd.forward_ad import dual_level, make_dual, unpack_dual
 from gradpy.autograd.gradients import grad
 from gradpy.autograd.reference import ADVICE, Reference, count_of, held_by, outputs_of, shaped_like, values_of
 from gradpy.core import dtypes
 from gradpy.engine.grad_mode import enable_grad
+from gradpy.ops.joining import stack
 
 __all__ = ["GradcheckError", "gradcheck", "gradgradcheck"]
 
@@ -32,17 +36,25 @@ def gradcheck(
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
     fast_mode: bool = False,
+    check_forward_ad: bool = False,
+    check_batched_grad: bool = False,
+    check_batched_forward_grad: bool = False,
+    check_backward_ad: bool = True,
 ) -> bool:
     """Check the gradients of `func(*inputs)` for each input that requires one, and return True if they are right.
 
     Autograd runs on the inputs' own device and dtype; finite differences always run in float64 on cpu.
     `rtol` defaults to 1e-3, and `atol` to 1e-5, which below float64 grows with the largest gradient. For 16-bit
     floats both are wider. `fast_mode` compares one random projection of each Jacobian instead of every element.
+    The `check_` options choose among reverse and forward mode, and whether each under `vmap` must equal a loop.
     """
+    if not (check_backward_ad or check_forward_ad):
+        raise AssertionError("Expected at least one of check_forward_ad or check_backward_ad to be True")
     args = _as_leaves(inputs)
     names = [f"input {i}" for i in range(len(args))]
     check = _Check(func, args, names, "output {}", eps, atol, rtol, nondet_tol)
-    return check.run(fast_mode, raise_exception)
+    chosen = check_forward_ad, check_batched_grad, check_batched_forward_grad
+    return check.run(fast_mode, raise_exception, check_backward_ad, *chosen)
 
 
 @enable_grad()
@@ -57,6 +69,9 @@ def gradgradcheck(
     raise_exception: bool = True,
     nondet_tol: float = 0.0,
     fast_mode: bool = False,
+    check_fwd_over_rev: bool = False,
+    check_rev_over_rev: bool = True,
+    check_batched_grad: bool = False,
 ) -> bool:
     """Like `gradcheck`, for the second derivatives: it checks the gradient of `func` as a function of the
     inputs and of `grad_outputs`, which has a tensor for each differentiable output and is random by default."""
@@ -74,7 +89,7 @@ def gradgradcheck(
 
     names = [f"input {i}" for i in range(len(args))] + [f"grad_output {i}" for i in range(len(upstream))]
     check = _Check(gradients, args + upstream, names, "the gradient of input {}", eps, atol, rtol, nondet_tol)
-    return check.run(fast_mode, raise_exception)
+    return check.run(fast_mode, raise_exception, check_rev_over_rev, check_fwd_over_rev, check_batched_grad, False)
 
 
 def _tracked(value: Any) -> bool:
@@ -149,24 +164,66 @@ class _Check:
         held = list(held_by(self.func, set())) if self.narrow else []
         self.reference = Reference(self.func, self.inputs, held, self.eps)
 
-    def run(self, fast: bool, raise_exception: bool) -> bool:
+    def run(
+        self, fast: bool, raise_exception: bool, reverse: bool, forward: bool, batched: bool, batched_forward: bool
+    ) -> bool:
         try:
             if self.narrow:
                 self.compare_values()
             # Wide tolerances let one projection miss a wrong gradient too often.
             for i in self.varied * (4 if fast and self.rounding > 1e-3 else 1):
-                (self.compare_projections if fast else self.compare_jacobians)(i)
+                if reverse:
+                    (self.compare_projections if fast else self.compare_jacobians)(i)
+                if forward:
+                    self.compare_tangents(i, fast)
+                for o in self.checked if batched else ():
+                    self.compare_batched("backward", partial(self.pulled, o, i), self.outputs[o], o, i)
+                for o in self.checked if batched_forward else ():
+                    self.compare_batched("forward", partial(self.pushed, o, i), self.inputs[i], o, i)
         except GradcheckError:
             if raise_exception:
                 raise
             return False
         return True
 
-    def backward(self, o: int, i: int, upstream: np.ndarray) -> np.ndarray:
+    def pulled(self, o: int, i: int, upstream: Tensor) -> Tensor:
         output, input = self.outputs[o], self.inputs[i]
         if not output.requires_grad:
-            return np.zeros(count_of(input))
-        return values_of(grad(output, input, _like(output, upstream), retain_graph=True, materialize_grads=True)[0])
+            return input.new_zeros(input.shape)
+        return grad(output, input, upstream, retain_graph=True, materialize_grads=True)[0]
+
+    def pushed(self, o: int, i: int, direction: Tensor) -> Tensor:
+        with dual_level():
+            dual = make_dual(self.inputs[i], direction)
+            outputs = outputs_of(self.func(*[dual if x is self.inputs[i] else x for x in self.inputs]))
+            output, tangent = unpack_dual(outputs[o])
+        return output.new_zeros(output.shape) if tangent is None else tangent
+
+    def backward(self, o: int, i: int, upstream: np.ndarray) -> np.ndarray:
+        return values_of(self.pulled(o, i, _like(self.outputs[o], upstream)))
+
+    def compare_tangents(self, i: int, fast: bool) -> None:
+        width = count_of(self.inputs[i])
+        for direction in [_weights(self.rng, width) / width**0.5] if fast else np.eye(width):
+            for o, numeric in self.slopes(i, direction).items():
+                analytic = values_of(self.pushed(o, i, _like(self.inputs[i], direction)))
+                if (wrong := self.differ(analytic, numeric, analytic)).any():
+                    at = int(wrong.argmax())
+                    raise GradcheckError(
+                        f"Jacobian computed with forward mode mismatch for {self.pair(o, i)}.\nFor output element "
+                        f"{_element(self.outputs[o], at)}, it gives {analytic[at]:.6g} and finite differences give "
+                        f"{numeric[at]:.6g}."
+                    )
+
+    def compare_batched(self, name: str, product: Callable[[Tensor], Tensor], like: Tensor, o: int, i: int) -> None:
+        vectors = [_like(like, _weights(self.rng, count_of(like))) for _ in range(2)]
+        looped = values_of(stack([product(each) for each in vectors]))
+        try:
+            batched = values_of(vmap(product)(stack(vectors)))
+        except RuntimeError as error:
+            raise GradcheckError(f"Batched {name} gradients failed for {self.pair(o, i)}: {error}") from error
+        if self.differ(batched, looped, looped).any():
+            raise GradcheckError(f"Batched {name} gradients differ from a loop's for {self.pair(o, i)}")
 
     def slopes(self, i: int, direction: np.ndarray) -> dict[int, np.ndarray]:
         return self.reference.slopes(self.inputs[i], direction, self.checked)

@@ -34,12 +34,14 @@ class BadIndexError(IndexError, RuntimeError):
     @classmethod
     def of(cls, op: str, index: int, size: int) -> RuntimeError:
         if isinstance(op, Refusal):
-            return RuntimeError(str(op))
+            return op.error(str(op))
         return cls(f"{op}: index {index} is out of bounds for a dimension with size {size}")
 
 
 class Refusal(str):
     """Stands for the name of an op whose bad index means a bad value. It is the whole message."""
+
+    error: type[RuntimeError] = RuntimeError
 
 
 class Lookup(NamedTuple):

@@ -12,7 +12,10 @@ if TYPE_CHECKING:
 
 
 class OutOfMemoryError(RuntimeError):
-    """A GPU has no room for a tensor. It stays usable, so a script can free memory or try a smaller batch."""
+    """A GPU has no room for a tensor. It stays usable, so a script can free memory or try a smaller batch.
+
+    Libraries know it by the words " out of memory." in its message.
+    """
 
 
 class RankError(RuntimeError, IndexError):

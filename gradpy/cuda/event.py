@@ -10,7 +10,7 @@ from gradpy import accelerator
 class Event:
     """A moment in the GPU's work. Recording one waits for the work before it."""
 
-    def __init__(self, enable_timing: bool = False, blocking: bool = False) -> None:
+    def __init__(self, enable_timing: bool = False, blocking: bool = False, interprocess: bool = False) -> None:
         self._time: float | None = None
 
     def record(self, stream: object = None) -> None:

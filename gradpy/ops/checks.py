@@ -74,10 +74,12 @@ def require_values(name: str, input: Tensor) -> None:
         raise NotImplementedError(f"{name}: the size of the result depends on values, and a meta tensor has none")
 
 
-def refuse(failed: Tensor, message: str) -> None:
-    """Raise `RuntimeError` if any of a mask is true: at once on cpu, and at the next read on the GPU."""
+def refuse(failed: Tensor, message: str, error: type[RuntimeError] = RuntimeError) -> None:
+    """Raise if any of a mask is true: at once on cpu, and at the next read on the GPU."""
     # A kernel can only report a bad index, so the mask indexes a table of one element.
-    selection = Selection(Refusal(message), tuple(failed.shape), (None,) * failed.ndim, (0,))
+    refusal = Refusal(message)
+    refusal.error = error
+    selection = Selection(refusal, tuple(failed.shape), (None,) * failed.ndim, (0,))
     gathered(failed.new_empty(1), selection, failed)
 
 

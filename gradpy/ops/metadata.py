@@ -102,3 +102,20 @@ def get_device(input: Tensor) -> int:
 def is_tensor(obj: object) -> bool:
     """Return whether `obj` is a tensor."""
     return isinstance(obj, Tensor)
+
+
+@op(METHOD)
+def is_pinned(input: Tensor) -> bool:
+    """Return False: uploads need no pinned memory."""
+    return False
+
+
+@op
+def is_inference(input: Tensor) -> bool:
+    """Return False: tensors that were made under `inference_mode` are like any others."""
+    return False
+
+
+@op(METHOD)
+def record_stream(input: Tensor, stream: object) -> None:
+    """Do nothing, as a GPU has one queue."""

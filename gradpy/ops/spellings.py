@@ -8,7 +8,7 @@ from typing import Unpack
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
-from gradpy.ops.creation import Options, arange, empty, finish, full
+from gradpy.ops.creation import Options, empty, finish, full
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.ops.linalg.products import multi_dot
 from gradpy.primitives.pointwise import Operand, number
@@ -138,13 +138,3 @@ def map_(input: Tensor, tensor: Tensor, callable: Callable[[float, float], float
     if tensor.dtype is not input.dtype:
         raise TypeError(f"map_: expected a tensor of {input.dtype}, got {tensor.dtype}")
     return _each_element("map_", callable, input, tensor)
-
-
-@op(FUNCTION, name="range")
-def closed_range(start: float, end: float, step: float = 1, **options: Unpack[Options]) -> Tensor:
-    """The old form of `arange`, which includes `end` and gives floats."""
-    if step == 0 or (end - start) * step < 0:
-        raise RuntimeError(f"range: cannot count from {start} to {end} in steps of {step}")
-    options["dtype"] = options.get("dtype") or dtypes.default()
-    count = int((end - start) / step) + 1
-    return arange(start, start + (count - 0.5) * step, step, **options)

@@ -12,6 +12,7 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
+from gradpy.backends.cpu import CPU
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.formula import complex as c
@@ -20,10 +21,14 @@ from gradpy.primitives import placement
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.inplace import bind_
 from gradpy.primitives.jvps import TangentOf, by_transposing, total
+from gradpy.primitives.memory import upload
 from gradpy.primitives.record import Rule, unchanged
 
 Operand = Tensor | dtypes.Scalar
 Signature = tuple[Any, ...]  # for each operand, its layout or its Python type
+
+
+_OF_NUMBERS = ("add", "sub", "mul", "div", "floor_divide")  # PyTorch lets both operands of these be numbers
 
 
 class Typed(NamedTuple):
@@ -53,7 +58,10 @@ def apply(formula: Formula, *operands: Operand) -> Tensor:
         else:
             return apply(formula, *_plain(formula.name, operands))
     if backend is None:
-        raise TypeError(f"{formula.name}(): expected a Tensor, got {type(operands[0]).__name__}")
+        if len(operands) != 2 or formula.name not in _OF_NUMBERS:
+            raise TypeError(f"{formula.name}(): expected a Tensor, got {type(operands[0]).__name__}")
+        first = dtypes.converted(np.array(operands[0]), dtypes.OF_SCALAR[type(operands[0])])
+        return apply(formula, upload(CPU, first), operands[1])
     typed = _shape(formula, tuple(signature))
     if mixed or (typed.dtype._double and backend.device.type == "gpu"):
         backend = placement.meeting_place(formula.name, [x for x in operands if isinstance(x, Tensor)], typed.dtype)

@@ -33,7 +33,7 @@ def _forward(backend: Backend, out: Array, a: Tensor, b: Tensor, upper: bool, un
 
 
 def _vjp(result: Tensor, a: Tensor, b: Tensor, upper: bool, unit: bool) -> Jointly:
-    return Jointly([a, b], _gradients, [a, save(result, 0) if a.requires_grad else None, upper, unit])
+    return Jointly([a, b], _gradients, [a, save(result, 0), upper, unit])
 
 
 def _gradients(

@@ -8,9 +8,8 @@ import pytest
 
 import gradpy
 from gradpy.check.case import Case, integers
-from gradpy.check.kernels import KERNELS
 from gradpy.check.outcome import Status
-from gradpy.check.tasks import TASKS
+from gradpy.check.tasks import CASES, TASKS
 from gradpy.check.timings import TIMINGS
 from gradpy.check.traps import TRAPS
 
@@ -18,7 +17,7 @@ from gradpy.check.traps import TRAPS
 LIST_TEMPLATES = """
 import dataclasses, jinja2
 from gradpy.backends.registry import gpu_backend
-from gradpy.check.kernels import KERNELS
+from gradpy.check.tasks import CASES
 from gradpy.check.timings import TIMINGS
 
 load = jinja2.FileSystemLoader.get_source
@@ -26,7 +25,7 @@ jinja2.FileSystemLoader.get_source = lambda self, environment, name: print(name)
 gpu_backend().launch = lambda plan, *arguments: plan[()]
 for software in True, False:
     gpu_backend().limits = dataclasses.replace(gpu_backend().limits, software=software)
-    for case in KERNELS:
+    for case in CASES:
         case.results("gpu")
 for timing in TIMINGS:
     timing.make(timing.sizes[0]).queue()
@@ -42,7 +41,7 @@ def test_every_template_has_a_case():
 
 
 def test_no_name_hides_another():
-    assert len(TASKS) == len(KERNELS) + len(TRAPS) + len(TIMINGS)
+    assert len(TASKS) == len(CASES) + len(TRAPS) + len(TIMINGS)
 
 
 def on_gpu(x):

@@ -53,7 +53,7 @@ def test_a_compiled_function_is_replayed_and_reports_at_the_next_read():
     compiled, a = gradpy.compile(function, fullgraph=True), gradpy.randn(2, 3, 3)
     compiled(a / 8)
     assert compiled(a).equal(function(a))
-    with pytest.raises(RuntimeError, match="singular"):
+    with pytest.raises(linalg.LinAlgError, match="singular"):
         compiled(singular()).tolist()
 
 

@@ -63,6 +63,7 @@ def test_bad_input(both_raise, run, cause):
     assert cause in both_raise(run)
 
 
-def test_sparse_gradients_are_refused():
-    with pytest.raises(NotImplementedError, match="sparse=False"):
-        nn.Embedding(5, 4, sparse=True)
+def test_sparse_gives_the_same_gradient_as_a_dense_tensor():
+    table = nn.Embedding(3, 1, sparse=True)
+    table(gradpy.tensor([2, 0, 2])).sum().backward()
+    assert table.weight.grad.tolist() == [[1], [0], [2]]

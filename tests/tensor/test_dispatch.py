@@ -40,7 +40,7 @@ def test_every_op_passes_the_seam():
     ops = [*filter(inspect.isfunction, methods), *(getattr(each, name) for each in modules for name in each.__all__)]
     assert len(ops) > 800
     with Intercept():
-        assert [each for each in ops if each() is not each] == []
+        assert [each for each in ops if not isinstance(each, type) and each() is not each] == []
 
 
 def test_modes_nest_and_belong_to_their_thread():

@@ -5,8 +5,8 @@ from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
 
 from gradpy import *
+from gradpy import Tensor, accelerator, contiguous_format, cuda, device, distributions, dtype, tensor
 from gradpy import __all__ as __all__
-from gradpy import accelerator, contiguous_format, cuda, device
 from gradpy.compat.assertions import *
 from gradpy.compat.foreach import FUNCTIONS as _FOREACH
 from gradpy.compat.lacking import declare as _declare
@@ -15,7 +15,7 @@ from gradpy.compat.version import TORCH as _VERSION
 __version__ = _VERSION
 
 torch = _sys.modules[__name__]
-Event, Stream = cuda.Event, cuda.Stream
+Stream = cuda.Stream
 legacy_contiguous_format = contiguous_format
 
 globals().update(_FOREACH)
@@ -31,6 +31,25 @@ _declare(
 )
 
 
+class Event(cuda.Event):
+    """An event for any kind of device."""
+
+    def __init__(self, device: object = None, **options: bool) -> None:
+        super().__init__(**options)
+
+
+def _sample_dirichlet(concentration: Tensor) -> Tensor:
+    return distributions.Dirichlet(concentration).sample()
+
+
+def _shape_as_tensor(input: Tensor) -> Tensor:
+    return tensor(input.shape, device="cpu")
+
+
+def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
+    return (output * (grad_output - (grad_output * output).sum(dim, True))).to(input_dtype)
+
+
 def get_device_module(of: device | str | None = None) -> _ModuleType:
     """Return `torch.cuda`, `torch.mps` or `torch.cpu`, for a device or else for the accelerator."""
     kind = device(of or accelerator.current_accelerator() or "cpu").type
@@ -41,4 +60,4 @@ def get_device_module(of: device | str | None = None) -> _ModuleType:
 
 def typename(obj: object) -> str:
     """Return a tensor's type, such as "torch.FloatTensor", or else the name of an object's class."""
-    return obj.type() if isinstance(obj, torch.Tensor) else type(obj).__qualname__
+    return obj.type() if isinstance(obj, Tensor) else type(obj).__qualname__

@@ -57,6 +57,7 @@ def _is_numeric(option: object) -> bool:
     return isinstance(option, (int, float, np.floating)) and not isinstance(option, bool)
 
 
-def _switched_on(group: dict[str, Any]) -> tuple[bool, ...]:
+def _switched_on(group: dict[str, Any]) -> tuple[Any, ...]:
     """The numbers that choose an optimizer's formula, and whether the rate is one."""
-    return bool(group.get("weight_decay")), bool(group.get("momentum")), isinstance(group["lr"], Tensor)
+    switches = bool(group.get("weight_decay")), bool(group.get("momentum")), group.get("ns_steps")
+    return *switches, isinstance(group["lr"], Tensor)

@@ -219,7 +219,7 @@ class Snapshot:
             self._fields(kind, Attributes(value))
         if not isinstance(fields, dict):
             return
-        if isinstance(value, FusedOptimizer):
+        if isinstance(value, FusedOptimizer) and "param_groups" in vars(value):
             optimizers.describe(self, value)
         elif isinstance(value, LRScheduler):  # each replay steps it, so only what the user's code reads matters
             self.note_weakly(value)

@@ -26,11 +26,6 @@ _SHARED = Formula("embedding", with_grad(lambda g, out, a, count: g / count)(lam
 _UNLESS_PADDING = Formula("embedding", with_grad(lambda g, out, a, pads: s.where(pads, 0, g))(lambda a, pads: a), 2)
 
 
-def refuse_sparse(sparse: bool) -> None:
-    if sparse:
-        raise NotImplementedError("embedding: gradpy has no sparse gradients. Use sparse=False and a dense optimizer.")
-
-
 def padding_row(padding_idx: int | None, rows: int) -> int | None:
     """`padding_idx` counted from the start of the table."""
     if padding_idx is None:
@@ -52,9 +47,9 @@ def embedding(
 ) -> Tensor:
     """Return the row of `weight` for each index. The row `padding_idx` gets no gradient.
 
-    With `max_norm`, the picked rows are first shrunk to that norm, in `weight` itself.
+    With `max_norm`, the picked rows are first shrunk to that norm, in `weight` itself. `sparse` gives the same gradient,
+    as a dense tensor, which `SparseAdam` takes.
     """
-    refuse_sparse(sparse)
     check_index("embedding", input)
     if weight.ndim != 2:
         raise RankError(f"embedding: weight must be 2-D, got shape {list(weight.shape)}")

@@ -9,7 +9,7 @@ from gradpy.core import dtypes
 from gradpy.core.devices import DeviceLike
 from gradpy.nn import functional as F
 from gradpy.nn import init
-from gradpy.nn.functional.embedding import padding_row, refuse_sparse
+from gradpy.nn.functional.embedding import padding_row
 from gradpy.nn.modules.module import Module
 from gradpy.nn.modules.options import changed
 from gradpy.nn.parameter import Parameter
@@ -34,7 +34,6 @@ class _Table(Module):
         dtype: dtypes.dtype | None = None,
     ) -> None:
         super().__init__()
-        refuse_sparse(sparse)
         self.num_embeddings, self.embedding_dim = shape = num_embeddings, embedding_dim
         self.padding_idx = padding_row(padding_idx, num_embeddings)
         self.max_norm, self.norm_type = max_norm, norm_type

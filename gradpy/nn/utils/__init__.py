@@ -10,11 +10,11 @@ from gradpy.nn.utils.spectral_norm import remove_spectral_norm, spectral_norm
 from gradpy.nn.utils.weight_norm import remove_weight_norm, weight_norm
 
 __all__ = [
-    "clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_", "get_total_norm",
-    "convert_conv2d_weight_memory_format", "convert_conv3d_weight_memory_format",
-    "fuse_conv_bn_eval", "fuse_conv_bn_weights", "fuse_linear_bn_eval", "fuse_linear_bn_weights",
-    "parameters_to_vector", "vector_to_parameters", "parametrizations", "parametrize", "prune", "rnn", "skip_init",
-    "remove_spectral_norm", "remove_weight_norm", "spectral_norm", "stateless", "weight_norm",
+    "clip_grad_norm", "clip_grad_norm_", "clip_grad_value_", "clip_grads_with_norm_",
+    "convert_conv2d_weight_memory_format", "convert_conv3d_weight_memory_format", "fuse_conv_bn_eval",
+    "fuse_conv_bn_weights", "fuse_linear_bn_eval", "fuse_linear_bn_weights", "get_total_norm", "parameters_to_vector",
+    "parametrizations", "parametrize", "prune", "remove_spectral_norm", "remove_weight_norm", "rnn", "skip_init",
+    "spectral_norm", "stateless", "vector_to_parameters", "weight_norm",
 ]  # fmt: skip
 
 clip_grad_norm = clip_grad_norm_  # its older name

@@ -64,7 +64,7 @@ def raise_on_failure(name: str, info: Tensor, cause: str) -> None:
     This waits for the GPU, so that the error can be caught around the call. A compiled function cannot wait.
     """
     if not can_read(info):
-        return refuse(info != 0, f"{name}: {cause.format('n')}")
+        return refuse(info != 0, f"{name}: {cause.format('n')}", LinAlgError)
     codes = info.numpy(force=True).reshape(-1)
     if codes.any():
         first = np.flatnonzero(codes)[0]

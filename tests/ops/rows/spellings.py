@@ -28,4 +28,3 @@ row(
     function=lambda lib, x, y: x.to("cpu", copy=True).map_(y.cpu(), max).to(x.device),
     meta=False,
 )
-row("range", call(1, 3, 0.5), call(5, 0, -2), errors=[call(1, 0), call(0, 1, 0)])

@@ -43,7 +43,7 @@ def pooled_size(nbytes: int, largest: int) -> int:
     grain, largest = max(_GRAIN, 1 << nbytes.bit_length() >> 5), largest // _GRAIN * _GRAIN
     if nbytes > largest:
         raise OutOfMemoryError(
-            f"GPU out of memory: a tensor of {nbytes:,} bytes is past this adapter's limit of {largest:,} a tensor"
+            f"GPU out of memory. A tensor of {nbytes:,} bytes is past this adapter's limit of {largest:,} a tensor"
         )
     return min((nbytes + grain - 1) // grain * grain or _GRAIN, largest)
 
@@ -151,7 +151,7 @@ class Allocator:
                 capped = self.reserved + size > self.limit
                 cause = f"GRADPY_MEMORY_LIMIT allows {self.limit:,}" if capped else "the driver has no more"
                 raise OutOfMemoryError(
-                    f"GPU out of memory: tried to allocate {size:,} bytes with {self.allocated:,} in use, and {cause}"
+                    f"GPU out of memory. Tried to allocate {size:,} bytes with {self.allocated:,} in use, and {cause}"
                 )
             return self._adopted(handle, size)
 

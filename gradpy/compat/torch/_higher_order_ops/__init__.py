@@ -1,0 +1,1 @@
+"""Control flow for PyTorch's compiler, which gradpy lacks."""

@@ -1,0 +1,1 @@
+"""Other ways to exchange gradients, which gradpy lacks."""
