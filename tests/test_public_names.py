@@ -23,7 +23,9 @@ def public(module):
 
 def everything():
     methods = {f"gradpy.Tensor.{name}": getattr(gradpy.Tensor, name) for name in dir(gradpy.Tensor) if name[0] != "_"}
-    return methods | {name: value for root in (gradpy, function, strategies, tensorboard) for name, value in public(root)}
+    return methods | {
+        name: value for root in (gradpy, function, strategies, tensorboard) for name, value in public(root)
+    }
 
 
 def test_public_names_are_the_recorded_ones():

@@ -23,7 +23,9 @@ def as_function(row, sample):
 
     def call(*tensors):
         given = dict(zip(places, tensors))
-        copies = [x.clone() if isinstance(x := given.get(i, each), gradpy.Tensor) else x for i, each in enumerate(leaves)]
+        copies = [
+            x.clone() if isinstance(x := given.get(i, each), gradpy.Tensor) else x for i, each in enumerate(leaves)
+        ]
         args, named = pytree.unflatten(copies, tree)
         return pytree.leaves(function_of(gradpy, row)(*args, **dict(zip(sample.kwargs, named))), gradpy.Tensor)
 
@@ -78,14 +80,18 @@ def check_jvp(row, sample):
     gradients = func.vjp(inexact(function), *inputs)[1](weights)
     tangents = func.jvp(inexact(function), tuple(inputs), tuple(directions))[1]
     assert [(each.shape, each.dtype) for each in tangents] == [(each.shape, each.dtype) for each in outputs]
-    terms = [[read(a).conj() * read(b) for a, b in zip(*pair)] for pair in ((tangents, weights), (gradients, directions))]
+    terms = [
+        [read(a).conj() * read(b) for a, b in zip(*pair)] for pair in ((tangents, weights), (gradients, directions))
+    ]
     pushed, pulled = (sum(each.real.sum() for each in side) for side in terms)
     if all(np.isfinite(read(each)).all() for each in (*inputs, *outputs, *gradients)):
         assert pushed == pytest.approx(pulled, abs=1e-4 * (1 + sum(np.abs(each).sum().item() for each in terms[1])))
 
 
 @pytest.mark.parametrize("check", [check_vmap, check_jvp])
-@pytest.mark.parametrize(("row", "device"), [*((x, "cpu") for x in ROWS), *((x, "gpu") for x in SOME)], ids=lambda x: getattr(x, "name", x))
+@pytest.mark.parametrize(
+    ("row", "device"), [*((x, "cpu") for x in ROWS), *((x, "gpu") for x in SOME)], ids=lambda x: getattr(x, "name", x)
+)
 def test_transform(row, device, check):
     with gradpy.device(device):
         for_each(row, row.samples[: 3 if device == "cpu" else 1], lambda sample: check(row, sample))

@@ -11,7 +11,9 @@ for name in ("sparse_csr_tensor", "sparse_csc_tensor"):
     row(
         name,
         call(index(0, 2, 3), index(0, 2, 1), index(5, 6, 7)),
-        function=lambda lib, *parts, name=name: getattr(lib, name)(*(x.contiguous() for x in parts), check_invariants=True).to_dense(),
+        function=lambda lib, *parts, name=name: getattr(lib, name)(
+            *(x.contiguous() for x in parts), check_invariants=True
+        ).to_dense(),
         meta=False,
     )
 row(
