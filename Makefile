@@ -1,15 +1,26 @@
 # Each target first sets up what it needs: the system's Vulkan driver and data, and a virtual environment.
 PYTHON ?= python3
 BIN := .venv/bin
+STAND_IN := .venv/stand-in
 
-.PHONY: train test lint names bench system dot
+.PHONY: train finetune test test-libraries test-libraries-quick lint names bench system dot
 
 train: .venv/plot.installed | system
 	$(BIN)/python examples/mnist/train.py $(ARGS)
 
+finetune: $(STAND_IN)/quick.installed | system
+	$(STAND_IN)/bin/python examples/finetune/train.py $(ARGS)
+
 test: .venv/dev.installed | system dot
 	@$(BIN)/python -m compileall -q gradpy  # for the many tests that start a process, even where Python saves no bytecode
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+# transformers, timm, Lightning and the rest, in an environment whose `torch` is gradpy. It downloads a few models.
+test-libraries: $(STAND_IN)/all.installed | system
+	$(STAND_IN)/bin/python -m pytest --confcutdir=tests/libraries tests/libraries --numprocesses=auto --maxprocesses=4 $(ARGS)
+
+test-libraries-quick: $(STAND_IN)/quick.installed | system
+	$(STAND_IN)/bin/python -m pytest --confcutdir=tests/libraries -m quick $$(grep -l mark.quick tests/libraries/test_*.py)
 
 lint: .venv/dev.installed
 	$(BIN)/ruff check .
@@ -40,4 +51,13 @@ $(BIN)/pip:
 
 .venv/%.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	@touch $@
+
+$(STAND_IN)/bin/gradpy: | $(BIN)/pip
+	$(PYTHON) -m venv $(STAND_IN)
+	$(STAND_IN)/bin/pip install --quiet --no-compile --editable .
+	$(STAND_IN)/bin/gradpy stand-in
+
+$(STAND_IN)/%.installed: tests/libraries/%.txt | $(STAND_IN)/bin/gradpy
+	$(STAND_IN)/bin/pip install --quiet --no-compile --requirement $<
 	@touch $@

@@ -28,7 +28,7 @@ class SharedCounter(WriteCounter):
         self.other: WriteCounter = other.other if isinstance(other, SharedCounter) else other
 
     @property
-    def version(self) -> int:  # type: ignore[override]
+    def version(self) -> int:
         return self.other.version
 
     @version.setter

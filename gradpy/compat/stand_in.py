@@ -97,8 +97,6 @@ def install(real_torchvision: bool = True) -> None:
             _install_own("torchvision")
         elif not _install(f"torchvision==={_REAL_TORCHVISION}"):
             _install_own("torchvision")
-            print(
-                f"Could not get torchvision {_REAL_TORCHVISION}, so gradpy.vision stands for it. Run this again to retry."
-            )
+            print(f"Could not get torchvision {_REAL_TORCHVISION}: gradpy.vision stands for it until a run that can.")
     importlib.invalidate_caches()
     print(f"Installed torch {TORCH} and torchvision {_installed('torchvision')} in {sys.prefix}")

@@ -179,9 +179,11 @@ from gradpy.ops.matmul import (
 from gradpy.ops.metadata import dim as _method_dim
 from gradpy.ops.metadata import element_size as _method_element_size
 from gradpy.ops.metadata import get_device as _method_get_device
-from gradpy.ops.metadata import is_complex, is_floating_point, is_signed, numel
+from gradpy.ops.metadata import is_complex, is_floating_point, is_inference, is_signed, numel
 from gradpy.ops.metadata import is_contiguous as _method_is_contiguous
+from gradpy.ops.metadata import is_pinned as _method_is_pinned
 from gradpy.ops.metadata import nelement as _method_nelement
+from gradpy.ops.metadata import record_stream as _method_record_stream
 from gradpy.ops.metadata import result_type_of as result_type
 from gradpy.ops.metadata import size as _method_size
 from gradpy.ops.metadata import storage_offset as _method_storage_offset
@@ -284,7 +286,6 @@ from gradpy.ops.spellings import (
     unsafe_split,
     unsafe_split_with_sizes,
 )
-from gradpy.ops.spellings import closed_range as range
 from gradpy.ops.spellings import detach_function as detach_
 from gradpy.ops.spellings import dim_order as _method_dim_order
 from gradpy.ops.spellings import fill_function as fill_
@@ -581,6 +582,7 @@ __all__ = [
     "is_complex",
     "is_conj",
     "is_floating_point",
+    "is_inference",
     "is_neg",
     "is_nonzero",
     "is_same_size",
@@ -702,7 +704,6 @@ __all__ = [
     "randn",
     "randn_like",
     "randperm",
-    "range",
     "ravel",
     "real",
     "reciprocal",
@@ -1913,8 +1914,10 @@ class Methods:
     is_conj = is_conj
     is_contiguous = _method_is_contiguous
     is_floating_point = is_floating_point
+    is_inference = is_inference
     is_neg = is_conj
     is_nonzero = is_nonzero
+    is_pinned = _method_is_pinned
     is_same_size = is_same_size
     is_set_to = _method_is_set_to
     is_shared = _method_is_shared
@@ -2057,6 +2060,7 @@ class Methods:
     ravel = ravel
     reciprocal = reciprocal
     reciprocal_ = reciprocal_
+    record_stream = _method_record_stream
     register_hook = _method_register_hook
     register_post_accumulate_grad_hook = _method_register_post_accumulate_grad_hook
     relu = relu

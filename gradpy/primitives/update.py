@@ -83,8 +83,8 @@ def _can_share(backend: Backend, outs: list[list[Array]], read: list[list[Array]
 def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand]) -> tuple[list[Array], list[Any]]:
     """The arrays of an update that is about to run."""
     first = targets[0]
-    for each in targets if live else ():
-        make_room(name, each, (*targets, *operands))
+    for target in targets if live else ():
+        make_room(name, target, (*targets, *operands))
     backend, (dtype, shape, _, _) = backend_of(first), first._array.layout
     args: list[Array | dtypes.Scalar] = []
     for each in operands:

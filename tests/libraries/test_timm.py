@@ -10,35 +10,17 @@ from inputs import DEVICE, filled, gradient_norm, integers, normal, probe
 from PIL import Image
 
 SMALL = {"img_size": 64, "depth": 2}
-MODELS = dict.fromkeys(
-    [
-        "test_resnet",
-        "test_efficientnet",
-        "test_efficientnet_evos",
-        "test_byobnet",
-        "test_convnext",
-        "test_nfnet",
-        "test_mambaout",
-        "mobilenetv3_small_050",
-        "mobilenetv4_conv_small_050",
-        "regnety_002",
-        "ghostnet_050",
-        "resnest14d",
-        "mobilevit_xxs",
-        "edgenext_xx_small",
-        "efficientvit_b0",
-        "poolformerv2_s12",
-        "pvt_v2_b0",
-        "repvit_m0_9",
-        "fastvit_t8",
-    ],
-    {},
-) | {
+AS_THEY_ARE = (
+    "test_resnet test_efficientnet test_efficientnet_evos test_byobnet test_convnext test_nfnet test_mambaout "
+    "mobilenetv3_small_050 mobilenetv4_conv_small_050 regnety_002 ghostnet_050 resnest14d mobilevit_xxs "
+    "edgenext_xx_small efficientvit_b0 poolformerv2_s12 pvt_v2_b0 fastvit_t8"
+)
+MODELS = {name: {} for name in AS_THEY_ARE.split()} | {
     "test_vit": SMALL,
     "deit_tiny_distilled_patch16_224": SMALL,
     "eva02_tiny_patch14_224": {"img_size": 56, "depth": 2},
     "xcit_nano_12_p16_224": SMALL,
-    "repvit_m0_9": {"depth": (2, 2, 2, 2)},
+    "repvit_m0_9": {"depth": (2, 2, 2, 2)},  # at full depth, these weights make gradients of 1e7
     "mixer_s16_224": {"img_size": 64},
     "swin_tiny_patch4_window7_224": {"img_size": 64, "depths": (2, 2), "num_heads": (1, 2), "embed_dim": 8},
     "maxvit_pico_rw_256": {"img_size": 64},

@@ -64,23 +64,46 @@ def rows(module, names, inputs, **options):
 @pytest.mark.parametrize(
     ("metric", "options", "inputs"),
     [
-        *rows(classification, "MulticlassAccuracy MulticlassF1Score MulticlassAUROC MulticlassAveragePrecision MulticlassConfusionMatrix MulticlassCalibrationError MulticlassCohenKappa MulticlassMatthewsCorrCoef MulticlassJaccardIndex MulticlassHingeLoss", classes, num_classes=3),
+        *rows(
+            classification,
+            "MulticlassAccuracy MulticlassF1Score MulticlassAUROC MulticlassAveragePrecision "
+            "MulticlassConfusionMatrix MulticlassCalibrationError MulticlassCohenKappa "
+            "MulticlassMatthewsCorrCoef MulticlassJaccardIndex MulticlassHingeLoss",
+            classes,
+            num_classes=3,
+        ),
         *rows(classification, "MulticlassROC", classes, num_classes=3, thresholds=5),
-        *rows(classification, "MultilabelRecall MultilabelAUROC MultilabelRankingLoss MultilabelExactMatch", flags, num_labels=3),
+        *rows(
+            classification,
+            "MultilabelRecall MultilabelAUROC MultilabelRankingLoss MultilabelExactMatch",
+            flags,
+            num_labels=3,
+        ),
         *rows(classification, "BinaryAUROC BinaryPrecision BinaryStatScores", flags),
-        *rows(regression, "MeanSquaredError R2Score PearsonCorrCoef SpearmanCorrCoef KendallRankCorrCoef ExplainedVariance ConcordanceCorrCoef MeanAbsolutePercentageError", numbers),
+        *rows(
+            regression,
+            "MeanSquaredError R2Score PearsonCorrCoef SpearmanCorrCoef KendallRankCorrCoef "
+            "ExplainedVariance ConcordanceCorrCoef MeanAbsolutePercentageError",
+            numbers,
+        ),
         *rows(image, "StructuralSimilarityIndexMeasure UniversalImageQualityIndex SpectralAngleMapper", pictures),
         *rows(image, "PeakSignalNoiseRatio", pictures, data_range=1.0),
         *rows(audio, "SignalNoiseRatio ScaleInvariantSignalDistortionRatio SignalDistortionRatio", sounds),
         *rows(retrieval, "RetrievalMAP RetrievalMRR RetrievalNormalizedDCG", queries),
         *rows(clustering, "AdjustedRandScore NormalizedMutualInfoScore", labels),
         *rows(nominal, "CramersV", labels, num_classes=3),
-        *rows(segmentation, "MeanIoU DiceScore", lambda seed: [each.view(1, 4, 5) for each in labels(seed)], num_classes=3, input_format="index"),
+        *rows(
+            segmentation,
+            "MeanIoU DiceScore",
+            lambda seed: [each.view(1, 4, 5) for each in labels(seed)],
+            num_classes=3,
+            input_format="index",
+        ),
         *rows(detection, "IntersectionOverUnion", boxes),
         *rows(text, "Perplexity", lambda seed: [each[None] for each in classes(seed)]),
         *rows(text, "WordErrorRate", lambda seed: (["a b c"], ["a c c d"])),
     ],
-)  # fmt: skip
+)
 def test_metric(expect, metric, options, inputs):
     metric = metric(**options).to(DEVICE)
     metric(*inputs(0))

@@ -1,5 +1,6 @@
 """`torch` itself: gradpy's public names, and the few that only PyTorch's scripts need."""
 
+import builtins as _builtins
 import sys as _sys
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
@@ -34,7 +35,7 @@ _declare(
 class Event(cuda.Event):
     """An event for any kind of device."""
 
-    def __init__(self, device: object = None, **options: bool) -> None:
+    def __init__(self, device: object = None, **options: _builtins.bool) -> None:
         super().__init__(**options)
 
 
@@ -46,7 +47,7 @@ def _shape_as_tensor(input: Tensor) -> Tensor:
     return tensor(input.shape, device="cpu")
 
 
-def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: int, input_dtype: dtype) -> Tensor:
+def _softmax_backward_data(grad_output: Tensor, output: Tensor, dim: _builtins.int, input_dtype: dtype) -> Tensor:
     return (output * (grad_output - (grad_output * output).sum(dim, True))).to(input_dtype)
 
 

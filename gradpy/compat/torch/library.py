@@ -93,9 +93,14 @@ def define(qualname: str, schema: str, *, lib: object = None, tags: object = ())
 
 def impl(qualname: str | Library, types: Any, func: Any = None, *, lib: object = None) -> Any:
     """Give an op that was defined a function for these kinds of device."""
-    if isinstance(qualname, Library):  # the older form: the op's name, and a dispatch key
-        return lambda kernel: qualname.impl(types, kernel, func or "") or kernel
-    return register_kernel(qualname, None if types == "default" else types, func)
+    if not isinstance(qualname, Library):
+        return register_kernel(qualname, None if types == "default" else types, func)
+
+    def register(kernel: Kernel) -> Kernel:  # the older form takes the op's name, and a dispatch key
+        qualname.impl(types, kernel, func or "")
+        return kernel
+
+    return register
 
 
 class Library:

@@ -47,8 +47,8 @@ def embedding(
 ) -> Tensor:
     """Return the row of `weight` for each index. The row `padding_idx` gets no gradient.
 
-    With `max_norm`, the picked rows are first shrunk to that norm, in `weight` itself. `sparse` gives the same gradient,
-    as a dense tensor, which `SparseAdam` takes.
+    With `max_norm`, the picked rows are first shrunk to that norm, in `weight` itself. `sparse` gives the same
+    gradient, as a dense tensor, which `SparseAdam` takes.
     """
     check_index("embedding", input)
     if weight.ndim != 2:

@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections import OrderedDict, defaultdict, deque, namedtuple
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
-PyTree = Context = Any
+PyTree: TypeAlias = Any
+Context: TypeAlias = Any
 IsLeaf = Callable[[Any], bool] | None
 
 
