@@ -153,6 +153,8 @@ class Reducer:
         """Its class, if that is more than a tensor or a parameter, and its state."""
         kind, state = type(tensor), tensor.__getstate__()
         if kind not in (Tensor, Parameter, Buffer) and names.is_findable(kind):
+            if type(state) is dict and kind.__getstate__ is Tensor.__getstate__:  # a lambda must not stop a checkpoint
+                state = {name: each for name, each in state.items() if not is_named(each) or names.is_findable(each)}
             return kind, state
         # A script's notes on a plain tensor must not keep it from being saved, or from loading as a weight.
         notes = {name: each for name, each in vars(tensor).items() if _is_note(each) and kind is not Buffer}

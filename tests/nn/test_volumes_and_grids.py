@@ -111,3 +111,11 @@ def test_lazy_layers_are_initialised_and_load():
     assert 0.8 < model[4].weight.abs().max() * 18**0.5 <= 1 and model[4].bias.any() and model[1].weight.eq(1).all()
     other.load_state_dict(model.state_dict())
     assert repr(other) == repr(model) and other.eval()(x).equal(model.eval()(x))
+
+
+def test_lazy_tensors_say_so_until_the_first_call():
+    model = lazy_model(nn)
+    tensors = [model[0].weight, model[1].weight, model[1].running_mean, model[4].weight]
+    assert all(map(nn.parameter.is_lazy, tensors)) and model[4].has_uninitialized_params()
+    model(gradpy.randn(3, 2, 4, 4))
+    assert [type(each) for each in tensors] == [nn.Parameter, nn.Parameter, gradpy.Tensor, nn.Parameter]

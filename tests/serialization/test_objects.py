@@ -198,6 +198,7 @@ def test_cycles_and_shared_references(save):
 def test_tensors_keep_their_class_and_attributes(save):
     tagged, noted = gradpy.ones(2).as_subclass(Tagged), gradpy.nn.Parameter(gradpy.ones(1))
     tagged.tag, noted.note, noted.callback = "mine", {"decay": 0.0}, lambda: 0
+    tagged.callback = lambda: 0
     data = written(save, [tagged, noted])
     assert [type(each) for each in loaded(data)] == [gradpy.Tensor, gradpy.nn.Parameter]
     tagged, noted = loaded(data, weights_only=False)

@@ -9,6 +9,7 @@ from gradpy.core.shapes import Shape
 from gradpy.nn.modules import batchnorm, conv, instancenorm
 from gradpy.nn.modules.linear import Linear
 from gradpy.nn.modules.module import Module
+from gradpy.nn.parameter import Parameter, UninitializedBuffer, UninitializedParameter, is_lazy
 
 __all__ = [
     "LazyBatchNorm1d", "LazyBatchNorm2d", "LazyBatchNorm3d", "LazyConv1d", "LazyConv2d", "LazyConv3d",
@@ -25,6 +26,8 @@ class _Lazy(Module):
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         plain: Any = super()
         plain.__init__(0, *args, **kwargs)
+        for tensor, _ in self._unsized(0):  # by these classes, libraries know not to count them
+            tensor.__class__ = UninitializedParameter if isinstance(tensor, Parameter) else UninitializedBuffer
 
     def _inputs_of(self, input: Tensor) -> int:
         raise NotImplementedError
@@ -36,9 +39,19 @@ class _Lazy(Module):
         """Note the number of inputs, and return the shapes that depend on it."""
         raise NotImplementedError
 
+    def _unsized(self, inputs: int) -> list[tuple[Any, Shape]]:
+        pairs = [(getattr(self, name), shape) for name, shape in self._resize(inputs).items()]
+        return [(tensor, shape) for tensor, shape in pairs if tensor is not None]
+
+    def has_uninitialized_params(self) -> bool:
+        """Return whether the layer has yet to learn its number of inputs."""
+        return self._waiting
+
     def _materialize(self, inputs: int) -> None:
-        for name, shape in self._resize(inputs).items():
-            if (tensor := getattr(self, name)) is not None:
+        for tensor, shape in self._unsized(inputs):
+            if is_lazy(tensor):
+                tensor.materialize(shape)
+            else:  # moving a module replaces its buffers
                 tensor.data = tensor.new_empty(shape)
         if type(self).__module__ == __name__:  # a subclass keeps its own methods
             self.__class__ = type(self).__bases__[-1]
