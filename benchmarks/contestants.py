@@ -12,6 +12,7 @@ from typing import Any
 
 import cliffs
 import kernels
+import maths
 import memory
 import models
 import numpy as np
@@ -51,7 +52,7 @@ class Worker:
         return [self.work() for _ in range(2 if self.name == "torchvulkan" else 3)]  # the third is a first replay
 
     def kernel(self, name: str, hardware: bool) -> np.ndarray:
-        workload = kernels.table(hardware).get(name) or cliffs.table(hardware)[name]
+        workload = (kernels.table(hardware) | cliffs.table(hardware) | maths.table(hardware))[name]
         if self.name == "tinygrad":
             work = self.lib.kernel(workload)
         else:

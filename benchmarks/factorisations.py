@@ -5,9 +5,6 @@ from typing import Any
 
 from kernels import Kernel
 
-# On a software adapter, the most times PyTorch's time on the same processor.
-TARGETS = {"solve, 1,024 of 16×16": 10, "cholesky 512×512": 10, "svd 256×256": 30}
-
 
 def of_definite(function: Callable[..., Any]) -> Callable[..., Callable[[], Any]]:
     """The first matrices are made positive definite beforehand, so that both libraries agree on the result."""

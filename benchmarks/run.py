@@ -10,6 +10,7 @@ from pathlib import Path
 
 import cliffs
 import kernels
+import maths
 import models
 import torch
 from contestants import Contestant, Failure, race
@@ -64,6 +65,12 @@ class Benchmark:
         self.report.times(name, times)
         if self.hardware == self.cuda:
             self.report.target(f"{name}, times PyTorch's", times["gradpy"] / times["PyTorch"], most=8)
+
+    def maths(self, name: str) -> None:
+        times = self.race(dict.fromkeys([self.eager, self.pytorch], ("kernel", name, self.hardware)))
+        self.report.times(name, times)
+        if name in maths.TARGETS and not self.hardware:
+            self.report.target(f"{name}, times PyTorch's", times["gradpy"] / times["PyTorch"], most=maths.TARGETS[name])
 
     def step(self, name: str) -> None:
         times = self.race(dict.fromkeys([self.eager, self.compiled, self.pytorch, *self.peers], ("step", name)))
@@ -150,6 +157,7 @@ def main() -> None:
     bench = Benchmark([] if args.quick else ["tinygrad", "torchvulkan"])
     work = {name: (bench.kernel, name, each) for name, each in kernels.table(bench.hardware).items()}
     work |= {f"cliff: {name}": (bench.cliff, name) for name in cliffs.table(bench.hardware)}
+    work |= {f"maths: {name}": (bench.maths, name) for name in maths.table(bench.hardware)}
     work |= {f"{name} step": (bench.step, name) for name in models.BATCHES}
     work |= {f"{name} memory": (bench.memory, name) for name in models.BATCHES}
     work |= {f"{name} scaling": (bench.scaling, name) for name in ("mlp", "cnn", "gpt")}

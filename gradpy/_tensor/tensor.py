@@ -278,6 +278,12 @@ class Tensor(_Declared):
         return self.grad_fn is None
 
     @property
+    def retains_grad(self) -> bool:
+        """Whether this tensor is no leaf, and `retain_grad` has been called on it."""
+        keepers = self.grad_fn and self.grad_fn.keepers
+        return any(each() is self for each in (keepers or {}).values())
+
+    @property
     def grad(self) -> Tensor | None:
         """The sum of the gradients that `backward` has computed for this tensor, or None."""
         return self._grad

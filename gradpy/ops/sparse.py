@@ -81,7 +81,11 @@ def _compressed(
     size: Sequence[int] | None,
     dtype: dtypes.dtype | None,
     device: DeviceLike | None,
+    check: bool | None,
 ) -> SparseTensor:
+    kinds = {each.dtype for each in (offsets, plain) if isinstance(each, Tensor)}
+    if check and not (len(kinds) < 2 and kinds <= {dtypes.int32, dtypes.int64}):
+        raise RuntimeError(f"{layout.name}_tensor: the offsets and the indices must both be int32 or both int64")
     entries = as_tensor(values, dtype=dtype, device=_device(device, values, offsets))
     offsets, plain = (as_tensor(each, dtypes.int64, entries.device) for each in (offsets, plain))
     if offsets.ndim > 1:
@@ -91,6 +95,8 @@ def _compressed(
     if not (offsets.is_meta or offsets[0].eq(0) & offsets[-1].eq(len(plain)) & offsets.diff().ge(0).all()):
         raise RuntimeError(f"{layout.name}_tensor: the offsets must rise from 0 to the {len(plain)} values")
     lines = searchsorted(offsets, arange(len(plain), device=plain.device), right=True) - 1
+    if check and (lines.diff().eq(0) & plain.diff().le(0)).any():
+        raise RuntimeError(f"{layout.name}_tensor: the indices between two offsets must be sorted and distinct")
     order = 1 if layout is sparse_csr else -1
     if size is None:
         size = [*[len(offsets) - 1, int(plain.max()) + 1 if len(plain) else 0][::order], *entries.shape[1:]]
@@ -114,7 +120,7 @@ def sparse_csr_tensor(
     check_invariants: bool | None = None,
 ) -> Tensor:
     """Return the matrix whose row `i` has the values from `crow_indices[i]` to the next, at `col_indices`."""
-    result = _compressed(sparse_csr, crow_indices, col_indices, values, size, dtype, device)
+    result = _compressed(sparse_csr, crow_indices, col_indices, values, size, dtype, device, check_invariants)
     return _finished(result, requires_grad, check_invariants)
 
 
@@ -132,7 +138,7 @@ def sparse_csc_tensor(
     check_invariants: bool | None = None,
 ) -> Tensor:
     """`sparse_csr_tensor` with rows and columns swapped."""
-    result = _compressed(sparse_csc, ccol_indices, row_indices, values, size, dtype, device)
+    result = _compressed(sparse_csc, ccol_indices, row_indices, values, size, dtype, device, check_invariants)
     return _finished(result, requires_grad, check_invariants)
 
 

@@ -280,6 +280,8 @@ def in_layout(x: SparseTensor, layout: formats.layout) -> SparseTensor:
         return x
     if layout is sparse_coo:
         return x.coalesce()
+    if x.ndim < 2:
+        raise IndexError(f"{layout!r} needs a matrix, got shape {list(x.shape)}")
     if len(x._index) != 2:
         raise NotImplementedError(f"{layout!r} needs 2 sparse dimensions and no batch, got {len(x._index)}")
     if layout is sparse_csr:

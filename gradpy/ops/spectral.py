@@ -118,7 +118,7 @@ def istft(
     return_complex: bool = False,
 ) -> Tensor:
     """Undo `stft`, given the same arguments. The signal is cut, or padded with zeros, to `length` samples."""
-    if input.ndim not in (2, 3) or not input.is_complex() or not input.numel():
+    if not input.is_complex() or not input.size(-2) or input.ndim > 3 or not input.numel():
         raise RuntimeError(
             f"istft: expected a complex 2D or 3D tensor with elements, got {input.dtype} {list(input.shape)}"
         )

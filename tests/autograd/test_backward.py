@@ -246,3 +246,10 @@ def test_second_derivatives_through_a_small_network():
 
     for got, want in zip(penalty(gradpy), penalty(torch)):
         np.testing.assert_allclose(got, want, rtol=1e-4, atol=1e-5)
+
+
+def test_retains_grad():
+    leaf = gradpy.ones(2, requires_grad=True)
+    first, second = leaf.unbind()
+    leaf.retain_grad(), second.retain_grad()
+    assert [each.retains_grad for each in (leaf, first, second)] == [False, False, True]

@@ -48,7 +48,7 @@ def test_internals_do_not_show(printed):
         import importlib, pytest, torch
         for name in (
             "ops.base", "core", "core.dtypes", "engine", "formula", "primitives", "compat", "compat.runner",
-            "inspection", "tuning", "settings", "tensor", "__main__", "backends.gpu", "backends.cpu",
+            "inspection", "tuning", "settings", "tensor", "__main__", "backends.gpu", "backends.meta",
             "backends.registry", "compiler.recorder", "_dynamo.recorder",
         ):
             with pytest.raises(ModuleNotFoundError, match="has no torch"):

@@ -21,13 +21,16 @@ ROWS = [row for row in (*op_table.load().values(), *LAYER_ROWS) if row.name != "
 
 # Here gradpy gives a meaning to some calls that PyTorch refuses.
 ACCEPTS_MORE = {
-    shapes: {"fold", "nn.functional.unfold", "F.embedding_bag"},
+    shapes: {"fold", "nn.functional.unfold", "F.embedding_bag", "stft", "view_as_complex"},
     dtypes: {
         "__pos__", "__setitem__", "index_copy", "index_fill", "isin", "masked_fill", "put", "take", "topk",
         "F.gaussian_nll_loss", "F.hinge_embedding_loss", "F.huber_loss", "F.l1_loss", "F.margin_ranking_loss",
         "F.multilabel_soft_margin_loss", "F.soft_margin_loss", "F.triplet_margin_loss",
     },
 }  # fmt: skip
+
+# These come from inside PyTorch, and are no check of its own: for an empty batch of transforms, for instance.
+ACCIDENTS = ("MKL FFT error", "not enough values to unpack")
 
 
 def run(lib, row, sample):
@@ -43,7 +46,8 @@ def refused(change):
     """The changed calls that PyTorch refuses, each with its error."""
     calls = [(row, each) for row in ROWS for sample in row.samples for each in spoiled(sample, change)]
     results = ((row, sample, run(torch, row, sample)) for row, sample in calls)
-    return [(row, sample, want.with_traceback(None)) for row, sample, want in results if isinstance(want, Exception)]
+    errors = [(row, each, want.with_traceback(None)) for row, each, want in results if isinstance(want, Exception)]
+    return [each for each in errors if not str(each[2]).startswith(ACCIDENTS)]
 
 
 def check(change, row, sample, want):

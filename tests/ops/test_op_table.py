@@ -28,7 +28,8 @@ TESTED_ELSEWHERE = {
     "data_ptr", "is_set_to", "is_shared", "set_", "share_memory_", "storage", "untyped_storage", "new_empty_strided",
     "asarray", "from_dlpack", "register_post_accumulate_grad_hook", "pin_memory", "get_device", "is_storage",
     "from_numpy", "numpy", "cpu", "cuda", "backward", "register_hook", "retain_grad", "requires_grad_",
-    "set_printoptions", "frombuffer", "half", "bfloat16", "result_type", "cdouble", "chalf",
+    "set_printoptions", "frombuffer", "half", "bfloat16", "result_type", "cdouble", "chalf", "is_inference",
+    "is_pinned", "record_stream",
 }  # fmt: skip
 
 

@@ -323,3 +323,9 @@ def test_a_gpu_tensor_is_exported_only_as_a_copy():
     with pytest.raises(BufferError, match="cpu"):
         np.from_dlpack(x)
     assert np.from_dlpack(x, device="cpu").tolist() == [0, 1]
+
+
+def test_no_tensor_is_pinned_or_tied_to_a_stream_or_a_mode():
+    with gradpy.inference_mode():
+        x = gradpy.ones(1)
+    assert (x.is_pinned(), x.is_inference(), x.record_stream(gradpy.cuda.Stream())) == (False, False, None)

@@ -68,8 +68,9 @@ def checked_order(name: str, packed: Tensor, pivots: Tensor) -> Tensor:
     *batch, rows, columns = packed.shape
     if pivots.dtype is not dtypes.int32:
         raise RuntimeError(f"{name}: expected pivots of int32, as lu_factor returns them, got {pivots.dtype}")
-    if pivots.shape != (*batch, min(rows, columns)):
-        raise ValueError(f"{name}: pivots of shape {list(pivots.shape)} do not fit factors {list(packed.shape)}")
+    if pivots.size(-1) != min(rows, columns) or list(pivots.shape[:-1]) != batch:
+        error = ValueError if name == "lu_unpack" else RuntimeError
+        raise error(f"{name}: pivots of shape {list(pivots.shape)} do not fit factors {list(packed.shape)}")
     pivots = placement.move(pivots, backend_of(packed))
     refuse((pivots < 1) | (pivots > rows), f"{name}: pivots must lie between 1 and the number of rows")
     return row_order(pivots, rows)
@@ -112,7 +113,7 @@ def geqrf(input: Tensor) -> PackedQR:
 
 def _checked_reflectors(name: str, packed: Tensor, tau: Tensor) -> tuple[Tensor, Tensor]:
     check_matrices(name, packed)
-    if not tau.ndim or tau.shape[:-1] != packed.shape[:-2] or tau.shape[-1] > min(packed.shape[-2:]):
+    if tau.size(-1) > min(packed.shape[-2:]) or tau.shape[:-1] != packed.shape[:-2]:
         raise RuntimeError(f"{name}: tau of shape {list(tau.shape)} does not fit reflectors {list(packed.shape)}")
     packed, tau = placement.together(name, packed, tau)
     return reflectors(packed, tau.shape[-1]), tau
@@ -136,6 +137,8 @@ def ormqr(input: Tensor, tau: Tensor, other: Tensor, left: bool = True, transpos
     check_matrices("ormqr", other)
     if other.shape[:-2] != input.shape[:-2] or other.shape[-2 if left else -1] != input.shape[-2]:
         raise RuntimeError(f"ormqr: other of shape {list(other.shape)} does not fit reflectors {list(input.shape)}")
+    if tau.shape[-1] != min(input.shape[-2:]):
+        raise RuntimeError(f"ormqr: tau of shape {list(tau.shape)} lacks weights for reflectors {list(input.shape)}")
     vectors, tau, other = placement.together("ormqr", vectors, tau, other)
     if left:
         return by_columns(reflected(vectors, tau, other, transpose))

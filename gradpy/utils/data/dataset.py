@@ -95,6 +95,26 @@ class Subset(Dataset[T_co]):
         return [self._source(each) for each in indices]
 
 
+class StackDataset(Dataset[Any]):
+    """Sample `i` is a tuple of each data set's sample `i`, or a dict if they are given by name."""
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        if bool(args) == bool(kwargs):
+            raise ValueError("StackDataset takes one or more data sets, either all by position or all by name")
+        lengths = [len(each) for each in args or kwargs.values()]
+        if len(set(lengths)) > 1:
+            raise ValueError(f"Size mismatch between datasets: their lengths are {lengths}")
+        self.datasets, self._length = args or kwargs, lengths[0]
+
+    def __getitem__(self, index: int) -> Any:
+        if isinstance(self.datasets, dict):
+            return {name: each[index] for name, each in self.datasets.items()}
+        return tuple(each[index] for each in self.datasets)
+
+    def __len__(self) -> int:
+        return self._length
+
+
 class ConcatDataset(Dataset[T_co]):
     """The samples of several data sets, one set after another."""
 

@@ -113,3 +113,11 @@ def test_a_subclass_of_subset_sees_its_samples():
             return -super().__getitem__(index)
 
     assert next(iter(DataLoader(Negated(range(9), [3, 5]), 2))).tolist() == [-3, -5]
+
+
+def test_stack_dataset():
+    stack = gradpy.utils.data.StackDataset
+    assert list(stack("ab", [1, 2])) == [("a", 1), ("b", 2)] and stack(x="ab", y=[1, 2])[1] == {"x": "b", "y": 2}
+    for args, kwargs in ((), {}), (["a"], {"y": "b"}), (["a", "bc"], {}):
+        with pytest.raises(ValueError):
+            stack(*args, **kwargs)
