@@ -46,7 +46,7 @@ def conv(
 
 def _worth_reordering(w: Layout, y: Layout, window: Window) -> bool:
     pixels = y.shape[0] * y.shape[2] * y.shape[3]
-    return window.size != (1, 1) and window.stride == (1, 1) and pixels >= 256 and pixels * w.numel >= 2**24
+    return window.size != (1, 1) and window.stride == (1, 1) and pixels >= 256 and pixels * w.numel >= 6 * 2**20
 
 
 def _by_input(gpu: Runtime, w: Array, groups: int) -> Array:
