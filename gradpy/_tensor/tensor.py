@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar, cast
 from gradpy._tensor import copying, dispatch, printing
 from gradpy.backends.array import Array, WriteCounter
 from gradpy.backends.base import Backend
+from gradpy.backends.batched import levels_of
 from gradpy.backends.meta import META
 from gradpy.core import devices, dtypes, formats
 from gradpy.core.devices import DeviceLike
@@ -137,7 +138,8 @@ class Tensor(_Declared):
         return (attributes, slots) if slots else attributes
 
     def __format__(self, spec: str) -> str:
-        return object.__format__(self, spec) if self.ndim or self.is_meta else format(self.item(), spec)
+        is_number = not (self.ndim or self.is_meta or (levels_of(self._array.storage.backend) and not spec))
+        return format(self.item(), spec) if is_number else object.__format__(self, spec)
 
     # What it holds.
 

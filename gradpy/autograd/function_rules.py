@@ -27,14 +27,24 @@ def innermost_level(args: Sequence[Any]) -> Level | None:
 
 
 def by_vmap_rule(function: Any, level: Level, args: Sequence[Any]) -> Any:
+    name = function.__name__
+    if function.generate_vmap_rule:
+        raise RuntimeError(f"{name} must not both define vmap and set generate_vmap_rule")
     given, tree = pytree.flatten(tuple(args))
     dims = [0 if isinstance(x, Tensor) and level in levels_of(backend_of(x)) else None for x in given]
     whole = [x if dim is None else stacked(x, level, 0) for x, dim in zip(given, dims)]
     info = VmapInfo(level.size, level.randomness)
     returned = function.vmap(info, pytree.unflatten(dims, tree), *pytree.unflatten(whole, tree))
     if not (isinstance(returned, tuple) and len(returned) == 2):
-        raise RuntimeError(f"{function.__name__}.vmap must return two values: the output and its out_dims")
-    (outputs, output_tree), places = pytree.flatten(returned[0]), spread(returned[1], returned[0], "out_dims")
+        raise RuntimeError(f"{name}.vmap must return two values: the output and its out_dims")
+    outputs, output_tree = pytree.flatten(returned[0])
+    try:
+        places = spread(returned[1], returned[0], "out_dims")
+    except ValueError as error:
+        raise RuntimeError(f"{name}.{error}") from None
+    for x, dim in zip(outputs, places):
+        if dim is not None and not (isinstance(x, Tensor) and -x.ndim <= dim < x.ndim and x.shape[dim] == level.size):
+            raise RuntimeError(f"{name}.vmap returned an output that lacks the {level.size} samples in dimension {dim}")
     parts = [x if dim is None else as_samples(x, level, dim % x.ndim) for x, dim in zip(outputs, places)]
     return pytree.unflatten(parts, output_tree)
 
@@ -62,7 +72,7 @@ def push_tangents(
         with outside(level):
             ctx._in_jvp = True
             try:
-                found = function.jvp(ctx, *[_tangent(level, each, ctx._materialize) for each in args])
+                found = function.jvp(ctx, *[_tangent(level, x, ctx._materialize, id(x) in written) for x in args])
             finally:
                 ctx._in_jvp = False
             tangents = found if isinstance(found, tuple) else (found,)
@@ -70,9 +80,12 @@ def push_tangents(
                 raise RuntimeError(f"{function.__name__}.jvp returned {len(tangents)} tangents, not {len(results)}")
             for output, result, tangent in zip(outputs, results, tangents):
                 if isinstance(result, Tensor) and id(output) not in fixed:
+                    if tangent is not None and not (isinstance(tangent, Tensor) and tangent.shape == result.shape):
+                        raise RuntimeError(f"{function.__name__}.jvp must return the shape {list(result.shape)}")
                     (level.write if id(result) in written else level.set)(result, tangent)
 
 
-def _tangent(level: Tangents, x: Any, materialize: bool) -> Tensor | None:
-    found = level.of(x)
-    return x.new_zeros(x.shape) if found is None and materialize and isinstance(x, Tensor) else found
+def _tangent(level: Tangents, x: Any, materialize: bool, written: bool) -> Tensor | None:
+    if (found := level.of(x)) is not None:
+        return found.clone() if written else found  # `jvp` writes it too, and a gradient may need the old one
+    return x.new_zeros(x.shape) if materialize and isinstance(x, Tensor) else None

@@ -11,7 +11,7 @@ from gradpy.autograd import forward_ad
 from gradpy.autograd.batching import vmap
 from gradpy.autograd.gradients import grad
 from gradpy.engine.grad_mode import enable_grad
-from gradpy.ops.creation import eye, ones_like, zeros_like
+from gradpy.ops.creation import arange, ones_like, zeros_like
 from gradpy.ops.joining import stack
 
 __all__ = ["hessian", "hvp", "jacobian", "jvp", "vhp", "vjp"]
@@ -35,9 +35,13 @@ def _like(model: Any, values: Sequence[Any]) -> Any:
 
 
 def _watched(inputs: Any, create_graph: bool) -> tuple[Tensor, ...]:
-    return tuple(
-        x.clone() if create_graph and x.requires_grad else x.detach().requires_grad_() for x in _listed(inputs)
-    )
+    return tuple(x.clone() if create_graph and x.requires_grad else _leaf(x) for x in _listed(inputs))
+
+
+def _leaf(x: Tensor) -> Tensor:
+    leaf = x.detach()
+    leaf._counter = x._counter  # so that it keeps the tangents of any forward mode around this call
+    return leaf.requires_grad_()
 
 
 def _vectors(v: Any, model: Any) -> tuple[Tensor, ...]:
@@ -61,11 +65,15 @@ def _pulled(
     return grad(roots, inputs, weights, True, create_graph, materialize_grads=not strict)
 
 
-def unit_vectors(tensors: Sequence[Tensor]) -> list[Tensor]:
-    """One for each element of all the tensors together, as a batch in the shape of each."""
-    sizes = [each.numel() for each in tensors]
-    parts = eye(sum(sizes), dtype=tensors[0].dtype, device=tensors[0].device).split(sizes, 1)
-    return [part.reshape(sum(sizes), *x.shape).to(x.device, x.dtype) for part, x in zip(parts, tensors)]
+def places_in(tensors: Sequence[Tensor]) -> Tensor:
+    """A number for each element of all the tensors together."""
+    return arange(sum(each.numel() for each in tensors), device=tensors[0].device)
+
+
+def unit_vector(tensors: Sequence[Tensor], place: Tensor) -> list[Tensor]:
+    """Tensors like these, with a 1 at one of those places. Made inside `vmap`, they take only a chunk's memory."""
+    parts = (places_in(tensors) == place).to(tensors[0].dtype).split([each.numel() for each in tensors])
+    return [part.reshape(x.shape).to(x.device, x.dtype) for part, x in zip(parts, tensors)]
 
 
 def by_input(columns: Tensor, inputs: Sequence[Tensor]) -> list[Tensor]:
@@ -112,10 +120,14 @@ def jacobian(
     With `strict`, a result that does not depend on an input is an error, and not zeros. It takes a backward pass for
     each element of the result, or with `vectorize` one batched pass. "forward-mode" takes one batched forward pass.
     """
-    if strategy == "forward-mode" and vectorize and not (create_graph or strict):
+    if strategy not in ("reverse-mode", "forward-mode"):
+        raise AssertionError(f'strategy must be "reverse-mode" or "forward-mode", got {strategy!r}')
+    if strict and vectorize:
+        raise RuntimeError("strict=True and vectorize=True are not supported together")
+    if strategy == "forward-mode":
+        if create_graph or not vectorize:
+            raise NotImplementedError('"forward-mode" needs vectorize=True and create_graph=False')
         return _by_columns(func, inputs)
-    if strategy != "reverse-mode":
-        raise NotImplementedError('strategy is "reverse-mode", or with only vectorize=True, "forward-mode"')
     arguments = _watched(inputs, create_graph)
 
     def blocks(y: Tensor) -> Any:
@@ -124,7 +136,8 @@ def jacobian(
         rows = None
         if vectorize:
             with suppress(RuntimeError):  # a `backward` that reads values cannot be batched, but can be looped
-                rows = vmap(lambda unit: _pulled([y], arguments, [unit], create_graph, strict))(*unit_vectors([y]))
+                row_at = vmap(lambda place: _pulled([y], arguments, unit_vector([y], place), create_graph, False))
+                rows = row_at(places_in([y]))
         if rows is None:
             each_row = [_pulled([each], arguments, [ones_like(each)], create_graph, strict) for each in y.flatten()]
             rows = map(stack, zip(*each_row))
@@ -134,17 +147,17 @@ def jacobian(
 
 
 def _by_columns(func: Function, inputs: Any) -> Any:
-    arguments = [each.detach() for each in _listed(inputs)]
+    arguments = [each._detached() for each in _listed(inputs)]
 
     def tangent(y: Tensor) -> Tensor:
         found = forward_ad.unpack_dual(y).tangent
-        return zeros_like(y) if found is None else found.detach()
+        return zeros_like(y) if found is None else found._detached()
 
-    def column(*units: Tensor) -> Any:
+    def column(place: Tensor) -> Any:
         with forward_ad.dual_level():
-            return _each(tangent, func(*map(forward_ad.make_dual, arguments, units)))
+            return _each(tangent, func(*map(forward_ad.make_dual, arguments, unit_vector(arguments, place))))
 
-    columns = vmap(column, out_dims=-1)(*unit_vectors(arguments))
+    columns = vmap(column, out_dims=-1)(places_in(arguments))
     return _each(lambda each: _like(inputs, by_input(each, arguments)), columns)
 
 
@@ -152,7 +165,7 @@ def _gradient_of(func: Function, inputs: Any, strict: bool, values: list[Tensor]
     """The gradient of a function whose result has one element, as a function. It adds each result to `values`."""
 
     def gradient(*arguments: Tensor) -> Any:
-        arguments = tuple(x if x.requires_grad else x._detached().requires_grad_() for x in arguments)
+        arguments = tuple(x if x.requires_grad else _leaf(x) for x in arguments)
         values.append(result := func(*arguments))
         if not isinstance(result, Tensor) or result.numel() != 1:
             raise RuntimeError("hessian: the function must return one tensor of one element")

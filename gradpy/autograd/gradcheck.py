@@ -193,10 +193,15 @@ class _Check:
         return grad(output, input, upstream, retain_graph=True, materialize_grads=True)[0]
 
     def pushed(self, o: int, i: int, direction: Tensor) -> Tensor:
+        input, counter = self.inputs[i], self.inputs[i]._counter
         with dual_level():
-            dual = make_dual(self.inputs[i], direction)
-            outputs = outputs_of(self.func(*[dual if x is self.inputs[i] else x for x in self.inputs]))
-            output, tangent = unpack_dual(outputs[o])
+            dual = make_dual(input, direction)
+            try:
+                input._counter = dual._counter  # so it has the tangent too, if a module or a closure holds it
+                outputs = outputs_of(self.func(*[dual if x is input else x for x in self.inputs]))
+                output, tangent = unpack_dual(outputs[o])
+            finally:
+                input._counter = counter
         return output.new_zeros(output.shape) if tangent is None else tangent
 
     def backward(self, o: int, i: int, upstream: np.ndarray) -> np.ndarray:

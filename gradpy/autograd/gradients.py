@@ -59,6 +59,9 @@ def grad(
 def _batched(
     outputs: Tensors, inputs: Tensors, grads: Any, retain: bool | None, create: bool, unused: bool | None, zeros: bool
 ) -> tuple[Any, ...]:
+    if grads is None or any(each is None for each in as_tuple("grad_outputs", grads)):
+        raise RuntimeError("is_grads_batched=True needs a batch of grad_outputs for every output")
+
     def used(*given: Tensor) -> dict[int, Tensor]:
         found = grad(outputs, inputs, given, retain, create, allow_unused=unused, materialize_grads=zeros)
         return {i: each for i, each in enumerate(found) if each is not None}

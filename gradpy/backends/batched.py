@@ -26,6 +26,8 @@ from gradpy.formula.formula import Formula
 _ADD = Formula("add", lambda a, b: a + b, 2)
 _numbers = itertools.count()
 
+ESCAPED = "vmap: a tensor has escaped from the function, where it stood for one sample. Return it instead."
+
 
 class Level:
     """One call of `vmap`. It lives on in the graph that the call has recorded."""
@@ -123,7 +125,7 @@ class Batched:
 
     def download(self, array: Array) -> NoReturn:
         if any(each.ended for each in self.levels):
-            raise RuntimeError("vmap: a tensor has escaped from the function, where it stood for one sample")
+            raise RuntimeError(ESCAPED)
         raise RuntimeError(
             "vmap: cannot read the values of a batched tensor, as item(), an `if`, or an op whose result's shape "
             "depends on them would. Use where()."
@@ -180,6 +182,8 @@ class Batched:
         self, which: ConvPass, x: Array, w: Array, y: Array, bias: Array | None, window: Window, groups: int
     ) -> None:
         """With one weight, the samples are more images. With a weight each, they are more groups of channels."""
+        if not self.count:
+            return
         if _is_shared(w) and (bias is None or _is_shared(bias)):
             arranged = [self._folded(x), (w, w.layout.shape), self._folded(y)]
         else:
@@ -213,19 +217,27 @@ class Batched:
         self.base.random(distribution, seed, draw, self.whole(out))
 
 
+def whole(array: Array) -> Array:
+    """An array with a leading dimension for each of its levels."""
+    backend = array.storage.backend
+    return backend.whole(array) if isinstance(backend, Batched) else array
+
+
 def _is_shared(array: Array) -> bool:
     return type(array.storage.backend) is not Batched
 
 
-def widen(storage: Storage, backend: Backend, op: str) -> None:
-    """Give each sample of `backend` a copy of a storage that is about to be written. Its views all follow."""
+def widen(array: Array, backend: Backend, op: str) -> None:
+    """Give each sample of `backend` a copy of the storage of an array that is about to be written. Its views follow."""
+    storage, dtype = array.storage, array.layout.dtype
     added = set(levels_of(backend)) - set(levels_of(storage.backend))
     if not all(each.ended or storage in each.made for each in added):
         raise RuntimeError(
             f"vmap: {op} would write a value for each sample into a tensor that they share. Use the form that returns "
             "a new tensor, or pass the tensor as a batched input."
         )
-    dtype = dtypes.BITS[math.gcd(storage.nbytes, 4)]
+    if storage.nbytes % dtype.itemsize:
+        dtype = dtypes.BITS[math.gcd(storage.nbytes, 4)]
     layout = contiguous(dtype, (storage.nbytes // dtype.itemsize,))
     wide = backend.empty(layout)
     backend.pointwise(COPY, dtype, [wide], [Array(storage, layout)])

@@ -10,12 +10,14 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import mode_is_open
 from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array
+from gradpy.backends.batched import levels_of, whole
 from gradpy.compiler.capture import recorder
 from gradpy.compiler.capture.sections import Section
 from gradpy.compiler.guards.call import Call, Scope
 from gradpy.compiler.plan import Plan
 from gradpy.engine import repeat
 from gradpy.engine.graph import Node
+from gradpy.engine.transforms import live, under_way
 from gradpy.engine.walk import walk
 from gradpy.primitives.saved import Saved
 
@@ -31,10 +33,13 @@ class Folded(Node):
 
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> Sequence[Tensor | None]:
         run, section = functools.partial(self._walked, grads), self.section
-        if self.saved is None or repeat.current.capture or mode_is_open() or not all(map(_is_as_saved, self.saved)):
+        if repeat.current.capture or mode_is_open() or under_way():
+            return run()
+        if self.saved is None or not all(map(_is_as_saved, self.saved)):
             return run()
         # Gradient rules read nothing but their arguments, so there is no Python state to guard.
-        call = Call(Scope(), None, (*grads, *[wrap(each.array) for each in self.saved]), {})
+        given = (*grads, *[wrap(each.array) for each in self.saved])
+        call = Call(Scope(), None, _unbatched(given) if live else given, {})
         with section.lock:
             if plan := next((each for each in section.plans if each.key == call.key), None):
                 return run() if plan.reason or plan.unsettled else plan.replay(call)
@@ -66,6 +71,15 @@ class Folded(Node):
     @property
     def spent(self) -> bool:
         return self.saved is None
+
+
+def _unbatched(tensors: Sequence[Tensor | None]) -> tuple[Any, ...]:
+    """A plan knows a tensor from inside a `vmap` by the memory of all its samples, and by the numbers of its levels."""
+    found: list[Any] = []
+    for x in tensors:
+        levels = () if x is None else levels_of(x._array.storage.backend)
+        found += [wrap(whole(x._array)), *[each.number for each in levels]] if x is not None and levels else [x]
+    return tuple(found)
 
 
 def _is_as_saved(saved: Saved) -> bool:

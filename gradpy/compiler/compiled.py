@@ -20,7 +20,7 @@ from gradpy.compiler.guards.call import Call, Key, Scope
 from gradpy.compiler.plan import Plan
 from gradpy.engine import anomaly, repeat
 from gradpy.engine.graph import recording
-from gradpy.engine.transforms import current, live
+from gradpy.engine.transforms import under_way
 
 MOST_PLANS = 16
 _REPLAYS_A_CAPTURE = 4  # how many replays it takes to win back the time of a capture
@@ -61,7 +61,7 @@ class Compiled:
             repeat.current.capture
             or anomaly.mode.enabled
             or recording.observer
-            or (live and (current.levels or current.followers))
+            or under_way()
             or get_default_device().type in _DATALESS
         ):
             return function(*args, **kwargs)

@@ -12,6 +12,7 @@ from gradpy.distributions.utils import open_uniform, rounded_like
 from gradpy.engine import repeat
 from gradpy.engine.grad_mode import no_grad
 from gradpy.ops.checks import refuse
+from gradpy.primitives.batching import every_sample
 
 __all__ = ["Distribution"]
 
@@ -184,7 +185,7 @@ class Distribution:
         message = f"Expected {what} of distribution {type(self).__name__} to satisfy the constraint {constraint}"
         if repeat.current.capture:  # reading the answer would make a compiled function eager
             refuse(~valid, message)
-        elif not valid.all():
+        elif not every_sample(valid).all():
             raise ValueError(f"{message}, but found invalid values:\n{value}")
 
     def _lacks(self, name: str) -> NotImplementedError:

@@ -31,6 +31,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import formula
 from gradpy.nn.functional import logsigmoid
+from gradpy.primitives.batching import every_sample
 from gradpy.primitives.pointwise import apply
 
 
@@ -80,7 +81,7 @@ def _tosses(p: Binary, q: Binary) -> Tensor:
 
 @register_kl(Binomial, Binomial)
 def _binomials(p: Binomial, q: Binomial) -> Tensor:
-    if (p.total_count < q.total_count).any():
+    if every_sample(p.total_count < q.total_count).any():
         raise NotImplementedError("the KL divergence of Binomials needs q.total_count to be at most p.total_count")
     return (p.total_count * _tosses(p, q)).masked_fill(p.total_count > q.total_count, math.inf)
 

@@ -16,6 +16,7 @@ from gradpy.distributions.multivariate_normal import MultivariateNormal
 from gradpy.distributions.utils import broadcast_all, least_positive, one_of
 from gradpy.engine import repeat
 from gradpy.ops.creation import arange
+from gradpy.primitives.batching import every_sample
 
 __all__ = ["Wishart"]
 
@@ -106,7 +107,7 @@ class Wishart(ExponentialFamily):
             )
         drawn = self._draw(sample_shape)
         for _ in range(max_try_correction):
-            if (valid := self.support.check(drawn.detach())).all():
+            if every_sample(valid := self.support.check(drawn.detach())).all():
                 break
             drawn = drawn.where(valid[..., None, None], self._draw(sample_shape))
         return drawn

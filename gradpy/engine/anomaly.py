@@ -13,6 +13,8 @@ from collections.abc import Iterable, Sequence
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, NamedTuple
 
+from gradpy.backends.batched import whole
+
 if TYPE_CHECKING:
     from gradpy._tensor import Tensor
     from gradpy.engine.graph import Edge, Node
@@ -88,7 +90,9 @@ def site_of(op: str) -> Site:
 def _has_nan(tensor: Tensor | None) -> bool:
     if tensor is None or tensor.is_meta or not tensor.dtype._inexact:
         return False
-    return bool(tensor.isnan().any())
+    values = tensor._detached()
+    values._array = whole(tensor._array)  # under `vmap`, any sample counts
+    return bool(values.isnan().any())
 
 
 # The forward pass

@@ -46,6 +46,26 @@ def count_as_live(owner: object) -> None:
     weakref.finalize(owner, live.pop)
 
 
+def under_way() -> bool:
+    """Whether this thread is inside a `vmap`, or has a follower."""
+    return bool(live and (current.levels or current.followers))
+
+
+@contextmanager
+def reopened(levels: tuple[Level, ...], reverse: int) -> Iterator[None]:
+    """A `with` block that repeats work from where `current` had these values."""
+    outer, ended = (current.levels, current.reverse), [each for each in levels if each.ended]
+    current.levels, current.reverse = levels, reverse
+    try:
+        for each in ended:
+            each.ended = False
+        yield
+    finally:
+        current.levels, current.reverse = outer
+        for each in ended:
+            each.ended = True
+
+
 def followers_of(values: Sequence[Any]) -> list[Follower]:
     tensors = [each for each in values if hasattr(type(each), "_array")]
     return [each for each in current.followers if any(map(each.has, tensors))]

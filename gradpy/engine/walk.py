@@ -23,6 +23,10 @@ class _Running(threading.local):
 _running = _Running()
 
 
+def is_walking() -> bool:
+    return _running.afterwards is not None
+
+
 def after_backward(callback: Callable[[], None], turn: int) -> None:
     """From a hook: call `callback` once, when the outermost walk has filled every `.grad`. The lowest `turn` is first.
 

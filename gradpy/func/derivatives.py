@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy._tensor.tensor import history
+from gradpy._tensor.tensor import history, standalone
 from gradpy.autograd import forward_ad
 from gradpy.core import pytree
 from gradpy.engine.grad_mode import enable_grad, mode
@@ -15,6 +15,7 @@ from gradpy.engine.graph import Leaf, Node
 from gradpy.engine.transforms import current, outside
 from gradpy.engine.walk import walk
 from gradpy.ops.creation import ones_like, zeros_like
+from gradpy.ops.generator import RandomState
 
 Argnums = int | tuple[int, ...]
 
@@ -25,7 +26,10 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
     With `has_aux`, `func` returns a pair, whose second part is not differentiated and comes last.
     """
     given, tree = pytree.flatten(primals)
-    recording = mode.enabled
+    for each in given:
+        if not isinstance(each, Tensor):
+            raise ValueError(f"an input to differentiate must be a Tensor, got {type(each).__name__}")
+    recording, start = mode.enabled, Node("start", (), ()).sequence
     current.reverse += 1
     try:
         with enable_grad():
@@ -39,7 +43,7 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
 
     def shown(values: Any) -> Any:
         """Only what also depends on other leaves keeps its history, for whoever differentiates from outside."""
-        keeps = recording and _reaches_others(pytree.leaves(values, Tensor), own)
+        keeps = recording and _reaches_others(pytree.leaves(values, Tensor), own, start)
         return values if keeps else pytree.map(Tensor._detached, values, Tensor)
 
     value = shown(result)
@@ -58,15 +62,22 @@ def vjp(func: Callable[..., Any], *primals: Any, has_aux: bool = False) -> tuple
 
 def _watched(x: Tensor, recording: bool) -> Tensor:
     """A node of its own, so that other uses of `x`, as in a closure, count as constants."""
-    return x.view_as(x) if recording and x.requires_grad else x._detached().requires_grad_()
+    if not (recording and x.requires_grad):
+        return x._detached().requires_grad_()
+    view = standalone(x.view_as(x))
+    view._unlinked = True  # like a leaf, it cannot be written
+    return view
 
 
-def _reaches_others(outputs: Sequence[Tensor], own: set[Leaf]) -> bool:
+def _reaches_others(outputs: Sequence[Tensor], own: set[Leaf], start: float) -> bool:
+    """Whether they depend on a node from before `start`, or on a later leaf. Those of inner transforms are gone."""
     seen: set[Node] = {edge[0] for each in outputs if (edge := history(each))}
     waiting = list(seen)
     while waiting:
         node = waiting.pop()
-        if isinstance(node, Leaf) and node not in own:
+        if isinstance(node, Leaf) and node not in own and node.variable is not None:
+            return True
+        if node.sequence < start:
             return True
         found = {edge[0] for edge in node.edges if edge} - seen
         seen |= found
@@ -127,7 +138,8 @@ def grad_and_value(func: Callable[..., Any], argnums: Argnums = 0, has_aux: bool
         value, pull_back, *aux = vjp(*of_some(func, argnums, args, kwargs), has_aux=has_aux)
         if not isinstance(value, Tensor) or value.ndim or value.is_complex():
             raise RuntimeError("grad: the function must return one real 0-dim Tensor. For others, use vjp or jacrev.")
-        return pull_back(ones_like(value), retain_graph=False)[0], (value, *aux) if has_aux else value
+        retain = any(each.requires_grad for each in pytree.leaves(aux, Tensor))
+        return pull_back(ones_like(value), retain_graph=retain)[0], (value, *aux) if has_aux else value
 
     return both
 
@@ -174,5 +186,18 @@ def jvp(
 
 
 def linearize(func: Callable[..., Any], *primals: Any) -> tuple[Any, Callable[..., Any]]:
-    """Return `func(*primals)`, and a function from tangents to the result's. That calls `func` again."""
-    return func(*primals), lambda *tangents: jvp(func, primals, tangents)[1]
+    """Return `func(*primals)`, and a function from tangents to the result's.
+
+    That calls `func` again, with the same random numbers.
+    """
+    first = RandomState()
+
+    def push_forward(*tangents: Any) -> Any:
+        now = RandomState()
+        first.restore()
+        try:
+            return jvp(func, primals, tangents)[1]
+        finally:
+            now.restore()
+
+    return func(*primals), push_forward

@@ -8,9 +8,10 @@ from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.autograd.batching import vmap
-from gradpy.autograd.functional import by_input, unit_vectors
+from gradpy.autograd.functional import by_input, places_in, unit_vector
 from gradpy.core import pytree
 from gradpy.func.derivatives import Argnums, jvp, of_some, split, tensors, vjp
+from gradpy.ops.joining import stack
 
 
 def jacrev(
@@ -19,15 +20,26 @@ def jacrev(
     """Return a function that gives the Jacobian of `func` by reverse mode, which suits few outputs.
 
     Each block has shape (*output, *input), and they nest as `[output][input]`. `chunk_size` bounds the rows of a pass.
+    With 1, nothing is batched.
     """
+    if chunk_size is not None and chunk_size <= 0:
+        raise ValueError(f"jacrev: chunk_size should be None or greater than 0, got {chunk_size}")
 
     @functools.wraps(func, updated=())
     def jacobian(*args: Any, **kwargs: Any) -> Any:
         partial, chosen = of_some(func, argnums, args, kwargs)
         result, pull_back, *aux = vjp(partial, chosen, has_aux=has_aux)
         (outputs, output_tree), (inputs, input_tree) = _real(result), _real(chosen)
-        rows = vmap(pull_back, chunk_size=chunk_size)(pytree.unflatten(unit_vectors(outputs), output_tree))
-        parts = zip(*(each.split([y.numel() for y in outputs]) for each in pytree.leaves(rows)))
+
+        def row_at(place: Tensor) -> list[Tensor]:
+            return pytree.leaves(pull_back(pytree.unflatten(unit_vector(outputs, place), output_tree)))
+
+        places = places_in(outputs)
+        if chunk_size == 1 and len(places):
+            rows = [stack(each) for each in zip(*map(row_at, places))]
+        else:
+            rows = vmap(row_at, chunk_size=chunk_size)(places)
+        parts = zip(*(each.split([y.numel() for y in outputs]) for each in rows))
         blocks = [[part.reshape(y.shape + x.shape) for part, x in zip(row, inputs)] for row, y in zip(parts, outputs)]
         found = pytree.unflatten([pytree.unflatten(each, input_tree) for each in blocks], output_tree)
         return (found, *aux) if has_aux else found
@@ -45,14 +57,17 @@ def jacfwd(
         partial, chosen = of_some(func, argnums, args, kwargs)
         inputs, input_tree = _real(chosen)
 
-        def column(tangent: Any) -> Any:
+        def column(place: Tensor) -> Any:
+            tangent = pytree.unflatten(unit_vector(inputs, place), input_tree)
             return jvp(lambda x: split(partial(x), has_aux), (chosen,), (tangent,), has_aux=True)[1:]
 
-        mapped = vmap(column, out_dims=(-1, 0 if has_aux else None), randomness=randomness)
-        columns, aux = mapped(pytree.unflatten(unit_vectors(inputs), input_tree))
-        leaves, output_tree = _real(columns)
+        aux_differs = has_aux and randomness == "different"
+        mapped = vmap(column, out_dims=(-1, 0 if aux_differs else None), randomness=randomness)
+        columns, aux = mapped(places_in(inputs))
+        leaves, output_tree = pytree.flatten(columns)
+        _refuse_complex(leaves)
         found = pytree.unflatten([pytree.unflatten(by_input(x, inputs), input_tree) for x in leaves], output_tree)
-        return (found, pytree.map(lambda x: x[0], aux)) if has_aux else found
+        return (found, pytree.map(lambda x: x[0], aux) if aux_differs else aux) if has_aux else found
 
     return jacobian
 
@@ -64,6 +79,10 @@ def hessian(func: Callable[..., Any], argnums: Argnums = 0) -> Callable[..., Any
 
 def _real(tree: Any) -> tuple[list[Tensor], pytree.Structure | None]:
     leaves, structure = pytree.flatten(tree)
-    if any(each.is_complex() for each in tensors("what a Jacobian relates", leaves)):
-        raise RuntimeError("a Jacobian needs real inputs and outputs: use view_as_real")
+    _refuse_complex(tensors("what a Jacobian relates", leaves))
     return leaves, structure
+
+
+def _refuse_complex(leaves: list[Tensor]) -> None:
+    if any(each.is_complex() for each in leaves):
+        raise RuntimeError("a Jacobian needs real inputs and outputs: use view_as_real")

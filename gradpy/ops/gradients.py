@@ -82,6 +82,8 @@ def backward(
     inputs: Tensors | None = None,
 ) -> None:
     """Add the gradient of `tensors` to the `.grad` of every leaf that they depend on, or only of `inputs`."""
+    if current.levels or current.reverse:
+        raise RuntimeError("backward() cannot fill .grad inside a transform. Use func.grad, func.vjp or autograd.grad.")
     start, retain = roots(tensors, grad_tensors), create_graph if retain_graph is None else retain_graph
     chosen = None if inputs is None else as_tuple("inputs", inputs)
     walk(start, None if chosen is None else dict(zip(targets(chosen), chosen)), retain, create_graph)

@@ -11,6 +11,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import tracked
 from gradpy.core import dtypes
+from gradpy.engine.transforms import followers_of
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
@@ -19,6 +20,7 @@ from gradpy.ops.creation import arange
 from gradpy.ops.declare import BOTH, FUNCTION, METHOD, Call, by_copying_back, op, pointwise
 from gradpy.ops.precision import in_float32
 from gradpy.primitives.pointwise import Operand, apply, result_type
+from gradpy.primitives.tangents import Tangents
 
 
 def special_call(name: str, body: Callable[..., Expr], settings: tuple[Any, ...], *operands: Operand) -> Call:
@@ -40,9 +42,11 @@ def without_derivative(name: str, value: Operand) -> Operand:
     if not isinstance(value, Tensor) or not tracked(value):
         return value
 
-    def refuse(grad: Tensor) -> None:
+    def refuse(grad: Tensor | None) -> None:
         raise NotImplementedError(f"the derivative of {name} by its first argument is not implemented")
 
+    if any(isinstance(each, Tangents) for each in followers_of([value])):
+        refuse(None)
     value = value.clone()
     value.register_hook(refuse)
     return value

@@ -23,6 +23,7 @@ from gradpy.core.shapes import Dims
 from gradpy.engine.repeat import cannot_repeat
 from gradpy.ops.declare import FUNCTION, METHOD, op
 from gradpy.primitives import memory
+from gradpy.primitives.batching import is_batched
 from gradpy.primitives.inplace import count_write
 
 
@@ -34,6 +35,8 @@ class UntypedStorage:
 
     @classmethod
     def _of(cls, tensor: Tensor, dtype: dtypes.dtype) -> Self:
+        if is_batched(tensor):
+            raise NotImplementedError("vmap: a batched tensor has no storage of its own")
         result, storage = object.__new__(cls), tensor._array.storage
         result._elements = memory.over(tensor, contiguous(dtype, (storage.nbytes // dtype.itemsize,)))
         return result
@@ -214,6 +217,8 @@ def storage(input: Tensor) -> TypedStorage:
 @op(METHOD)
 def data_ptr(input: Tensor) -> int:
     """Return the address of the first element on cpu. Elsewhere, it is a number that compares as an address would."""
+    if is_batched(input):
+        raise RuntimeError("vmap: a batched tensor has no one address")
     block, layout = input._array.storage, input._array.layout
     if input.is_meta or not layout.numel:
         return 0

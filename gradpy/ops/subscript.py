@@ -16,6 +16,7 @@ from gradpy.ops.checks import wrap_index
 from gradpy.ops.conversion import assign
 from gradpy.ops.declare import BOTH, METHOD, op, writing
 from gradpy.ops.from_data import parse, tensor
+from gradpy.primitives.batching import is_batched
 from gradpy.primitives.gather_scatter import Selection, gathered, scatter_into
 from gradpy.primitives.pointwise import number
 from gradpy.primitives.view import view_by
@@ -41,7 +42,7 @@ def _item(x: Tensor, item: Any) -> Any:
     if isinstance(item, Tensor):
         if item.dtype._inexact:
             raise IndexError("tensors used as indices must be long, int, byte or bool tensors")
-        if item.ndim or item.is_meta:
+        if item.ndim or item.is_meta or is_batched(item):
             return item
         return bool(item) if item.dtype in _MASKS else int(item)
     if isinstance(item, np.bool_):
@@ -127,7 +128,9 @@ def _selection(view: Tensor, given: list[tuple[int, Tensor]]) -> tuple[Selection
         ) from None
     dims, shape = tuple(by_dim), view._array.layout.shape
     rest = [dim for dim in range(len(shape)) if dim not in by_dim]
-    at = dims[0] if dims[-1] - dims[0] == len(dims) - 1 else 0  # indices that are apart go to the front
+    # Indices that are apart go to the front. A 0-dim one that could not be read counts as the integer that it holds.
+    places = {sum(other < dim for other in rest) for dim, index in by_dim.items() if index.ndim}
+    at = places.pop() if len(places) == 1 else 0
     before, after = rest[:at], rest[at:]
     result = (*(shape[dim] for dim in before), *picked, *(shape[dim] for dim in after))
     follows, distinct = (*before, *[None] * len(picked), *after), all(each.dtype in _MASKS for _, each in given)

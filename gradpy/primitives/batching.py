@@ -9,7 +9,7 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array, SharedCounter, Storage
 from gradpy.backends.base import Backend
-from gradpy.backends.batched import Level, Samples, batched, levels_of, samples_of
+from gradpy.backends.batched import Level, Samples, batched, levels_of, samples_of, whole
 from gradpy.core.layout import Layout
 from gradpy.engine.transforms import current
 from gradpy.primitives.bind import Primitive, backend_of, bind
@@ -26,7 +26,7 @@ def stacked(x: Tensor, level: Level, dim: int) -> Tensor:
 
 
 def _over(x: Tensor, layout: Layout, steps: dict[Level, int]) -> Tensor:
-    storage = samples_of(x._array.storage).storage
+    storage = memory_of(x)
     if steps:
         storage = Storage(batched(storage.backend, steps), Samples(storage, steps), layout.end * layout.dtype.itemsize)
     storage.exposed = True  # others see this memory under another storage, so no `.grad` may take it as its own
@@ -93,6 +93,15 @@ def merged(grad: Tensor, x: Tensor) -> tuple[Tensor, Tensor]:
     for level in _ended_levels(grad):
         grad, x = (stacked(each, level, 0).flatten(0, 1) for each in (grad, x))
     return grad, x
+
+
+def every_sample(x: Tensor) -> Tensor:
+    """The values with a dimension for each level, and no history: for a check that the host makes of them all."""
+    return wrap(whole(x._array))
+
+
+def memory_of(x: Tensor) -> Storage:
+    return samples_of(x._array.storage).storage
 
 
 def is_batched(x: Tensor) -> bool:

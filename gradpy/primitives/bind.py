@@ -10,10 +10,11 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, standalone, wrap
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
-from gradpy.backends.batched import base_of, batched, levels_of
+from gradpy.backends.batched import ESCAPED, base_of, batched, levels_of, samples_of
 from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import mode
 from gradpy.engine.transforms import Follower, current, followers_of, live, outside
+from gradpy.engine.walk import is_walking
 from gradpy.primitives.record import Jointly, Rule, record
 
 
@@ -81,22 +82,31 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
 def with_levels_of(args: Sequence[Any], backend: Backend) -> Backend:
     """`backend`, batched wherever one of the arguments is."""
     found = [level for each in args if isinstance(each, Tensor) for level in levels_of(backend_of(each))]
-    return batched(base_of(backend), [*levels_of(backend), *found]) if found else backend
+    if not found:
+        return backend
+    if any([each.ended for each in found]) and not is_walking():
+        raise RuntimeError(ESCAPED)
+    return batched(base_of(backend), [*levels_of(backend), *found])
 
 
 def _transformed(
     primitive: Primitive, op: str, result: Any, args: Sequence[Any], followers: Sequence[Follower]
 ) -> None:
-    storages = {
-        each._array.storage
-        for each in (result if isinstance(result, (list, tuple)) else [result])
-        if isinstance(each, Tensor)
-    }
-    for level in current.levels:
-        level.made |= storages - {each._array.storage for each in args if isinstance(each, Tensor)}
+    if current.levels:
+        _note_made(result if isinstance(result, (list, tuple)) else [result], args)
     for follower in followers:
         with outside(follower):
             follower.follow(primitive, op, result, args)
+
+
+def _note_made(results: Sequence[Any], args: Sequence[Any]) -> None:
+    """A result over an argument's memory counts as made inside a `vmap` only if that argument was."""
+    sources = {samples_of(x._array.storage).storage: x._array.storage for x in args if isinstance(x, Tensor)}
+    for storage in (x._array.storage for x in results if isinstance(x, Tensor)):
+        source = sources.get(samples_of(storage).storage)
+        for level in current.levels:
+            if source is None or source in level.made:
+                level.made.add(storage)
 
 
 def _unrecorded(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:

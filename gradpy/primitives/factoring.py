@@ -14,7 +14,6 @@ from gradpy.core.layout import Layout
 from gradpy.engine import repeat
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
-from gradpy.primitives.batching import is_batched
 from gradpy.primitives.bind import backend_of
 from gradpy.primitives.copy import copied, dense
 from gradpy.primitives.memory import positions
@@ -71,4 +70,4 @@ def halved_diagonal(x: Tensor) -> Tensor:
 
 def can_read(x: Tensor) -> bool:
     """Whether the host can look at the values without keeping a compiled function from being replayed."""
-    return not (x.is_meta or is_batched(x)) and repeat.current.capture is None
+    return not x.is_meta and repeat.current.capture is None

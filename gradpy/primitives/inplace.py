@@ -7,11 +7,11 @@ from typing import Any, cast
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, root, tracked, wrap
-from gradpy.backends.batched import widen
+from gradpy.backends.batched import samples_of, widen
 from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.graph import Edge, Leaf
-from gradpy.engine.transforms import followed_by, followers_of, live, outside
+from gradpy.engine.transforms import Follower, followers_of, live, outside
 from gradpy.primitives.bind import Primitive, with_levels_of
 from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule, record
@@ -21,14 +21,21 @@ from gradpy.primitives.view import view_by
 
 def bind_(primitive: Primitive, op: str, target: Tensor, *args: Any) -> Tensor:
     """Like `bind`, but the result goes into `target`. In the gradient's rules, that stands for its old history."""
+    if not live:
+        return _written(primitive, op, target, args)
+    make_room(op, target, args)
+    if not (followers := followers_of((target, *args))):
+        return _written(primitive, op, target, args)
+    kept = [x.clone() if isinstance(x, Tensor) and x._array.overlaps(target._array) else x for x in args]
+    _written(primitive, op, target, args)
+    show_write(followers, primitive, op, target, kept)
+    return target
+
+
+def _written(primitive: Primitive, op: str, target: Tensor, args: Sequence[Any]) -> Tensor:
     array = target._array
-    if live and _transformed(primitive, op, target, args):
-        return target
     if array.layout.is_broadcast:
-        raise RuntimeError(
-            f"{op}: more than one element of the written-to tensor refers to a single memory location. "
-            "clone() it first."
-        )
+        raise _repeated(op)
     if array.storage.loan:
         array.storage.loan.settle(array.storage)
     assert primitive.forward and primitive.vjp
@@ -48,24 +55,30 @@ def bind_(primitive: Primitive, op: str, target: Tensor, *args: Any) -> Tensor:
     return target
 
 
-def _transformed(primitive: Primitive, op: str, target: Tensor, args: Sequence[Any]) -> bool:
-    """Make room for every sample. If anyone follows the write, do it, and return True."""
-    make_room(op, target, args)
-    if not (followers := followers_of((target, *args))):
-        return False
-    kept = [x.clone() if isinstance(x, Tensor) and x._array.overlaps(target._array) else x for x in args]
-    with followed_by(()):
-        bind_(primitive, op, target, *args)
+def _repeated(op: str) -> RuntimeError:
+    return RuntimeError(
+        f"{op}: more than one element of the written-to tensor refers to a single memory location. clone() it first."
+    )
+
+
+def show_write(
+    followers: Sequence[Follower], primitive: Primitive, op: str, target: Tensor, args: Sequence[Any]
+) -> None:
     for follower in followers:
         with outside(follower):
-            follower.follow_write(primitive, op, target, kept)
-    return True
+            follower.follow_write(primitive, op, target, args)
 
 
 def make_room(op: str, target: Tensor, sources: Sequence[Any]) -> None:
+    """Under `vmap`, see that each sample has memory of its own to write."""
     storage = target._array.storage
     if (backend := with_levels_of(sources, storage.backend)) is not storage.backend:
-        widen(storage, backend, op)
+        widen(target._array, backend, op)
+    memory, steps = samples_of(storage)
+    if target.numel() and any(level.size > 1 and not step for level, step in steps.items()):
+        raise _repeated(op)
+    if memory.loan:
+        memory.loan.settle(memory)
 
 
 def _spared(rules: Sequence[Rule], result: Tensor) -> list[Rule]:
@@ -88,17 +101,22 @@ def check_differentiable(op: str, target: Tensor) -> None:
     _check_no_leaf(op, target)
     if target._unlinked:
         raise RuntimeError(
-            f"{op}: a view that was made under no_grad or by a custom Function cannot be written in place "
-            "while gradients are recorded. clone() it first."
+            f"{op}: a view that was made under no_grad, by a custom Function or by a transform cannot be written in "
+            "place while gradients are recorded. clone() it first."
         )
     if root(target)._array.layout.may_overlap:
         raise RuntimeError(f"{op}: cannot differentiate a write to memory that overlaps itself. clone() it first.")
 
 
+def is_of_leaf(x: Tensor) -> bool:
+    """Whether it is a leaf that requires a gradient, or a view of one."""
+    edge = root(x)._edge
+    return edge is not None and isinstance(edge[0], Leaf)
+
+
 def _check_no_leaf(op: str, target: Tensor) -> None:
-    base = root(target)
-    if base._edge and isinstance(base._edge[0], Leaf):
-        which = "a leaf Variable" if base is target else "a view of a leaf Variable"
+    if is_of_leaf(target):
+        which = "a leaf Variable" if root(target) is target else "a view of a leaf Variable"
         raise RuntimeError(f"{op}: {which} that requires grad is being used in an in-place operation.")
 
 

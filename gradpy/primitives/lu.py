@@ -16,6 +16,7 @@ from gradpy.formula.formula import Formula
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
 from gradpy.primitives.factoring import identity, on_diagonal, run
+from gradpy.primitives.jvps import TangentOf, total
 from gradpy.primitives.memory import places_along
 from gradpy.primitives.pointwise import apply
 from gradpy.primitives.record import Jointly, Rule
@@ -113,9 +114,18 @@ def _solve_gradients(
     return [-x @ of_b.mH if adjoined else -of_b @ x.mH, of_b]
 
 
+def _solve_jvp(
+    result: Tensor, tangent_of: TangentOf, a: Tensor, b: Tensor, lu: Tensor, order: Tensor, adjoined: bool
+) -> Tensor | None:
+    of_a = tangent_of(a)
+    side = total(tangent_of(b), None if of_a is None else -(of_a.mH if adjoined else of_a) @ result)
+    return None if side is None else solved(a, side, lu, order, adjoined)
+
+
 SOLVE = Primitive(
     "solve",
     vjp=_solve_vjp,
+    jvp=_solve_jvp,
     fallback=lambda a, b, lu, order, adjoined: through_factors(lu, order, b, adjoined),
     always_vjp=True,
 )

@@ -8,6 +8,7 @@ from gradpy._tensor import Tensor
 from gradpy.core import dtypes
 from gradpy.formula import scalar as s
 from gradpy.formula.formula import Formula
+from gradpy.primitives.batching import every_sample
 from gradpy.primitives.bind import Primitive, backend_of, bind
 from gradpy.primitives.concat import joined
 from gradpy.primitives.factoring import can_read, identity
@@ -28,11 +29,11 @@ def _norm(a: Tensor) -> Tensor:
 
 
 def _composed(a: Tensor) -> Tensor:
-    if a.shape[-1] <= 1 or not a.numel():
+    if a.shape[-1] <= 1 or not every_sample(a).numel():
         return a.exp()
     norm = _norm(a)
     halvings = apply(_HALVINGS, norm)  # which bring the norm down to 2
-    most = int(halvings.amax().item()) if can_read(a) else _MOST_UNREAD
+    most = int(every_sample(halvings).amax().item()) if can_read(a) else _MOST_UNREAD
     result = _series(a * (-halvings).exp2(), 24 if norm.dtype is dtypes.float64 else 16)
     for done in range(most):
         result = (result @ result).where(halvings > done, result)

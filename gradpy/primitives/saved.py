@@ -12,6 +12,7 @@ from gradpy.backends.array import Array, WriteCounter
 from gradpy.engine.grad_mode import mode, no_grad
 from gradpy.engine.graph import Edge, Node
 from gradpy.engine.repeat import cannot_repeat
+from gradpy.engine.transforms import current
 
 
 class Saved(NamedTuple):
@@ -67,7 +68,7 @@ def _linked(array: Array, counter: WriteCounter, edge: Edge | int | None, node: 
 
 def save(tensor: Tensor, result: int | None = None) -> Saved | Packed:
     """`result` is the tensor's number among the results of the op that saves it, if it is one."""
-    if mode.saving:
+    if mode.saving and not current.followers:  # what the hooks give back would have no tangent
         return _packed(tensor, history(tensor) if result is None else result)
     return unhooked(tensor, result)
 

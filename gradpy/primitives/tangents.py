@@ -94,13 +94,18 @@ class Tangents:
         else:
             found = by_transposing(main, self.of, primitive.vjp(result, *args))
         for each, tangent in zip(main, found if isinstance(found, list) else [found]):
-            self.set(each, tangent)
+            self.set(each, tangent if primitive.make else self._unshared(tangent, args))
 
     def follow_write(self, primitive: Primitive, op: str, target: Tensor, args: Sequence[Any]) -> None:
         if target.dtype._inexact:
             assert primitive.jvp
             result = target.clone() if tracked(target, *args) else target  # a later write must not spoil what is saved
-            self.write(target, primitive.jvp(result, self.of, *args))
+            self.write(target, self._unshared(primitive.jvp(result, self.of, *args), args))
+
+    def _unshared(self, tangent: Tensor | None, args: Sequence[Any]) -> Tensor | None:
+        """A rule may pass on an argument's tangent, but whoever is handed the result's may write it."""
+        theirs = (entry.tangent._array.storage for entry in map(self._entry, args) if entry)
+        return tangent.clone() if tangent is not None and tangent._array.storage in theirs else tangent
 
     def dual(self, primal: Tensor, tangent: Tensor | None) -> Tensor:
         """A tensor over the memory of `primal`, with this tangent in place of any that it has."""

@@ -13,6 +13,7 @@ from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula, formula
 from gradpy.ops.precision import in_float32
+from gradpy.primitives.batching import every_sample
 from gradpy.primitives.pointwise import Operand, apply, number
 
 __all__ = [
@@ -41,7 +42,7 @@ def _evaluate(name: str, x: Operand, n: Operand, recurrence: Recurrence, shifted
     """Each element stops at its own degree."""
     this = last = apply(_FIRST, x, n)
     if isinstance(n, Tensor):
-        highest = 0 if n.is_meta or not n.numel() else n.detach().nan_to_num(0).max().item()
+        highest = 0 if n.is_meta or not n.numel() else every_sample(n).nan_to_num(0).max().item()
     else:
         highest = number(name, n)
     if not highest <= _MAX_DEGREE:

@@ -11,6 +11,7 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.core import pytree
 from gradpy.engine.grad_mode import is_grad_enabled
+from gradpy.engine.transforms import current
 from gradpy.ops.generator import gpu_generator
 from gradpy.utils.recomputation import CheckpointError, Options, Part
 
@@ -85,6 +86,9 @@ def checkpoint(
     first, again = context_fn()
     if not is_grad_enabled():
         return function(*args, **kwargs)
+    if current.followers:  # the tangents may be gone by the second call, which would then run other ops
+        with first:
+            return function(*args, **kwargs)
     options = Options(preserve_rng_state, determinism_check != "none", early_stop, debug, again)
     part = Part(functools.partial(function, *args, **kwargs), pytree.leaves([args, kwargs], Tensor), options)
     with first:

@@ -17,6 +17,7 @@ from gradpy.core import devices, pytree
 from gradpy.engine import anomaly
 from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.graph import Node, recording
+from gradpy.engine.transforms import current, reopened
 from gradpy.ops.generator import RandomState
 from gradpy.primitives.saved import already_freed, unhooked
 
@@ -59,6 +60,7 @@ class Part:
         self._random = RandomState() if options.same_random else None
         self._scopes = devices.scopes.get()
         self._autocast = dispatch.thread.autocast and dispatch.thread.autocast.without_cache()
+        self._transforms = current.levels, current.reverse
         self._ops: list[_Op] = []
         self._needed: list[int] = []  # the places in `_ops` of those in the result's history
         self._twins: dict[int, Node] = {}
@@ -95,7 +97,7 @@ class Part:
                     self._random.restore()
                 undo.callback(devices.scopes.reset, devices.scopes.set(self._scopes))
                 undo.callback(dispatch.set_autocast, dispatch.set_autocast(self._autocast))
-                with enable_grad(), self._options.context:
+                with enable_grad(), reopened(*self._transforms), self._options.context:
                     twins = self._run_again()
             self._twins = dict(enumerate(twins))
         return self._twins.pop(number)

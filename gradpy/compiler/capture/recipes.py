@@ -19,7 +19,8 @@ import numpy as np
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import FIELDS, history, root, wrap
 from gradpy.autograd.function import FunctionCtx
-from gradpy.backends.array import Array, Storage, WriteCounter
+from gradpy.backends.array import Array, SharedCounter, Storage, WriteCounter
+from gradpy.backends.batched import Batched, Samples
 from gradpy.compiler.capture import sections
 from gradpy.compiler.capture.recorder import Recorder
 from gradpy.compiler.guards.call import Call
@@ -156,6 +157,8 @@ class Writer:
             return self._use(id(value))
         if isinstance(value, Array):
             return self._array(value)
+        if isinstance(value, SharedCounter):  # the tangents that it kept apart are gone
+            return self.recipe(value.other)
         if isinstance(value, Node) and value.spent and value.sequence > self._recorder.first_node:
             return Constant(Spent(value.op, _ONWARD, value.specs))  # it can only raise, so all replays share it
         if isinstance(value, Saved):
@@ -194,11 +197,26 @@ class Writer:
         return recipe
 
     def _array(self, array: Array) -> Recipe:
+        if isinstance(array.storage.backend, Batched):
+            return self._batched(array)
         ref = self._recorder.ref(array)
         block = ref.block
         self.blocks[block] = array.storage
         self._known.setdefault(id(array.storage.counter), lambda replay: replay.memory[block.place].counter)
         return lambda replay: ref.array(replay.memory, replay.shifts)
+
+    def _batched(self, array: Array) -> Recipe:
+        """All replays share the levels of `vmap` that the capture made. Those have ended, and so no longer change."""
+        backend, nbytes, (memory, steps) = array.storage.backend, array.storage.nbytes, array.storage.data
+        first_sample = self._array(Array(memory, array.layout))
+
+        def make(replay: Replay) -> Array:
+            first = first_sample(replay)
+            storage = Storage(backend, Samples(first.storage, steps), nbytes)
+            storage.exposed = True
+            return Array(storage, first.layout)
+
+        return make
 
     def _saved(self, saved: Saved) -> Recipe:
         array, counter, edge = self._array(saved.array), self.recipe(saved.counter), self.recipe(saved.edge)
@@ -234,11 +252,13 @@ class Writer:
             return functools.partial(_node, kind, value.op, (), value.specs)
         if isinstance(value, Tensor):
             return functools.partial(_blank_tensor, kind)
+        if isinstance(value, WriteCounter):  # a saved tensor reads it while objects are still being filled
+            return functools.partial(_counter_at, value.version)
         if isinstance(value, defaultdict):
             return functools.partial(kind, value.default_factory)
         if isinstance(value, deque):
             return functools.partial(kind, maxlen=value.maxlen)
-        if kind.__module__.startswith(INTERNAL) and not isinstance(value, (FunctionCtx, WriteCounter)):
+        if kind.__module__.startswith(INTERNAL) and not isinstance(value, FunctionCtx):
             return None
         plain = kind.__new__ is object.__new__ and (hasattr(value, "__dict__") or hasattr(kind, "__slots__"))
         if isinstance(value, (list, dict)) or (plain and kind.__module__ != "builtins"):
@@ -280,6 +300,12 @@ def _node(kind: type[Node], op: str, edges: Any, specs: Any) -> Node:
     return node
 
 
+def _counter_at(version: int) -> WriteCounter:
+    counter = WriteCounter()
+    counter.version = version
+    return counter
+
+
 def _blank_tensor(kind: type[Tensor]) -> Tensor:
     """With the fields that most tensors have, which saves a replay from setting them one by one."""
     tensor = object.__new__(kind)
@@ -293,6 +319,8 @@ _BLANK = _blank_tensor(Tensor)
 
 def _is_plain_tensor(value: object) -> bool:
     if type(value) is not Tensor or vars(value) or value._counter is not value._array.storage.counter:
+        return False
+    if isinstance(value._array.storage.backend, Batched):
         return False
     return all(getattr(value, name) is getattr(_BLANK, name) for name in FIELDS if hasattr(_BLANK, name))
 

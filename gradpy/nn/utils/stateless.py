@@ -31,6 +31,8 @@ def functional_call(
     """
     several = not isinstance(parameter_and_buffer_dicts, Mapping)
     parts: Any = parameter_and_buffer_dicts if several else [parameter_and_buffer_dicts]
+    if not (isinstance(parts, (list, tuple)) and all(isinstance(each, Mapping) for each in parts)):
+        raise ValueError("functional_call: expected a dictionary of tensors, or a list or a tuple of dictionaries")
     given = {name: value for each in parts for name, value in each.items()}
     if len(given) < sum(map(len, parts)):
         raise ValueError("functional_call: a name appears in several of the dictionaries")

@@ -11,6 +11,7 @@ from gradpy._tensor.tensor import standalone
 from gradpy.core import shapes
 from gradpy.ops.checks import refuse
 from gradpy.primitives import placement
+from gradpy.primitives.batching import every_sample
 from gradpy.primitives.factoring import can_read
 
 
@@ -65,6 +66,7 @@ def raise_on_failure(name: str, info: Tensor, cause: str) -> None:
     """
     if not can_read(info):
         return refuse(info != 0, f"{name}: {cause.format('n')}", LinAlgError)
+    info = every_sample(info)
     codes = info.numpy(force=True).reshape(-1)
     if codes.any():
         first = np.flatnonzero(codes)[0]

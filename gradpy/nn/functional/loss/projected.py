@@ -11,6 +11,7 @@ from gradpy._tensor.dispatch import overridable
 from gradpy.autograd import Function, grad
 from gradpy.core import dtypes
 from gradpy.engine.grad_mode import enable_grad, is_grad_enabled
+from gradpy.engine.transforms import current
 from gradpy.nn.functional.composite import composite
 from gradpy.nn.functional.linear import linear
 from gradpy.nn.functional.loss.classification import cross_entropy
@@ -64,6 +65,8 @@ class _Recomputed(Function):
 @overridable  # which turns autocast off, as it will be when the chunks are computed again
 def _in_chunks(losses: Callable[..., Tensor], size: int, input: Tensor, target: Tensor, *layer: Tensor) -> Tensor:
     chunks = zip(input.to(layer[0].dtype).split(size), target.split(size))
+    if current.followers:  # forward mode has to see the ops
+        return cat([losses(*chunk, *layer) for chunk in chunks])
     return cat([_Recomputed.apply(losses, *chunk, *layer) for chunk in chunks])
 
 
