@@ -216,7 +216,7 @@ def test_anomaly_detection_sees_every_sample():
     slopes = func.vmap(func.grad(gradpy.sqrt))
     with gradpy.autograd.detect_anomaly():
         assert slopes(gradpy.tensor([1.0, 4.0])).tolist() == [0.5, 0.25]
-        with pytest.raises(RuntimeError, match="(?i)sqrt"):
+        with pytest.raises(RuntimeError, match=r"(?i)sqrt"):
             slopes(gradpy.tensor([1.0, -4.0]))
 
 

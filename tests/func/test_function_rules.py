@@ -140,20 +140,18 @@ class Double(Function):
     jvp = staticmethod(lambda ctx, tangent: tangent.mul_(2))
 
 
-def test_a_function_that_writes():
-    def f(x, double):
-        y = x.sin()
-        double(y[1:])
-        return double(y) * x
+@pytest.mark.parametrize("name", TRANSFORMS)
+def test_a_function_that_writes(name):
+    def transformed(double):
+        def f(x):
+            y = x.expand(2, *x.shape).sin()
+            double(y[1:])
+            return double(y) * x
+
+        return TRANSFORMS[name](func, f)
 
     x = gradpy.randn(2, 3)
-    for transform in TRANSFORMS.values():
-        assert_close(
-            *(
-                transform(func, lambda x: f(x[None].expand(2, *x.shape), each))(x)
-                for each in (Double.apply, lambda y: y.mul_(2))
-            )
-        )
+    assert_close(transformed(Double.apply)(x), transformed(lambda y: y.mul_(2))(x))
 
 
 def test_a_missing_jvp(both_raise):

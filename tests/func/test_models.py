@@ -1,6 +1,7 @@
 """What transforms are used for, beside PyTorch."""
 
 import copy
+import itertools
 
 import pytest
 
@@ -11,7 +12,7 @@ from gradpy.testing import assert_close
 
 
 def mlp(t, *sizes):
-    layers = [each for pair in zip(sizes, sizes[1:]) for each in (t.nn.Linear(*pair), t.nn.Tanh())]
+    layers = [each for pair in itertools.pairwise(sizes) for each in (t.nn.Linear(*pair), t.nn.Tanh())]
     return t.randomized(t.nn.Sequential(*layers[:-1]))
 
 
