@@ -20,7 +20,7 @@ from gradpy.compiler.guards.call import Call, Key, Scope
 from gradpy.compiler.plan import Plan
 from gradpy.engine import anomaly, repeat
 from gradpy.engine.graph import recording
-from gradpy.engine.transforms import under_way
+from gradpy.engine.transforms import current, live, under_way
 
 MOST_PLANS = 16
 _REPLAYS_A_CAPTURE = 4  # how many replays it takes to win back the time of a capture
@@ -62,6 +62,7 @@ class Compiled:
             or anomaly.mode.enabled
             or recording.observer
             or under_way()
+            or (live and current.tracer)
             or get_default_device().type in _DATALESS
         ):
             return function(*args, **kwargs)

@@ -32,7 +32,25 @@ class Follower(Protocol):
         """The same in place. Arguments that the write has destroyed have been replaced by copies."""
 
 
+class Tracer(Protocol):
+    """Takes over every primitive that its thread applies, in order to write it down, as `onnx.export` does."""
+
+    def bind(self, primitive: Any, op: str, backend: Any, args: Sequence[Any]) -> Any: ...
+
+    def bind_(self, primitive: Any, op: str, target: Tensor, args: Sequence[Any]) -> Tensor: ...
+
+    def allocated(self, x: Tensor) -> None:
+        """This tensor is new, and its elements are arbitrary."""
+
+    def updating(self, op: str, target: Tensor) -> None:
+        """A kernel that is no primitive is about to write this tensor."""
+
+    def read(self, x: Tensor) -> Any:
+        """The elements, for the host."""
+
+
 class _Open(threading.local):
+    tracer: Tracer | None = None
     levels: tuple[Level, ...] = ()  # of `vmap`, innermost last
     followers: tuple[Follower, ...] = ()
     reverse = 0  # calls of `func.vjp`

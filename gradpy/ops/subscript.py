@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,7 +18,7 @@ from gradpy.ops.from_data import parse, tensor
 from gradpy.primitives.batching import is_batched
 from gradpy.primitives.gather_scatter import Selection, gathered, scatter_into
 from gradpy.primitives.pointwise import number
-from gradpy.primitives.view import view_by
+from gradpy.primitives.view import Steps, sliced, view_by
 
 _MASKS = (dtypes.bool_, dtypes.uint8)
 
@@ -72,7 +71,7 @@ def _locate(x: Tensor, items: list[Any]) -> _Parsed:
     spare = len(shape) - sum(map(_width, items))
     if spare < 0:
         raise IndexError(f"too many indices for tensor of dimension {len(shape)}")
-    steps: list[tuple[Any, ...]] = []
+    steps = Steps()
     indices = []
     old = new = 0  # the next dimension of `x` and of the view
     for item in items:
@@ -82,8 +81,7 @@ def _locate(x: Tensor, items: list[Any]) -> _Parsed:
         elif type(item) is slice:
             if item.step is not None and item.step <= 0:
                 raise ValueError("step must be greater than zero")
-            picked = range(shape[old])[item]
-            steps.append((Layout.slice, new, picked.start, len(picked), picked.step))
+            steps.append((sliced, new, range(shape[old])[item], item))
             old, new = old + 1, new + 1
         elif item is Ellipsis:
             old, new, spare = old + spare, new + spare, 0
@@ -101,17 +99,11 @@ def _locate(x: Tensor, items: list[Any]) -> _Parsed:
                 )
             indices.append((new, item))
             old, new = old + width, new + width
-    return _Parsed(view_by("slice", x, partial(_follow, steps)) if steps or not indices else x, indices)
+    return _Parsed(view_by("slice", x, steps) if steps or not indices else x, indices)
 
 
 def _nested(item: Any) -> bool:
     return item is None or item is Ellipsis or isinstance(item, (slice, Sequence, Tensor, np.ndarray))
-
-
-def _follow(steps: list[tuple[Any, ...]], layout: Layout) -> Layout:
-    for change, *arguments in steps:
-        layout = change(layout, *arguments)
-    return layout
 
 
 def _selection(view: Tensor, given: list[tuple[int, Tensor]]) -> tuple[Selection, list[Tensor]]:

@@ -18,7 +18,7 @@ from gradpy.primitives import memory
 from gradpy.primitives.expand import expanded
 from gradpy.primitives.permute import permuted
 from gradpy.primitives.reshape import reshaped, reshaped_view
-from gradpy.primitives.view import view_by
+from gradpy.primitives.view import Steps, view_by
 
 
 def _infer(name: str, shape: Shape, old: Shape) -> Shape:
@@ -254,7 +254,7 @@ def select(input: Tensor, dim: int, index: int) -> Tensor:
     """Return the slice at one index of a dimension, without that dimension."""
     dim = real_dim("select", input, dim)
     at = wrap_index(operator.index(index), input.shape[dim], dim)
-    return view_by("select", input, lambda layout: layout.select(dim, at))
+    return view_by("select", input, Steps([(Layout.select, dim, at)]))
 
 
 @op
@@ -267,4 +267,4 @@ def narrow(input: Tensor, dim: int, start: int, length: int) -> Tensor:
     first = start if start == size else wrap_index(start, size, dim)
     if length < 0 or first + length > size:
         raise RuntimeError(f"narrow: start ({start}) + length ({length}) does not fit dimension size ({size})")
-    return view_by("slice", input, lambda layout: layout.slice(dim, first, length))
+    return view_by("slice", input, Steps([(Layout.slice, dim, first, length)]))

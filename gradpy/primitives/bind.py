@@ -48,6 +48,8 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
     result: Any
     followers: Sequence[Follower] = ()
     if live:
+        if current.tracer:
+            return current.tracer.bind(primitive, op, backend, args)
         backend, followers = with_levels_of(args, backend), followers_of(args)
         if primitive.batch and levels_of(backend):
             return primitive.batch(levels_of(backend)[-1], *args)

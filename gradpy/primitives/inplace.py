@@ -11,7 +11,7 @@ from gradpy.backends.batched import samples_of, widen
 from gradpy.core.layout import Layout
 from gradpy.engine.grad_mode import enable_grad, mode
 from gradpy.engine.graph import Edge, Leaf
-from gradpy.engine.transforms import Follower, followers_of, live, outside
+from gradpy.engine.transforms import Follower, current, followers_of, live, outside
 from gradpy.primitives.bind import Primitive, with_levels_of
 from gradpy.primitives.pairs import as_pairs, from_pairs
 from gradpy.primitives.record import Rule, record
@@ -23,6 +23,8 @@ def bind_(primitive: Primitive, op: str, target: Tensor, *args: Any) -> Tensor:
     """Like `bind`, but the result goes into `target`. In the gradient's rules, that stands for its old history."""
     if not live:
         return _written(primitive, op, target, args)
+    if current.tracer:
+        return current.tracer.bind_(primitive, op, target, args)
     make_room(op, target, args)
     if not (followers := followers_of((target, *args))):
         return _written(primitive, op, target, args)

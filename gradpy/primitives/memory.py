@@ -26,7 +26,10 @@ CACHED_TABLES = 256
 
 def empty(backend: Backend, layout: Layout) -> Tensor:
     """An unfilled tensor with a dense layout."""
-    return _made(backend.empty(layout))
+    result = _made(backend.empty(layout))
+    if live and current.tracer:
+        current.tracer.allocated(result)
+    return result
 
 
 def upload(backend: Backend, values: np.ndarray) -> Tensor:
@@ -53,6 +56,8 @@ def over(x: Tensor, layout: Layout) -> Tensor:
 
 def values_of(x: Tensor) -> np.ndarray:
     """Wait for the elements. On cpu they share the tensor's memory."""
+    if live and current.tracer:
+        return current.tracer.read(x)
     return backend_of(x).download(x._array)
 
 

@@ -12,7 +12,7 @@ from gradpy.backends.array import Array, any_overlap
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import contiguous
-from gradpy.engine.transforms import live
+from gradpy.engine.transforms import current, live
 from gradpy.formula.formula import Formula
 from gradpy.primitives import placement
 from gradpy.primitives.bind import backend_of
@@ -85,6 +85,8 @@ def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand])
     first = targets[0]
     for target in targets if live else ():
         make_room(name, target, (*targets, *operands))
+        if current.tracer:
+            current.tracer.updating(name, target)
     backend, (dtype, shape, _, _) = backend_of(first), first._array.layout
     args: list[Array | dtypes.Scalar] = []
     for each in operands:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy.core.layout import Layout, contiguous
@@ -11,6 +12,20 @@ from gradpy.primitives.record import Rule
 from gradpy.primitives.relayout import relayout
 
 Change = Callable[[Layout], Layout]
+
+
+class Steps(list[tuple[Any, ...]]):
+    """A change that an exporter can read: each step is a function of a layout, and its other arguments."""
+
+    def __call__(self, layout: Layout) -> Layout:
+        for change, *arguments in self:
+            layout = change(layout, *arguments)
+        return layout
+
+
+def sliced(layout: Layout, dim: int, picked: range, written: slice) -> Layout:
+    """The step for a slice, which keeps it as it was `written`: at another size, that picks another range."""
+    return layout.slice(dim, picked.start, len(picked), picked.step)
 
 
 def view_by(op: str, x: Tensor, change: Change) -> Tensor:

@@ -20,7 +20,7 @@ Stream = cuda.Stream
 legacy_contiguous_format = contiguous_format
 
 globals().update(_FOREACH)
-for _name in "backends", "compiler", "hub", "serialization":  # these take the place of gradpy's
+for _name in "backends", "compiler", "hub", "onnx", "serialization":  # these take the place of gradpy's
     _import_module(f".{_name}", __name__)
 save = _import_module(".serialization", __name__).save
 ScriptModule = _import_module(".jit", __name__).ScriptModule

@@ -4,7 +4,14 @@ from typing import Any
 
 from gradpy.compiler import *  # noqa: F403
 from gradpy.compiler import __all__ as __all__
-from gradpy.compiler import is_compiling
+from gradpy.compiler import is_compiling as _is_recording
+from gradpy.onnx import is_in_onnx_export
+
+
+def is_compiling() -> bool:  # type: ignore[no-redef]
+    """Return whether a plan is being recorded or a model exported. Libraries then avoid reading tensors."""
+    return _is_recording() or is_in_onnx_export()
+
 
 is_dynamo_compiling = is_compiling
 
@@ -18,8 +25,8 @@ assume_constant_result = nested_compile_region = allow_in_graph
 
 
 def is_exporting() -> bool:
-    """Return False: there is no `torch.export`."""
-    return False
+    """Return whether `onnx.export` is tracing a model."""
+    return is_in_onnx_export()
 
 
 def cudagraph_mark_step_begin() -> None:

@@ -1,0 +1,28 @@
+"""Each translation takes the graph, the layout of the first result, and the arguments with values for the tensors.
+
+It returns a value or a list of them, in any dtype, or raises `UntranslatableError`.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from gradpy.onnx.translations import formulas, indexing, layers, products, recurrent, reductions
+from gradpy.primitives import recurrence, spectral
+from gradpy.primitives.bind import Primitive
+
+# A primitive that is not here is traced through its fallback, if it has one.
+PRIMITIVES: dict[Primitive, Callable[..., Any]] = {
+    **formulas.PRIMITIVES,
+    **indexing.PRIMITIVES,
+    **products.PRIMITIVES,
+    **recurrent.PRIMITIVES,
+    **reductions.PRIMITIVES,
+}
+
+# For what a translation gives up on, where the primitive has no fallback of its own.
+FALLBACKS: dict[Primitive, Callable[..., Any]] = {recurrence.RECURRENCE: recurrence.composed}
+
+# Their fallbacks are made of other primitives that have no translation.
+OPAQUE = (spectral.EIGH, spectral.SVD)
+
+LAYERS = layers.LAYERS
