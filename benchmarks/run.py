@@ -13,6 +13,7 @@ import kernels
 import maths
 import models
 import torch
+import transforms
 from contestants import Contestant, Failure, race
 from report import Report
 
@@ -34,6 +35,7 @@ class Benchmark:
         pytorch = f"{torch.__version__} on {torch.cuda.get_device_name() if self.cuda else 'cpu'}"
         self.report = Report(adapter=gradpy.accelerator.get_device_name(), PyTorch=pytorch)
         self._rates: dict[str, float] = {}
+        self._seconds: dict[str, float] = {}
 
     def race(self, requests: dict[Contestant, tuple]) -> dict:
         times = race(requests)
@@ -71,6 +73,9 @@ class Benchmark:
         self.report.times(name, times)
         if name in maths.TARGETS and not self.hardware:
             self.report.target(f"{name}, times PyTorch's", times["gradpy"] / times["PyTorch"], most=maths.TARGETS[name])
+        self._seconds[name] = times["gradpy"]
+        if name == transforms.PER_SAMPLE and (plain := self._seconds.get(transforms.PLAIN)):
+            self.report.target(f"{name}, times a plain step's", times["gradpy"] / plain, most=3)
 
     def step(self, name: str) -> None:
         times = self.race(dict.fromkeys([self.eager, self.compiled, self.pytorch, *self.peers], ("step", name)))

@@ -9,9 +9,6 @@ from kernels import Kernel
 
 PLAIN, PER_SAMPLE = "cnn, plain step", "cnn, per-sample gradients"
 
-# For a row, another row of the same library, and the most times that one's time that it may take.
-TARGETS = {PER_SAMPLE: (PLAIN, 3)}
-
 
 def seeded(lib: Any, model: Any, device: Any) -> Any:
     """The model with weights that are the same in every library."""

@@ -1,6 +1,7 @@
 """`torch` itself: gradpy's public names, and the few that only PyTorch's scripts need."""
 
 import builtins as _builtins
+import os as _os
 import sys as _sys
 from importlib import import_module as _import_module
 from types import ModuleType as _ModuleType
@@ -14,6 +15,9 @@ from gradpy.compat.lacking import declare as _declare
 from gradpy.compat.version import TORCH as _VERSION
 
 __version__ = _VERSION
+
+# For a model on a GPU, transformers would download native kernels, which only the real PyTorch can load.
+_os.environ.setdefault("USE_HUB_KERNELS", "NO")
 
 torch = _sys.modules[__name__]
 Stream = cuda.Stream
