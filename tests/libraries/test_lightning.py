@@ -62,8 +62,8 @@ SETTINGS = {
     "averaged": lambda: {
         "callbacks": [callbacks.StochasticWeightAveraging(0.01, 1, 1), callbacks.EarlyStopping("mean")]
     },
-    "pruned": lambda: {
-        "callbacks": [callbacks.ModelPruning("l1_unstructured", [], parameter_names=["weight"], amount=0.2)],
+    "pruned": lambda: {  # Lightning's reset to the first weights shares them on cpu, and so gives other answers there
+        "callbacks": [callbacks.ModelPruning("l1_unstructured", [], ["weight"], use_lottery_ticket_hypothesis=False)],
         "detect_anomaly": True,
     },
 }
