@@ -9,7 +9,7 @@ from gradpy._tensor import Tensor
 from gradpy.core.shapes import Size
 from gradpy.distributions.constraints import Constraint, is_dependent
 from gradpy.distributions.utils import open_uniform, rounded_like
-from gradpy.engine import repeat
+from gradpy.engine import repeat, transforms
 from gradpy.engine.grad_mode import no_grad
 from gradpy.ops.checks import refuse
 from gradpy.primitives.batching import every_sample
@@ -179,7 +179,7 @@ class Distribution:
             self._require("value", value, support)
 
     def _require(self, what: str, value: Tensor, constraint: Constraint) -> None:
-        if not isinstance(value, Tensor) or value.is_meta or is_dependent(constraint):
+        if not isinstance(value, Tensor) or value.is_meta or is_dependent(constraint) or transforms.current.tracer:
             return
         valid = constraint.check(value.detach())
         message = f"Expected {what} of distribution {type(self).__name__} to satisfy the constraint {constraint}"

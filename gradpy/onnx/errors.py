@@ -31,5 +31,13 @@ def users_line() -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}" if frame else "an unknown line"
 
 
+def called_function() -> str:
+    """The outermost function or layer of gradpy's that the user's line is running."""
+    frames = inspect.stack(0)[1 : users_frame()[1] - 1]
+    names = [each.frame.f_code.co_qualname for each in frames if "_tensor" not in each.filename]
+    plumbing = ("Tracer.", "Module.", "Sequential.")
+    return next((name for name in reversed(names) if not name.startswith(plumbing)), "an op")
+
+
 def warn(message: str) -> None:
     warnings.warn(f"onnx.export: {message}", OnnxExporterWarning, stacklevel=users_frame()[1])

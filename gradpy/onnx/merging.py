@@ -25,10 +25,13 @@ class UnsolvedError(OnnxExporterError):
 def structure(trace: Trace) -> tuple[Any, ...]:
     """All of a trace but the elements of its constants."""
     places = {value: place for place, value in enumerate(trace.values)} | {None: -1}
-    return tuple(
-        (x.op, x.dtype, *[places[each] for each in x.inputs], "" if x.op in _POOLS else repr(x.attributes))
-        for x in trace.values
-    )
+    return tuple((x.op, x.dtype, *[places[each] for each in x.inputs], _settings(x)) for x in trace.values)
+
+
+def _settings(x: Value) -> object:
+    if x.op in ("Reshape", "Expand"):
+        return x.attributes, x.inputs[1].shape  # type: ignore[union-attr]  # the rank
+    return None if x.op in _POOLS else x.attributes
 
 
 class Merger:

@@ -130,7 +130,7 @@ class Prober:
         if not isinstance(base := self._run(self._base), Trace):
             raise OnnxExporterError(f"onnx.export: with {_in_words(self._base)}: {base}")
         self._structure = structure(base)
-        if not _serves(base, self._runs.example, smaller=True):
+        if not (_serves(base, self._runs.example, smaller=True) or _steps(base) == _steps(self._runs.example)):
             raise _refusal(list(self._example), _difference(self._base, base, self._runs.example))
         self._keep(self._base, base, False)
         usable = [self._checked(group, base) for group in self.groups]
@@ -181,7 +181,7 @@ class Prober:
         same = [size for size, each in found.items() if _serves(base, each, size < old)]
         others = sorted(found.keys() - same, key=lambda size: abs(size - old))
         for size in others:
-            asked = any(name in (self._most if size > old else self._least) for name in group)
+            asked = size > 1 and any(name in (self._most if size > old else self._least) for name in group)
             if asked or len(same) < 3 or min(same) < size < max(same):
                 raise _refusal(group, _difference(dict.fromkeys(group, size), found[size], base))
         if others:

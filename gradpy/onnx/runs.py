@@ -17,6 +17,7 @@ from gradpy.core.layout import contiguous
 from gradpy.core.shapes import Shape
 from gradpy.engine.grad_mode import no_grad
 from gradpy.nn import Module
+from gradpy.nn.parameter import is_lazy
 from gradpy.onnx.errors import OnnxExporterError, warn
 from gradpy.onnx.graph import Value, needed_by, shaped
 from gradpy.onnx.tracer import Tracer, hollow
@@ -65,14 +66,16 @@ class Runs:
     def __init__(self, call: Call, opset: int, weights_vary: bool, strict: bool) -> None:
         model = call.model
         weights = [*model.named_parameters(), *model.named_buffers()] if isinstance(model, Module) else []
+        if unsized := [name for name, each in weights if is_lazy(each)]:
+            raise OnnxExporterError(f"onnx.export: {unsized[0]} is not initialised. Call the model once first.")
         self._call, self._options = (
             call,
             (opset, {x._array: name for name, x in reversed(weights)}, weights_vary, strict),
         )
-        first = Tracer(*self._options, reads=None)
+        first = Tracer(*self._options, earlier=None)
         copies = [each.detach().clone(memory_format=contiguous_format) for each in call.inputs]
         self.example = self._traced(first, [_like(x, each) for x, each in zip(copies, call.inputs)])
-        self._reads = first.reads
+        self._first = first
         if first.changed:
             more = f" and {len(first.changed) - 3} more" if len(first.changed) > 3 else ""
             warn(
@@ -86,7 +89,7 @@ class Runs:
             _like(hollow(backend_of(x), contiguous(x.dtype, shape)), x) for x, shape in zip(self._call.inputs, shapes)
         ]
         try:
-            return self._traced(Tracer(*self._options, reads=self._reads), inputs)
+            return self._traced(Tracer(*self._options, earlier=self._first), inputs)
         finally:
             for x in {each.device: each for each in inputs if each.is_cuda}.values():
                 x.new_zeros(()).item()  # a GPU reports a bad index at the next read

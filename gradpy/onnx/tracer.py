@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import inspect
 import weakref
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
@@ -19,9 +20,9 @@ from gradpy.core import dtypes, pytree
 from gradpy.core.layout import Layout
 from gradpy.engine.transforms import current, live
 from gradpy.onnx.aliases import Alias
-from gradpy.onnx.errors import OnnxExporterError, users_frame, users_line, warn
+from gradpy.onnx.errors import OnnxExporterError, called_function, users_frame, users_line, warn
 from gradpy.onnx.graph import Graph, UntranslatableError, Value, shaped
-from gradpy.onnx.translations import FALLBACKS, LAYERS, OPAQUE, PRIMITIVES, views
+from gradpy.onnx.translations import COMPOSED, FALLBACKS, LAYERS, OPAQUE, PRIMITIVES, views
 from gradpy.primitives.bind import Primitive, alias, backend_of, bind
 from gradpy.primitives.copy import copied
 from gradpy.primitives.inplace import bind_
@@ -42,7 +43,7 @@ _READERS = {
 }
 
 _SEAM = 4  # frames from a mode out to whoever called the op
-_MOST_ELEMENTS = 2**25  # that a rehearsal computes at once
+_MOST_ELEMENTS = 2**23  # that a rehearsal computes at once, unless the example came close
 
 
 class _Hollow(Storage):
@@ -67,18 +68,19 @@ def hollow(backend: Backend, layout: Layout) -> Tensor:
 class Tracer(TorchFunctionMode):
     """Sees primitives as the thread's tracer. As a mode it sees the ops that they serve, and translates a few whole.
 
-    Given the `reads` of an earlier run, this one is a rehearsal: it computes nothing that depends on the inputs.
+    Given the tracer of an `earlier` run, this one is a rehearsal: it computes nothing that depends on the inputs.
     """
 
     def __init__(
-        self, opset: int, names: Mapping[Array, str], weights_vary: bool, strict: bool, reads: list[np.ndarray] | None
+        self, opset: int, names: Mapping[Array, str], weights_vary: bool, strict: bool, earlier: Tracer | None
     ) -> None:
         self.graph = Graph(opset)
         self.reads: list[np.ndarray] = []
         self.path: list[Any] = []  # the instructions outside gradpy that have called ops
         self.ones: dict[int, int] = {}  # by the place in that, the sizes of 1 in the last op's result
+        self.largest = 0  # elements in a result that does not depend on the inputs
         self.changed: list[str] = []  # the names of the parameters and buffers that were written
-        self._names, self._weights_vary, self._strict, self._earlier = names, weights_vary, strict, reads
+        self._names, self._weights_vary, self._strict, self._earlier = names, weights_vary, strict, earlier
         self._op, self._is_users = "", False
         self._aliases: weakref.WeakKeyDictionary[Array, Alias] = weakref.WeakKeyDictionary()
         self._made: weakref.WeakKeyDictionary[Storage, Alias] = weakref.WeakKeyDictionary()
@@ -201,15 +203,16 @@ class Tracer(TorchFunctionMode):
         elif self._earlier is None:
             self._object_to_read()
             self.reads.append(values := _elements(x._array))
-        elif len(self.reads) < len(self._earlier) and self._earlier[len(self.reads)].shape == x.shape:
-            self.reads.append(values := self._earlier[len(self.reads)])
+        elif len(self.reads) < len(self._earlier.reads) and self._earlier.reads[len(self.reads)].shape == x.shape:
+            self.reads.append(values := self._earlier.reads[len(self.reads)])
         else:
             raise OnnxExporterError(f"onnx.export: what {users_line()} reads from a tensor changes with the size")
         values.flags.writeable = False  # a write through NumPy would not be traced
         return values
 
     def _object_to_read(self) -> None:
-        what = f"{self._op or 'an op'} at {users_line()} reads values that depend on the inputs"
+        name = self._op if self._is_users else called_function()
+        what = f"{name} at {users_line()} reads values that depend on the inputs"
         if not (self._op in _READERS and self._is_users):
             raise OnnxExporterError(f"onnx.export: {what}, to choose a shape or a path, so it has no translation")
         if self._strict:
@@ -233,7 +236,8 @@ class Tracer(TorchFunctionMode):
         layout = primitive.shape(*args)  # type: ignore[misc]
         layouts = layout if type(layout) is list else [layout]
         varies = any(map(self.varies, args)) or primitive.name == "random"
-        if self._earlier is not None and not varies and layouts[0].numel > _MOST_ELEMENTS:
+        self.largest = max(self.largest, 0 if varies else layouts[0].numel)
+        if self._earlier and self.largest > max(_MOST_ELEMENTS, 10 * self._earlier.largest):
             raise MemoryError("too large to rehearse")
         given = [self.value_of(x) if isinstance(x, Tensor) else x for x in args]
         values, why = [], "has no translation under vmap" if current.levels else "has no translation"
@@ -250,7 +254,7 @@ class Tracer(TorchFunctionMode):
 
     def _composed(self, primitive: Primitive, args: Sequence[Any]) -> Any:
         """The fallback's results, laid out as the kernel's would be, since the model may count on that to view them."""
-        result = (primitive.fallback or FALLBACKS[primitive])(*args)
+        result = FALLBACKS.get(primitive, primitive.fallback)(*args)  # type: ignore[misc]
         if type(result) is tuple and primitive.fits and primitive.fits(backend_of(result[0]), *args):
             return copied("clone", result[0], primitive.shape(*args)[0]), *result[1:]  # type: ignore[misc]
         return result
@@ -290,6 +294,9 @@ class Tracer(TorchFunctionMode):
         if frame and self.path[-1:] != [place := (frame.f_code, frame.f_lasti)]:
             self.path.append(place)
         try:
+            if func in COMPOSED:
+                with self:
+                    return inspect.unwrap(func)(*args, **kwargs)
             result = func(*args, **kwargs)
             if isinstance(result, Tensor):
                 self.ones[len(self.path)] = result.shape.count(1)

@@ -155,7 +155,11 @@ def test_attributes_are_put_back():
         (lambda x: x.nonzero(), "nonzero .* reads values"),
         (lambda x: x.unique(), "unique .* reads values"),
         (lambda x: gradpy.arange((x > 0).sum()), "arange .* reads values"),
-        (lambda x: nn.utils.rnn.pack_padded_sequence(x, (x[0] < 99).long()).data, "reads values"),
+        (
+            lambda x: nn.utils.rnn.pack_padded_sequence(x, (x[0] < 99).long()).data,
+            "pack_padded_sequence .* reads values",
+        ),
+        (nn.LazyLinear(2), "weight is not initialised"),
         (lambda x: (x, "text"), "returns a str"),
     ],
 )
@@ -218,6 +222,13 @@ def test_another_path_beyond_some_size():
     check(model, lambda n: (randn(n),), [4], [100], dynamic=[{0: Dim("n", max=100)}])
     with pytest.raises(OnnxExporterError, match="another path"):
         export(lambda x: x.sin() if len(x) == 1 else x.cos(), randn(1), dynamic_shapes=[{0: "n"}])
+
+
+@pytest.mark.parametrize("example", [1, 4])
+def test_squeezing_the_batch_away(example):
+    with pytest.warns(OnnxExporterWarning, match="with n=1, the model takes another path"):
+        program = export(lambda x: x.sum(1, True).squeeze(), randn(example, 3), dynamic_shapes=[{0: "n"}])
+    assert program(gradpy.ones(2, 3))[0].tolist() == [3, 3]
 
 
 def test_derived_sizes():

@@ -10,8 +10,6 @@ import gradpy
 import gradpy.nn.functional as F
 from gradpy import arange, randn
 
-pytestmark = pytest.mark.usefixtures("on_cpu")
-
 
 def through_views(x):
     y = x * 2
@@ -138,12 +136,13 @@ SEQUENCES = {
     ],
     "whole windows": lambda x: (F.max_pool1d(x, x.size(2)), F.avg_pool1d(x, x.size(2)), F.adaptive_max_pool1d(x, 1)),
     "classes": lambda x: (F.one_hot(x.argmax(1), 4), F.cross_entropy(x, x.argmin(1))),
+    "distributions": lambda x: gradpy.distributions.Categorical(logits=x).entropy(),
     "copies": lambda x: copy.deepcopy(x * 2) + 1,
 }
 
 
 @pytest.mark.parametrize("name", SEQUENCES)
-def test_sequences(name):
+def test_sequences(name, on_cpu):
     sizes = (2, 5), (1, 2), (3, 12), (5, 23)
     check(SEQUENCES[name], lambda batch, length: (randn(batch, 4, length),), *sizes, dynamic=[{0: "n", 2: "length"}])
 
@@ -167,6 +166,7 @@ IMAGES = {
         for how in ("bilinear", "bicubic")
         for corners in (False, True)
     ],
+    "composed": lambda x: (F.lp_pool2d(x, 2, 2), F.upsample_bilinear(x, scale_factor=2)),
     "shuffles": lambda x: (F.pixel_shuffle(x, 2), F.channel_shuffle(x, 2), F.unfold(x, 2)),
     "volumes": lambda x: F.max_pool3d(F.conv3d(x[:, None], gradpy.ones(2, 1, 2, 2, 2), padding="same"), 2),
     "grids": lambda x: F.grid_sample(x, x[:, :2].permute(0, 2, 3, 1), align_corners=False),
@@ -174,12 +174,12 @@ IMAGES = {
 
 
 @pytest.mark.parametrize("name", IMAGES)
-def test_images(name):
+def test_images(name, on_cpu):
     sizes = (2, 8, 6), (1, 5, 13), (3, 12, 7)
     check(IMAGES[name], lambda n, *size: (randn(n, 4, *size),), *sizes, dynamic=[{0: "n", 2: "height", 3: "width"}])
 
 
-def test_what_needs_fixed_image_sizes():
+def test_what_needs_fixed_image_sizes(device):
     def model(x):
         smooth = F.interpolate(x, (3, 4), mode="bilinear", antialias=True)
         return smooth, F.adaptive_max_pool2d(x, 3), F.avg_pool2d(x, 2, divisor_override=3), F.fold(F.unfold(x, 2), 7, 2)

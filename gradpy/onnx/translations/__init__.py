@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy.onnx.translations import formulas, indexing, layers, products, recurrent, reductions
-from gradpy.primitives import recurrence, spectral
+from gradpy.primitives import recurrence, resample, spectral
 from gradpy.primitives.bind import Primitive
 
 # A primitive that is not here is traced through its fallback, if it has one.
@@ -19,10 +19,20 @@ PRIMITIVES: dict[Primitive, Callable[..., Any]] = {
     **reductions.PRIMITIVES,
 }
 
-# For what a translation gives up on, where the primitive has no fallback of its own.
-FALLBACKS: dict[Primitive, Callable[..., Any]] = {recurrence.RECURRENCE: recurrence.composed}
+
+def _axis_by_axis(x: Any, axes: resample.Axes) -> Any:
+    for each in axes:
+        x = resample.RESAMPLE.fallback(x, (each,))  # type: ignore[misc]
+    return x
+
+
+# For primitives whose own fallback is missing, or does not take all that their kernel does.
+FALLBACKS: dict[Primitive, Callable[..., Any]] = {
+    recurrence.RECURRENCE: recurrence.composed,
+    resample.RESAMPLE: _axis_by_axis,
+}
 
 # Their fallbacks are made of other primitives that have no translation.
 OPAQUE = (spectral.EIGH, spectral.SVD)
 
-LAYERS = layers.LAYERS
+LAYERS, COMPOSED = layers.LAYERS, layers.COMPOSED

@@ -239,10 +239,12 @@ def _roll(g: Graph, out: Layout, input: Value, shifts: Any, dims: Any = None) ->
     return x
 
 
+# The ops that these are composed of must be seen, as some are above.
+COMPOSED = (F.lp_pool1d, F.lp_pool2d, F.lp_pool3d, F.upsample, F.upsample_bilinear, F.upsample_nearest)
+
 LAYERS: dict[Callable[..., Any], Callable[..., Any]] = {
     F.batch_norm: _batch_norm,
     F.interpolate: _interpolate,
-    F.upsample: _interpolate,
     flip: _flip,
     Tensor.flip: _flip,
     roll: _roll,
