@@ -141,3 +141,12 @@ def test_narrow_floats_round_once(on_cpu):
     x = gradpy.tensor([0.5, 3, 30], dtype=gradpy.bfloat16)
     for function in special.i1e, lambda x: special.hermite_polynomial_he(x, 4):
         assert function(x).equal(function(x.float()).bfloat16())
+
+
+@pytest.mark.parametrize(("name", "end"), [("erf", 6), ("erfinv", 1)])
+def test_the_tables_on_cpu_are_right_to_the_last_bit_but_one(name, end):
+    near_one = 1 - np.arange(50) * 2.0**-24
+    points = [np.linspace(-end, end, 20_001), np.geomspace(1e-37, 1, 200), near_one, [-0.0, np.inf, -np.inf, np.nan]]
+    x = np.concatenate(points).astype(np.float32)
+    want = getattr(torch, name)(torch.from_numpy(x).double()).float()
+    np.testing.assert_allclose(getattr(gradpy, name)(gradpy.from_numpy(x)).numpy(), want, rtol=1.2e-7)

@@ -8,12 +8,12 @@ from __future__ import annotations
 
 import functools
 import math
-import statistics
 from typing import Any
 
 import numpy as np
 
 from gradpy.core import dtypes
+from gradpy.formula import error_function
 from gradpy.formula.expr import Expr, Op, Value, with_grad
 
 # Truth values
@@ -113,7 +113,7 @@ tanh = Op("tanh", "tanh_({0})", np.tanh, lambda g, out, a: g * (1 - out * out))
 erf = Op(
     "erf",
     "erf_({0})",
-    np.vectorize(math.erf, otypes=[float]),
+    error_function.erf,
     lambda g, out, a: g * (2 / math.sqrt(math.pi)) * exp(-(a * a)),
 )
 erfc = Op(
@@ -125,7 +125,7 @@ erfc = Op(
 erfinv: Op = Op(
     "erfinv",
     "erfinv_({0})",
-    np.vectorize(lambda a: _erfinv(float(a)), otypes=[float]),
+    error_function.erfinv,
     lambda g, out, a: g * (math.sqrt(math.pi) / 2) * exp(pow(erfinv(a), 2)),  # the result may be overwritten
 )
 lgamma = Op(
@@ -192,15 +192,6 @@ def _angle_grads(g: Expr, y: Expr, x: Expr) -> tuple[Expr, Expr]:
     square = y * y + x * x
     scale = g * where(eq(square, 0), 0, 1 / square)
     return scale * x, -scale * y
-
-
-def _erfinv(a: float) -> float:
-    size = math.fabs(a)
-    if size < 1e-3:  # a series, as `1 - size` would lose its digits
-        return math.sqrt(math.pi) / 2 * a * (1 + math.pi / 12 * a**2 + 7 * math.pi**2 / 480 * a**4)
-    if size < 1:
-        return math.copysign(statistics.NormalDist().inv_cdf((1 - size) / 2) / math.sqrt(2), a)
-    return a * math.inf if size == 1 else math.nan
 
 
 def _lgamma(a: float) -> float:

@@ -67,3 +67,9 @@ def test_sparse_gives_the_same_gradient_as_a_dense_tensor():
     table = nn.Embedding(3, 1, sparse=True)
     table(gradpy.tensor([2, 0, 2])).sum().backward()
     assert table.weight.grad.tolist() == [[1], [0], [2]]
+
+
+def test_a_bag_takes_its_arguments_in_the_old_order_with_a_warning():
+    with pytest.warns(UserWarning, match="indices first"):
+        means = gradpy.nn.functional.embedding_bag(gradpy.eye(2), gradpy.tensor([[0, 1]]))
+    assert means.tolist() == [[0.5, 0.5]]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import warnings
+
 from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone, tracked
@@ -101,6 +103,9 @@ def embedding_bag(
         raise ValueError(f"embedding_bag: mode has to be 'sum', 'mean' or 'max', got {mode!r}")
     if scale_grad_by_freq and mode == "max":
         raise ValueError("embedding_bag: mode='max' does not support scale_grad_by_freq")
+    if input.is_floating_point() and weight.dtype is dtypes.int64:
+        warnings.warn("embedding_bag takes the indices first, and then the weight", stacklevel=3)
+        input, weight = weight, input
     if weight.ndim != 2:
         raise ValueError(f"embedding_bag: weight must be 2-D, got shape {list(weight.shape)}")
     require_float("embedding_bag", weight)
