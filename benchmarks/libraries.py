@@ -9,7 +9,7 @@ from pathlib import Path
 
 from report import Report
 
-JOB = Path(__file__).with_name("library_jobs.py")
+JOB = Path(__file__).parent / "programs/pretrained.py"  # apart from kernels.py, which would hide a library
 COMMANDS = {
     "gradpy": [sys.executable, "-m", "gradpy", "run", "--default-device", "cpu", JOB],
     "PyTorch": [sys.executable, JOB],
@@ -33,7 +33,7 @@ def main() -> None:
         times = {name: statistics.median(each[name]["seconds"] for each in rounds) for name in COMMANDS}
         report.times(job, times)
         report.target(f"{job}, times PyTorch's", times["gradpy"] / times["PyTorch"], most=most)
-    for job in "load", "load and move", "load as float32":
+    for job in "load", "load to the GPU", "load and move", "load as float32", "load as float32 and move":
         report.target(f"{job}: peak over the model's size", run([*COMMANDS["gradpy"], job])["peak"], most=1.3)
     importing = "import time; start = time.perf_counter(); import gradpy; from gradpy.compat import aliases; "
     importing += "aliases.stand_in('torch', start_on_cpu=True); print(time.perf_counter() - start)"

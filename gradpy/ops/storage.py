@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import operator
+import mmap
 import os
 import threading
 import weakref
@@ -173,7 +174,12 @@ class _FileStorage(UntypedStorage):
         if "_elements" in vars(self) or not isinstance(index, slice) or index.step not in (None, 1):
             return super().__getitem__(index)
         span = range(self._nbytes)[index]
-        part = np.empty(len(span), np.uint8)
+        # Pages of its own return to the system when the slice has moved on. The heap would keep them.
+        part = (
+            np.frombuffer(mmap.mmap(-1, len(span), access=mmap.ACCESS_COPY), np.uint8)
+            if len(span) > 2**16
+            else np.empty(len(span), np.uint8)
+        )
         with self._reading:
             self._file.seek(span.start)
             if self._file.readinto(part.data) != len(part):

@@ -329,3 +329,12 @@ def test_no_tensor_is_pinned_or_tied_to_a_stream_or_a_mode():
     with gradpy.inference_mode():
         x = gradpy.ones(1)
     assert (x.is_pinned(), x.is_inference(), x.record_stream(gradpy.cuda.Stream())) == (False, False, None)
+
+
+@pytest.mark.parametrize("size", [5, 70_000])
+def test_a_slice_of_a_files_storage_is_a_private_copy(tmp_path, size):
+    (path := tmp_path / "bytes").write_bytes(data := bytes(range(256)) * 300)
+    storage = gradpy.UntypedStorage.from_file(path, False, len(data))
+    part = gradpy.asarray(storage[3 : 3 + size], dtype=gradpy.uint8)
+    assert bytes(part.tolist()) == data[3 : 3 + size]
+    assert not part.zero_().any() and path.read_bytes() == data

@@ -162,3 +162,11 @@ os.wait()
 print(x.tolist())
 """)
     assert output.count("forked process") == 3 and "[1.0, 1.0]" in output
+
+
+def test_room_that_a_library_reserves_for_a_model_is_not_kept_beside_it():
+    gradpy.cuda.empty_cache()
+    before = gradpy.cuda.memory_reserved()
+    gradpy.empty(20 << 20)
+    kept = gradpy.empty(1 << 20)
+    assert gradpy.cuda.memory_reserved() - before == kept.nbytes

@@ -9,6 +9,7 @@ import math
 import os
 import re
 import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from contextlib import suppress
@@ -49,7 +50,7 @@ def pooled_size(nbytes: int, largest: int) -> int:
 
 
 class PooledBuffer(Buffer):
-    __slots__ = ("give_back",)
+    __slots__ = ("__weakref__", "give_back")
     give_back: Callable[[], None]  # runs no Python code and takes no lock, so it is safe between any two lines
 
 
@@ -69,6 +70,7 @@ class Allocator:
         self._owned: set[PooledBuffer] = set()
         self._resizing = threading.RLock()  # guards `reserved`, so that threads cannot pass the limit together
         self._taken = self.peak = self.reserved = 0
+        self._newest: tuple[Callable[[], PooledBuffer | None], int] = (lambda: None), 0  # with the launches before it
 
     @property
     def allocated(self) -> int:
@@ -141,7 +143,8 @@ class Allocator:
 
     def _create(self, size: int) -> PooledBuffer:
         with self._resizing:
-            if self.reserved > 3 * self.peak + _SPARE_BYTES:  # shapes keep changing: old sizes will not return
+            # Past this, shapes keep changing, and old sizes will not return.
+            if self.reserved > 3 * self.peak + _SPARE_BYTES or self._is_placeholder():
                 self.empty()
             handle = self._handle(size) or self._handle_after_emptying(size)
             if handle is None:
@@ -153,7 +156,16 @@ class Allocator:
                 raise OutOfMemoryError(
                     f"GPU out of memory. Tried to allocate {size:,} bytes with {self.allocated:,} in use, and {cause}"
                 )
-            return self._adopted(handle, size)
+            buffer = self._adopted(handle, size)
+            self._newest = weakref.ref(buffer), self._stream.launches
+            return buffer
+
+    def _is_placeholder(self) -> bool:
+        """Whether the newest buffer is a large one that came back unused. Libraries so reserve room for a whole model,
+        which PyTorch's pool would then divide. This one cannot, and would hold twice the model's size."""
+        newest, launches = self._newest
+        buffer = newest()
+        return bool(buffer and buffer.free and buffer.size > _SPARE_BYTES and launches == self._stream.launches)
 
     def _adopted(self, handle: Any, size: int) -> PooledBuffer:
         buffer = PooledBuffer(handle, size, next(self._serials))

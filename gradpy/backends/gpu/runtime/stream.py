@@ -26,6 +26,7 @@ _FIRST_BATCH, _LIGHT_BATCH = 8, 192
 _LIGHT_WORK = 2**28
 _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
+_IDLE_UPLOAD_BYTES = 2 << 20  # for an idle GPU, as while a model loads: the host then waits behind no kernel
 _UPLOAD_OVERHEAD = 32 << 10  # what a small one holds
 _IS_FREE = attrgetter("free")
 
@@ -37,7 +38,7 @@ class Stream:
     def __init__(self, driver: Driver, limits: Limits) -> None:
         self.driver = driver
         self.batch = 0  # numbers the batch being filled
-        self.launches = 0
+        self.launches = self._finished = 0
         self.fault = Buffer(driver.create_buffer(256), 256, -1)
         self.tapes: weakref.WeakKeyDictionary[object, Tape] = weakref.WeakKeyDictionary()  # by their owners
         self._submit_work, self._light_work = limits.submit_work, 0 if limits.software else _LIGHT_WORK
@@ -88,11 +89,12 @@ class Stream:
         with self._lock:
             if self._pending and buffer.freed_in == self.batch:
                 self._submit()  # the write would overtake queued launches that use the buffer's old contents
-            for start in range(0, len(data), _UPLOAD_BYTES):
-                part = data[start : start + _UPLOAD_BYTES]
+            most = _IDLE_UPLOAD_BYTES if self.launches == self._finished else _UPLOAD_BYTES
+            for start in range(0, len(data), most):
+                part = data[start : start + most]
                 self.driver.write(buffer, start, part)
                 self._uploaded += len(part) + _UPLOAD_OVERHEAD
-                if self._uploaded >= _UPLOAD_BYTES:
+                if self._uploaded >= most:
                     self._submit()
 
     def read(self, buffer: Buffer, start: int, size: int) -> bytearray | np.ndarray:
@@ -155,6 +157,7 @@ class Stream:
             self.driver.wait(self._in_flight.popleft())
         data = self.driver.staged(sum([size for _, _, size in copies]))
         self._in_flight.clear()
+        self._finished = self.launches
         if self._may_have_fault:
             self._may_have_fault = False
             if error := faults.error(data[-faults.RECORD.size :]):

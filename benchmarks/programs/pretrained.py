@@ -75,9 +75,13 @@ JOBS = {
     "generate": lambda: generate(torch.float32),
     "generate in bfloat16": lambda: generate(torch.bfloat16),
     "fine-tune": fine_tune,
-    "load": lambda: peak(lambda: LlamaForCausalLM.from_pretrained(CHAT, device_map=DEVICE)),
+    "load": lambda: peak(lambda: LlamaForCausalLM.from_pretrained(CHAT)),
+    "load to the GPU": lambda: peak(lambda: LlamaForCausalLM.from_pretrained(CHAT, device_map=DEVICE)),
     "load and move": lambda: peak(lambda: LlamaForCausalLM.from_pretrained(CHAT).to(DEVICE)),
-    "load as float32": lambda: peak(lambda: LlamaForCausalLM.from_pretrained(CHAT, dtype=torch.float32).to(DEVICE)),
+    "load as float32": lambda: peak(lambda: LlamaForCausalLM.from_pretrained(CHAT, dtype=torch.float32)),
+    "load as float32 and move": lambda: peak(
+        lambda: LlamaForCausalLM.from_pretrained(CHAT, dtype=torch.float32).to(DEVICE)
+    ),
 }
 
 if __name__ == "__main__":
