@@ -1,5 +1,7 @@
 # Each target first sets up what it needs: the system's Vulkan driver and data, and a virtual environment.
 PYTHON ?= python3
+unexport PYTHONDONTWRITEBYTECODE  # pip compiles nothing here, so Python must keep what it compiles
+
 BIN := .venv/bin
 STAND_IN := .venv/stand-in
 
@@ -12,7 +14,6 @@ finetune: $(STAND_IN)/quick.installed | system
 	$(STAND_IN)/bin/python examples/finetune/train.py $(ARGS)
 
 test: .venv/dev.installed | system dot
-	@$(BIN)/python -m compileall -q gradpy  # for the many tests that start a process, even where Python saves no bytecode
 	$(BIN)/python -m pytest --numprocesses=auto --maxprocesses=4 $(ARGS)
 
 # transformers, timm, Lightning and the rest, in an environment whose `torch` is gradpy. It downloads a few models.
@@ -50,7 +51,7 @@ $(BIN)/pip:
 	$(PYTHON) -m venv .venv
 
 .venv/%.installed: pyproject.toml | $(BIN)/pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --no-compile --editable '.[$*]'
 	@touch $@
 
 $(STAND_IN)/bin/gradpy: | $(BIN)/pip

@@ -3,7 +3,9 @@
 import contextlib
 import dataclasses
 import functools
+import gc
 import os
+import signal
 from pathlib import Path
 
 import hypothesis
@@ -18,10 +20,16 @@ from gradpy.backends.registry import gpu_backend
 collect_ignore = ["libraries"]  # they run in an environment of their own
 
 os.environ["GRADPY_TUNING"] = str(Path(__file__).with_name("absent.json"))  # the tests are of the defaults
+os.environ.setdefault("GALLIVM_PERF", "nopt")  # most kernels run once here, so lavapipe's optimiser only costs time
+signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores Ctrl-C, and so would its children
 
 hypothesis.settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
 hypothesis.settings.register_profile("thorough", deadline=None, max_examples=500)
 hypothesis.settings.load_profile("quick")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each full collection would walk PyTorch and every test
 
 
 @pytest.fixture(scope="session")

@@ -85,7 +85,7 @@ def export(
     if not (f is None or isinstance(f, (str, os.PathLike)) or hasattr(f, "write")):
         raise TypeError(f"onnx.export: f must be a path, a binary file or None, got {type(f).__name__}")
     if not importlib.util.find_spec("onnx"):
-        raise ModuleNotFoundError("onnx.export needs the onnx package: pip install 'gradpy[onnx]'", name="onnx")
+        raise ModuleNotFoundError("onnx.export needs the onnx package: pip install onnx", name="onnx")
     from gradpy.onnx.pipeline import Options, exported
     from gradpy.onnx.runs import Call, parameter_names
 

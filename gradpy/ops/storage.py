@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-import operator
 import mmap
+import operator
 import os
 import threading
 import weakref

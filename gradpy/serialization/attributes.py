@@ -16,6 +16,7 @@ from gradpy.nn.modules.hook_tables import Flag, HookTable
 from gradpy.nn.modules.hooks import CALL_TABLES
 from gradpy.nn.modules.load_hooks import LoadHook
 from gradpy.nn.modules.module import OTHER_TABLES
+from gradpy.nn.parameter import UninitializedBuffer, UninitializedParameter
 from gradpy.nn.utils.rnn import PackedSequence
 from gradpy.nn.utils.spectral_norm import SpectralNorm
 from gradpy.nn.utils.weight_norm import WeightNorm
@@ -41,7 +42,7 @@ def is_dropped(name: str) -> bool:
 def is_part(kind: type) -> bool:
     """Whether it is one of gradpy's small classes, which come with its modules and results."""
     parts = Dropped, LoadHook, PackedSequence, RemovableHandle, SpectralNorm, WeightNorm
-    return kind in parts or (is_own(kind) and issubclass(kind, Enum))
+    return kind in (*parts, UninitializedBuffer, UninitializedParameter) or (is_own(kind) and issubclass(kind, Enum))
 
 
 def returned(name: str, values: tuple[Any, ...], *_: Any) -> tuple[Any, ...]:

@@ -20,5 +20,6 @@ def test_only_primitives_launch_kernels_or_record_nodes():
     )
     pattern = re.compile(rf"{launch}|import .*\b(bind_?|OpNode|JointNode)\b|primitives\.record import")
     above = [path for path in PACKAGE.rglob("*.py") if not {"backends", "primitives", "compiler"} & {*path.parts}]
+    above.remove(PACKAGE / "onnx/tracer.py")  # `bind` hands it each primitive, and it hands them back
     assert len(above) > 200
     assert [path for path in above if pattern.search(path.read_text().replace("optim.fused", ""))] == []
