@@ -108,7 +108,7 @@ def from_numpy(ndarray: np.ndarray) -> Tensor:
 @op(FUNCTION)
 def frombuffer(buffer: Any, *, dtype: dtypes.dtype, count: int = -1, offset: int = 0) -> Tensor:
     """Return a cpu vector of the elements in a buffer, whose memory it shares if that is writable."""
-    return from_numpy(np.frombuffer(buffer, dtypes.checked(dtype).name, count, offset))
+    return from_numpy(np.frombuffer(buffer, dtypes.checked(dtype)._numpy, count, offset))
 
 
 @op(FUNCTION)

@@ -215,3 +215,22 @@ def test_ml_dtypes_is_imported_only_when_the_host_needs_one_of_its_types():
 x = gradpy.ones(2, device="cpu").half()
 print("ml_dtypes" in sys.modules, x.bfloat16().numpy().dtype)"""
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["False", "bfloat16"]
+
+
+def test_bfloat16_works_as_a_programs_first_use_of_ml_dtypes():
+    """NumPy knows these types by name only after an import, which the tests make and a program need not."""
+    code = """import os, gradpy
+gradpy.set_default_device("cpu")
+bits, kind = bytearray(b"\\x80\\x3f"), gradpy.bfloat16
+for make in (
+    lambda: gradpy.frombuffer(bits, dtype=kind),
+    lambda: gradpy.asarray(bits, dtype=kind),
+    lambda: gradpy.frombuffer(bits, dtype=gradpy.uint8).view(kind),
+    lambda: gradpy.tensor([1], dtype=kind),
+    lambda: gradpy.arange(1, 2, dtype=kind),
+):
+    if not os.fork():
+        print(make().item(), flush=True)
+        os._exit(0)
+    os.wait()"""
+    assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == ["1.0"] * 5
