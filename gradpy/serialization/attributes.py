@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict, namedtuple
+from collections import OrderedDict
 from enum import Enum
 from functools import partial
 from typing import Any
 
 from gradpy import nn
 from gradpy.core.devices import device
-from gradpy.core.plain_values import of_items
 from gradpy.engine.graph import RemovableHandle
 from gradpy.nn.functional.rnn import plain_mode
 from gradpy.nn.modules.hook_tables import Flag, HookTable
@@ -43,14 +42,6 @@ def is_part(kind: type) -> bool:
     """Whether it is one of gradpy's small classes, which come with its modules and results."""
     parts = Dropped, LoadHook, PackedSequence, RemovableHandle, SpectralNorm, WeightNorm
     return kind in (*parts, UninitializedBuffer, UninitializedParameter) or (is_own(kind) and issubclass(kind, Enum))
-
-
-def returned(name: str, values: tuple[Any, ...], *_: Any) -> tuple[Any, ...]:
-    """One of `torch.return_types`, whose pickle has no names for its fields."""
-    values = of_items(tuple)(values)
-    if name in ("max", "min", "sort", "topk", "median", "nanmedian", "mode", "kthvalue", "cummax", "cummin"):
-        return namedtuple(name, "values indices")(*values)
-    return namedtuple(name, "min max")(*values) if name == "aminmax" else values
 
 
 def to_pytorch(value: Any, state: Any) -> Any:

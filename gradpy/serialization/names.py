@@ -13,8 +13,10 @@ from typing import Any, NoReturn
 from gradpy._tensor import Tensor
 from gradpy.core import spelling
 from gradpy.engine.graph import RemovableHandle
+from gradpy.nn.modules.adaptive import OutputAndLoss
 from gradpy.nn.modules.attention import NonDynamicallyQuantizableLinear
 from gradpy.nn.modules.load_hooks import LoadHook
+from gradpy.nn.modules.state import IncompatibleKeys
 from gradpy.ops.declare import METHODS
 
 
@@ -31,8 +33,10 @@ class Name:
 
 
 _IRREGULAR: dict[Any, Name] = {
+    IncompatibleKeys: Name("torch.nn.modules.module", "_IncompatibleKeys"),
     LoadHook: Name("torch.nn.modules.module", "_WrappedHook"),
     NonDynamicallyQuantizableLinear: Name("torch.nn.modules.linear", "NonDynamicallyQuantizableLinear"),
+    OutputAndLoss: Name("torch.nn.modules.adaptive", "_ASMoutput"),
     RemovableHandle: Name("torch.utils.hooks", "RemovableHandle"),
 }
 _FOUND = {name: value for value, name in _IRREGULAR.items()}
@@ -86,7 +90,7 @@ def _path_in_pytorch(value: Any, module: str, name: str) -> str | None:
     if module.startswith("gradpy.nn.functional"):
         paths = paths[2:]
     elif module.startswith("gradpy.ops"):
-        paths.insert(1, "gradpy.nn.functional")
+        paths[1:1] = "gradpy.nn.functional", "gradpy.linalg"
     return next((path for path in paths if _inside(sys.modules.get(path), name) is value), None)
 
 

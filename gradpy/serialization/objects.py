@@ -13,7 +13,8 @@ from typing import Any
 from gradpy._tensor import Tensor
 from gradpy.core import dtypes, formats, plain_values
 from gradpy.core.unpickler import Allowed, Builder, listed_name
-from gradpy.serialization import allow_list, attributes, classes, names, random_states, sparse_values
+from gradpy.nn import Module
+from gradpy.serialization import allow_list, attributes, classes, names, random_states, return_types, sparse_values
 from gradpy.serialization.classes import WHOLE, Forms
 from gradpy.serialization.names import Name
 from gradpy.serialization.sealed import Sealed, Unsealer
@@ -34,6 +35,7 @@ class ObjectBuilder(Builder):
         constructors: dict[str, Callable[..., Any]] = {
             "builtins.getattr": self._member,
             "functools.partial": lambda function: self._seal("functools.partial", partial(function)),
+            "kernels._internals.layer.layer._rebuild_kernel_func": self._like,
             "torch.serialization._get_layout": sparse_values.layout_named,
             "torch._utils._rebuild_sparse_tensor": sparse_values.rebuilt,
         }
@@ -58,7 +60,7 @@ class ObjectBuilder(Builder):
         if attributes.is_dropped(full):
             return self._seal(full, attributes.Dropped)
         if module == "torch.return_types":
-            return Allowed(full, partial(attributes.returned, name))
+            return Allowed(full, partial(return_types.rebuilt, name))
         found = self.allowed.get(f"{module}.{name}") or names.lookup(Name(module, name))
         return names.of_pytorchs_base(module, name) or self._seal(f"{module}.{name}", found)
 
@@ -127,6 +129,12 @@ class ObjectBuilder(Builder):
             raise ValueError(f"the file makes a {made.__name__} from nothing")
         fields = self.forms[kind.__name__][1:] if kind.__name__ in self.replaced else classes.fields_of(made)
         return self._keep(lambda: base.__new__(made, *arguments), fields)
+
+    def _like(self, module: str, name: str) -> Any:
+        """A module of the same class as a global one. transformers' Llama holds these, and their class has no name."""
+        model = names.lookup(Name(module, name))
+        full = f"{module}.{name}"
+        return self.new(self._seal(full, type(model) if isinstance(model, Module) else None), ())
 
     def tensor(self, kind: Any, tensor: Tensor) -> Tensor:
         """`tensor` as an instance of `kind`, ready for its state."""

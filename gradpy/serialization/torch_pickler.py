@@ -14,7 +14,7 @@ from gradpy._tensor import Tensor
 from gradpy.core import devices, dtypes
 from gradpy.core.shapes import Size
 from gradpy.nn import Parameter
-from gradpy.serialization import classes, location, reducing
+from gradpy.serialization import classes, location, reducing, return_types
 from gradpy.serialization.classes import Forms
 from gradpy.serialization.names import Name
 from gradpy.serialization.reducing import NEW, Parts, Reducer, Unsavable
@@ -88,6 +88,8 @@ class _Pickler(pickle._Pickler):
             return obj.__reduce__()  # with protocol 5, this pickler would confuse an empty array with b""
         if isinstance(obj, Size):
             return Name("torch", "Size"), (tuple(obj),)
+        if name := return_types.SAVED_AS.get(type(obj)):
+            return Name("torch.return_types", name), (tuple(obj), {})
         if isinstance(obj, devices.device):
             kind = devices.stored_name(obj).partition(":")[0].replace("gpu", "cuda")
             return Name("torch", "device"), (kind,) if obj.index is None else (kind, obj.index)

@@ -46,6 +46,11 @@ def test_pickled_weights(expect):
     expect(AutoModelForCausalLM.from_pretrained("m").to(DEVICE)(prompt()).logits)
 
 
+def test_a_whole_model_loads():
+    torch.save(model := llama(), "whole.pt")
+    assert torch.equal(torch.load("whole.pt", weights_only=False)(prompt()).logits, model(prompt()).logits)
+
+
 def test_loading_draws_no_random_numbers():
     llama().save_pretrained("m")
     before = torch.get_rng_state()

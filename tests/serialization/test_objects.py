@@ -319,6 +319,29 @@ def test_pytorchs_results_and_generators():
     assert (best.values.tolist(), best.indices.tolist(), type(generator)) == ([4], [1], gradpy.Generator)
 
 
+@pytest.mark.filterwarnings("ignore:torch.triangular_solve is deprecated")
+def test_named_results_pass_both_ways():
+    def results(lib):
+        x = lib.tensor([[2.0, 1], [1, 3]])
+        found = [x.max(1), x.aminmax(), x.frexp(), x.histogram(2), lib.histogramdd(x, [1, 1]), x.geqrf(), x.svd()]
+        found += [lib.linalg.solve_ex(x, x), lib.linalg.lstsq(x, x), lib.triangular_solve(x, x)]
+        names = "inv_ex cholesky_ex lu_factor lu_factor_ex ldl_factor ldl_factor_ex lu slogdet qr eigh svd"
+        found += [getattr(lib.linalg, name)(x) for name in names.split()]
+        layer = lib.nn.AdaptiveLogSoftmaxWithLoss(2, 3, [1], 1)
+        return [*found, layer.load_state_dict({}, strict=False), layer(x, lib.tensor([0, 2]))]
+
+    def fields(values):
+        return [each.__match_args__ for each in values]
+
+    ours, theirs = results(gradpy), results(torch)
+    assert fields(in_pytorch(ours)) == fields(loaded(torch_saved(theirs), weights_only=False)) == fields(theirs)
+
+
+def test_pytorch_finds_the_functions_of_linalg():
+    names = [name for name in gradpy.linalg.__all__ if name.islower() and not hasattr(gradpy, name)] + ["norm"]
+    assert in_pytorch([getattr(gradpy.linalg, name) for name in names]) == [getattr(torch.linalg, x) for x in names]
+
+
 def test_a_refused_value_leaves_the_file_untouched():
     with pytest.raises(pickle.PicklingError, match="<lambda> has no name"):
         torch_writer.save(Net(activation=lambda x: x), file := io.BytesIO())
