@@ -17,9 +17,11 @@ Group = tuple[str, ...]  # names whose sizes the model needs to be equal
 
 _ENOUGH = 5  # sizes of one group
 _LARGEST = 2**16
+_DIVISIBLE = 64 * 3 * 5  # shows a branch such as `if length % 8 == 0`
 
 # A size of 1 may come with more or fewer of these.
 _HARMLESS = ("Reshape", "Expand", "Cast", "Constant")
+_MAY_BE_WRONG = "The graph may be wrong there."
 
 
 class Probe(NamedTuple):
@@ -140,9 +142,19 @@ class Prober:
                 sizes |= dict.fromkeys(group, choices[(turn + 1) * index % len(choices)])
             self._keep(sizes, result := self._run(sizes), False)
             if isinstance(result, (Trace, OnnxExporterError)) and not _serves(base, result, smaller=False):
-                warn(f"{_difference(sizes, result, base)}. The graph may be wrong there.")
+                warn(f"{_difference(sizes, result, base)}. {_MAY_BE_WRONG}")
                 break
+        self._check_equal_sizes(base)
         return list(self._probes.values())
+
+    def _check_equal_sizes(self, base: Trace) -> None:
+        """For a branch such as `if height == width`. These runs are no probes, as they could not tell the two apart."""
+        for first, second in itertools.combinations(self.groups, 2):
+            sizes = [self._base[first[0]], self._base[second[0]]]
+            for size, result in self._tried(first + second, [max(sizes)]):
+                if not _serves(base, result, smaller=False):
+                    warn(f"{_difference(dict.fromkeys(first + second, size), result, base)}. {_MAY_BE_WRONG}")
+                    return
 
     def more(self) -> list[Probe]:
         """The same, with enough neighbouring sizes to tell one way of rounding from another."""
@@ -175,7 +187,8 @@ class Prober:
         old, near = self._base[group[0]], self._near(group)
         bounds = [each[name] for each in (self._least, self._most) for name in group if name in each]
         far = [old * (200 // old + 4) + 1, old * (1100 // old + 5), old * (4200 // old + 6)]
-        found = near | dict(self._tried(group, [1, self._example[group[0]], *far, *bounds]))
+        divisible = _DIVISIBLE * (old // _DIVISIBLE + 1)
+        found = near | dict(self._tried(group, [1, self._example[group[0]], *far, divisible, *bounds]))
         if len(found) < 2:
             raise _refusal(group, f"with {_in_words(self._base)}, the model accepts no other size")
         same = [size for size, each in found.items() if _serves(base, each, size < old)]

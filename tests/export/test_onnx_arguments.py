@@ -211,6 +211,18 @@ def test_sizes_that_cannot_be_dynamic(model, message):
     assert ports(program.model_proto.graph.input) == {"x": [4, 3]}
 
 
+def test_branches_on_divisibility_and_on_equal_axes():
+    with pytest.raises(OnnxExporterError, match="with n=960, the model takes another path"):
+        export(lambda x: x.sin() if len(x) % 4 else x.cos(), randn(5), dynamic_shapes=[{0: "n"}])
+    with pytest.warns(OnnxExporterWarning, match="with h=33, w=33, the model takes another path"):
+        export(lambda x: x.sin() if len(x) == len(x.T) else x.cos(), randn(30, 33), dynamic_shapes=[{0: "h", 1: "w"}])
+
+
+def test_erfc_keeps_its_tail():
+    x = gradpy.tensor([-3, 0, 1.9, 2, 2.5, 5, 9])
+    assert gradpy.allclose(export(gradpy.erfc, x)(x)[0], x.erfc(), rtol=1e-4, atol=0)
+
+
 def test_another_path_beyond_some_size():
     def model(x):
         return x.sin() if len(x) > 100 else x.cos()

@@ -44,6 +44,14 @@ def _log1p(a: Expr) -> Expr:
     return s.where(s.eq(total, 1) | s.eq(total, math.inf), a, s.log(total) * (a / (total - 1)))
 
 
+def _erfc(a: Expr) -> Expr:
+    """In the tail, where `1 - erf` has no digits left, by Laplace's continued fraction."""
+    rest = a
+    for k in range(16, 0, -1):
+        rest = a + k / 2 / rest
+    return s.where(a < 2, 1 - s.erf(a), s.exp(-a * a) / (math.sqrt(math.pi) * rest))
+
+
 def _atan2(y: Expr, x: Expr) -> Expr:
     turn = s.where(_is_negative(x), s.copysign(math.pi, y), 0)
     return s.where(s.eq(y, 0), 0, s.atan(y / x)) + turn
@@ -70,7 +78,7 @@ _FOR_FLOATS: dict[str, Callable[..., Expr]] = {
     "log10": lambda a: s.log(a) / math.log(10),
     "hypot": lambda a, b: s.sqrt(a * a + b * b),
     "atan2": _atan2,
-    "erfc": lambda a: 1 - s.erf(a),
+    "erfc": _erfc,
 }
 _FOR_INTEGERS: dict[str, Callable[..., Expr]] = {
     **{name: lambda a: a for name in ("settled", "trunc", *_ROUNDINGS)},
