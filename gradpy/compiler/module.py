@@ -29,6 +29,12 @@ class CompiledModule(Module):
         """Return the plans of the forward pass as text."""
         return str(vars(self)["forward"].explain())
 
+    def dynamo_ctx(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        """Lightning unwraps the module, and compiles its methods with this. Its steps log, which no replay can do."""
+        if isinstance(method, Compiled) or method != self._orig_mod.forward:
+            return method
+        return Compiled(method, vars(self)["forward"]._fullgraph)
+
     def __getattr__(self, name: str) -> Any:
         return getattr(vars(self)["_orig_mod"], name) if "_orig_mod" in vars(self) else super().__getattr__(name)
 

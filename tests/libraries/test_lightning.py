@@ -84,6 +84,13 @@ def test_fit(expect, name):
     )
 
 
+def test_a_compiled_model_trains_like_an_eager_one():
+    (eager := trainer()).fit(first := Net(), loader())
+    (compiled := trainer()).fit(torch.compile(second := Net()), loader())
+    assert torch.allclose(first.layers[3].weight, second.layers[3].weight, atol=1e-5)
+    assert torch.allclose(eager.callback_metrics["loss_epoch"], compiled.callback_metrics["loss_epoch"])
+
+
 def test_resume_with_workers(expect):
     data = loader(num_workers=1, persistent_workers=True)
     (first := trainer(max_epochs=1)).fit(Net(), data)
