@@ -28,7 +28,7 @@ def innermost_level(args: Sequence[Any]) -> Level | None:
 
 def by_vmap_rule(function: Any, level: Level, args: Sequence[Any]) -> Any:
     name = function.__name__
-    if function.generate_vmap_rule:
+    if getattr(function, "generate_vmap_rule", False):
         raise RuntimeError(f"{name} must not both define vmap and set generate_vmap_rule")
     given, tree = pytree.flatten(tuple(args))
     dims = [0 if isinstance(x, Tensor) and level in levels_of(backend_of(x)) else None for x in given]

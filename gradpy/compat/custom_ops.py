@@ -6,6 +6,7 @@ import functools
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from types import SimpleNamespace
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -13,7 +14,8 @@ from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import tracked
 from gradpy.amp.autocast_mode import is_autocast_enabled
 from gradpy.amp.casting import is_castable
-from gradpy.autograd import Function
+from gradpy.autograd import Function, function_rules
+from gradpy.backends.batched import Level
 from gradpy.core import devices, dtypes, pytree
 from gradpy.engine.grad_mode import no_grad
 
@@ -47,6 +49,7 @@ class CustomOp:
         self._composite: Kernel | None = None  # a kernel that autograd may look into
         self._backward: Kernel | None = None
         self._setup_context: Kernel | None = None
+        self._vmap: Kernel | None = None
         self._casts: dict[str, dtypes.dtype] = {}
 
         def run(*args: Any, named: dict[str, Any]) -> Any:  # in a dict, so that the seam leaves `out` and `axis` alone
@@ -87,6 +90,13 @@ class CustomOp:
             raise RuntimeError(f"Cannot register an autograd formula for {self._qualname}, which writes to its inputs")
         self._backward, self._setup_context = backward, setup_context
 
+    def register_vmap(self, func: Kernel | None = None) -> Any:
+        """Give the op a rule for whole batches, as the `vmap` of an `autograd.Function` is."""
+        if func is None:
+            return self.register_vmap
+        self._vmap = func
+        return func
+
     def register_autocast(self, device_type: str, cast_inputs: dtypes.dtype) -> None:
         """Under autocast on that kind of device, convert the floating point arguments."""
         self._casts[device_type] = cast_inputs
@@ -106,10 +116,16 @@ class CustomOp:
         if self._composite and not (kernel and self._backward):
             return (kernel or self._composite)(*args, **kwargs)
         assert kernel
+        if self._vmap and (level := function_rules.innermost_level(args)):
+            kernel = functools.partial(self._batched, self._vmap, level)
         if self._mutates or not tracked(*tensors):
             with no_grad():
                 return kernel(*args, **kwargs)
         return self._recorded(kernel, args, kwargs)
+
+    def _batched(self, rule: Kernel, level: Level, /, *args: Any, **kwargs: Any) -> Any:
+        function = SimpleNamespace(__name__=self._qualname, vmap=functools.partial(rule, **kwargs))
+        return function_rules.by_vmap_rule(function, level, args)
 
     def _recorded(self, kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Arguments and results may hold lists of tensors, which a `Function` takes only flat."""

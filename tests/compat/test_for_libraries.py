@@ -14,6 +14,14 @@ CUSTOM_OPS = """
     (torch.ops.mine.scaled(x, by=3.0) + torch.ops.mine.scaled.default(x)).sum().backward()
     print(x.grad.tolist(), scaled(x.to("meta")).shape, hasattr(torch.ops.mine, "other"))
 
+    @torch.library.register_vmap("mine::scaled")
+    def whole(info, in_dims, x, by=2.0):
+        return scaled(x, by), in_dims[0]
+
+    rows = torch.arange(6.0).view(2, 3).requires_grad_()
+    mapped = torch.vmap(torch.vmap(lambda x: scaled(x, 3.0)), 1)(rows)
+    print(mapped.tolist(), torch.autograd.grad(mapped.square().sum(), rows)[0].tolist())
+
     @torch.library.custom_op("mine::both", mutates_args=())
     def both(xs: list[torch.Tensor]) -> tuple[torch.Tensor, torch.Tensor]:
         return xs[0] + xs[1], xs[0] - xs[1]
@@ -79,7 +87,7 @@ START = """
 def test_a_script_prints_what_it_does_on_pytorch(printed):
     code = START + CUSTOM_OPS + TREES + OTHERS
     ours = printed(code).splitlines()
-    assert len(ours) == 11 and ours == printed(code, command="python").splitlines()
+    assert len(ours) == 12 and ours == printed(code, command="python").splitlines()
 
 
 def test_what_is_lacking_imports_and_raises_by_name(printed):

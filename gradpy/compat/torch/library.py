@@ -14,7 +14,7 @@ from gradpy.core import dtypes
 
 __all__ = [
     "CustomOpDef", "Library", "custom_op", "define", "impl", "register_autocast", "register_autograd", "register_fake",
-    "register_kernel",
+    "register_kernel", "register_vmap",
 ]  # fmt: skip
 
 declare(globals(), "get_ctx opcheck register_torch_dispatch triton_op wrap_triton")
@@ -77,6 +77,11 @@ def register_autograd(
     """Give an op a gradient."""
     if not _is_native(op):
         _find(op).register_autograd(backward, setup_context=setup_context)
+
+
+def register_vmap(op: str | CustomOp, func: Kernel | None = None, /, *, lib: object = None) -> Any:
+    """Give an op a rule for `vmap`."""
+    return _find(op).register_vmap(func)
 
 
 def register_autocast(
