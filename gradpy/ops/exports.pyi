@@ -334,6 +334,8 @@ from gradpy.ops.view_copies import (
     unbind_copy,
     unfold_copy,
     unsqueeze_copy,
+    view_as_complex_copy,
+    view_as_real_copy,
     view_copy,
 )
 from gradpy.ops.views import (
@@ -816,7 +818,9 @@ __all__ = [
     "var_mean",
     "vdot",
     "view_as_complex",
+    "view_as_complex_copy",
     "view_as_real",
+    "view_as_real_copy",
     "view_copy",
     "vsplit",
     "vstack",

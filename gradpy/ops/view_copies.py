@@ -11,6 +11,7 @@ from gradpy.core import dtypes, formats
 from gradpy.core.errors import RankError
 from gradpy.core.shapes import Dims
 from gradpy.ops.checks import real_dim
+from gradpy.ops.complex import view_as_complex, view_as_real
 from gradpy.ops.declare import FUNCTION, op
 from gradpy.ops.strides import room
 
@@ -55,6 +56,18 @@ def diagonal_copy(input: Tensor, offset: int = 0, dim1: int = 0, dim2: int = 1) 
 def expand_copy(input: Tensor, size: Sequence[int]) -> Tensor:
     """Return a contiguous copy of `expand`."""
     return _copy(input.expand(size))
+
+
+@op(FUNCTION)
+def view_as_real_copy(input: Tensor) -> Tensor:
+    """Return a contiguous copy of `view_as_real`."""
+    return _copy(view_as_real(input))
+
+
+@op(FUNCTION)
+def view_as_complex_copy(input: Tensor) -> Tensor:
+    """Return a contiguous copy of `view_as_complex`."""
+    return _copy(view_as_complex(input))
 
 
 @op
