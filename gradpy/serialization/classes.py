@@ -99,6 +99,8 @@ def has_own_state(kind: Any) -> bool:
 
 
 def is_function(value: Any) -> bool:
+    if isinstance(value, functools.partial):  # which Python 3.14 counts as a routine
+        return False
     return callable(value) and (inspect.isroutine(value) or isinstance(value, np.ufunc))
 
 

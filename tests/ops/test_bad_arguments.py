@@ -21,7 +21,7 @@ ROWS = [row for row in (*op_table.load().values(), *LAYER_ROWS) if row.name != "
 
 # Here gradpy gives a meaning to some calls that PyTorch refuses.
 ACCEPTS_MORE = {
-    shapes: {"fold", "nn.functional.unfold", "F.embedding_bag", "stft", "view_as_complex"},
+    shapes: {"fold", "nn.functional.unfold", "F.embedding_bag", "stft", "view_as_complex", "view_as_complex_copy"},
     dtypes: {
         "__pos__", "__setitem__", "index_copy", "index_fill", "isin", "masked_fill", "put", "take", "topk",
         "F.gaussian_nll_loss", "F.hinge_embedding_loss", "F.huber_loss", "F.l1_loss", "F.margin_ranking_loss",
