@@ -186,14 +186,16 @@ class Function:
         if mode.enabled and any(isinstance(each, SparseTensor) and each.requires_grad for each in args):
             raise NotImplementedError(f"{cls.__name__}: a sparse argument cannot get a gradient. Pass its values().")
         level = function_rules.innermost_level(args) if live and cls.vmap else None
+        if level and cls.generate_vmap_rule:
+            raise RuntimeError(f"{cls.__name__} must not both define vmap and set generate_vmap_rule")
         if level and level.reverse == current.reverse and not level.ended:  # no gradient is wanted for each sample
-            return function_rules.by_vmap_rule(cls, level, args)
+            return function_rules.by_vmap_rule(cls.__name__, cls.vmap, level, *args)
         followers = followers_of(args) if live else []
         edges = [history(each) if isinstance(each, Tensor) else None for each in args]
         ctx = FunctionCtx(tuple(edge is not None for edge in edges))
         with no_grad(), function_rules.without_tangents():
             if level:
-                returned = function_rules.by_vmap_rule(cls, level, args)
+                returned = function_rules.by_vmap_rule(cls.__name__, cls.vmap, level, *args)
             else:
                 returned = cls.forward(*args) if separate else cls.forward(ctx, *args)
             cls.setup_context(ctx, args, returned)

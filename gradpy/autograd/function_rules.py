@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
@@ -26,15 +26,12 @@ def innermost_level(args: Sequence[Any]) -> Level | None:
     return max(found, key=lambda level: level.number, default=None)
 
 
-def by_vmap_rule(function: Any, level: Level, args: Sequence[Any]) -> Any:
-    name = function.__name__
-    if getattr(function, "generate_vmap_rule", False):
-        raise RuntimeError(f"{name} must not both define vmap and set generate_vmap_rule")
-    given, tree = pytree.flatten(tuple(args))
+def by_vmap_rule(name: str, rule: Callable[..., Any], level: Level, /, *args: Any, **kwargs: Any) -> Any:
+    given, tree = pytree.flatten(args)
     dims = [0 if isinstance(x, Tensor) and level in levels_of(backend_of(x)) else None for x in given]
     whole = [x if dim is None else stacked(x, level, 0) for x, dim in zip(given, dims)]
     info = VmapInfo(level.size, level.randomness)
-    returned = function.vmap(info, pytree.unflatten(dims, tree), *pytree.unflatten(whole, tree))
+    returned = rule(info, pytree.unflatten(dims, tree), *pytree.unflatten(whole, tree), **kwargs)
     if not (isinstance(returned, tuple) and len(returned) == 2):
         raise RuntimeError(f"{name}.vmap must return two values: the output and its out_dims")
     outputs, output_tree = pytree.flatten(returned[0])

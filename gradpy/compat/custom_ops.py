@@ -6,7 +6,6 @@ import functools
 import inspect
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from types import SimpleNamespace
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -15,7 +14,6 @@ from gradpy._tensor.tensor import tracked
 from gradpy.amp.autocast_mode import is_autocast_enabled
 from gradpy.amp.casting import is_castable
 from gradpy.autograd import Function, function_rules
-from gradpy.backends.batched import Level
 from gradpy.core import devices, dtypes, pytree
 from gradpy.engine.grad_mode import no_grad
 
@@ -117,15 +115,11 @@ class CustomOp:
             return (kernel or self._composite)(*args, **kwargs)
         assert kernel
         if self._vmap and (level := function_rules.innermost_level(args)):
-            kernel = functools.partial(self._batched, self._vmap, level)
+            kernel = functools.partial(function_rules.by_vmap_rule, self._qualname, self._vmap, level)
         if self._mutates or not tracked(*tensors):
             with no_grad():
                 return kernel(*args, **kwargs)
         return self._recorded(kernel, args, kwargs)
-
-    def _batched(self, rule: Kernel, level: Level, /, *args: Any, **kwargs: Any) -> Any:
-        function = SimpleNamespace(__name__=self._qualname, vmap=functools.partial(rule, **kwargs))
-        return function_rules.by_vmap_rule(function, level, args)
 
     def _recorded(self, kernel: Kernel, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         """Arguments and results may hold lists of tensors, which a `Function` takes only flat."""

@@ -69,7 +69,7 @@ def name_of(value: Any) -> Name:
     name = getattr(value, "__qualname__", None) or getattr(value, "__name__", "?")
     module = getattr(value, "__module__", None) or "__main__"
     with suppress(pickle.PicklingError):  # from Python 3.14, if the name leads nowhere
-        module = pickle.whichmodule(value, name) if "<" not in name else module  # type: ignore[attr-defined]
+        module = pickle.whichmodule(value, name)  # type: ignore[attr-defined]
     if not is_own(value):
         return Name(module, name)
     if value in _IRREGULAR:

@@ -19,13 +19,18 @@ def _tamed_erfcx(u: float) -> float:
     return 2 / math.sqrt(math.pi) * (1 + 2 * x) * integral(lambda t: np.exp(-t * (t + 2 * x)))
 
 
+def laplace_tail(x: Expr, terms: int) -> Expr:
+    """Of Laplace's continued fraction for a large `x`: `erfcx(x) = 1 / (sqrt(pi) * (x + 0.5 / tail))`."""
+    tail = x
+    for k in range(terms, 1, -1):
+        tail = x + k / 2 / tail
+    return tail
+
+
 def erfcx(eps: float, x: Expr) -> Expr:
     def slope(g: Expr, out: Expr, x: Expr) -> Expr:
         # Far out the two terms cancel, and a continued fraction gives what is left.
-        far = s.where(x > 4, x, 4)
-        tail = far
-        for k in range(round(-math.log(eps) * 0.7), 1, -1):
-            tail = far + k / 2 / tail
+        tail = laplace_tail(s.where(x > 4, x, 4), round(-math.log(eps) * 0.7))
         return g * s.where(x > 4, -out / tail, 2 * x * out - 2 / math.sqrt(math.pi))
 
     @with_grad(slope)

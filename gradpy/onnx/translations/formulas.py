@@ -10,6 +10,7 @@ from gradpy.core import dtypes, shapes
 from gradpy.core.layout import Layout
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Call, Constant, Custom, Expr, Input, evaluate
+from gradpy.formula.special.normal import laplace_tail
 from gradpy.onnx.graph import Graph, UntranslatableError, Value, widened
 from gradpy.primitives.bind import Primitive
 from gradpy.primitives.copy import COPYING
@@ -46,9 +47,7 @@ def _log1p(a: Expr) -> Expr:
 
 def _erfc(a: Expr) -> Expr:
     """In the tail, where `1 - erf` has no digits left, by Laplace's continued fraction."""
-    rest = a
-    for k in range(16, 0, -1):
-        rest = a + k / 2 / rest
+    rest = a + 0.5 / laplace_tail(a, 16)
     return s.where(a < 2, 1 - s.erf(a), s.exp(-a * a) / (math.sqrt(math.pi) * rest))
 
 
