@@ -340,8 +340,8 @@ class Tensor(_Declared):
 
     def _conform(self, spec: Spec) -> Tensor:
         """This gradient, summed over broadcast dimensions and converted to suit the tensor that it is for."""
-        (dtype, shape, _, _), backend = spec
-        array = self._array
+        layout, backend = spec
+        array, dtype, shape = self._array, layout.dtype, layout.shape
         if array.layout.shape != shape:
             terms = self.float() if array.layout.dtype._narrow_float and dtype is dtypes.float32 else self
             return terms._summed_to(shape)._conform(spec)
@@ -367,11 +367,11 @@ class Tensor(_Declared):
                 self._grad + grad if mode.enabled or self._grad.requires_grad else self._grad.add_(grad)
             )._expose()
             return
-        array, wanted = grad._array, self._array.layout.fresh(grad.dtype)
-        if mode.enabled or array.storage.exposed or array.layout != wanted:
+        array, wanted = grad._array, self._array.layout.fresh(grad._array.layout.dtype)
+        if mode.enabled or array.storage.exposed or array.layout is not wanted:
             self._grad = grad.new_empty_strided(wanted.shape, wanted.strides).copy_(grad)._expose()
         else:  # nobody else can reach this memory, so it needs no copy
-            self._grad = wrap(array)._expose()
+            self._grad, array.storage.exposed = wrap(array), True
 
 
 Sub = TypeVar("Sub", bound=Tensor)
@@ -398,8 +398,10 @@ def history(tensor: Tensor) -> Edge | None:
 
 def tracked(*values: object) -> bool:
     """Whether an op on these would be differentiated: recorded, or followed by forward mode."""
-    recorded = mode.enabled and any(isinstance(each, Tensor) and history(each) for each in values)
-    return recorded or bool(live and followers_of(values))
+    for each in values if mode.enabled else ():
+        if isinstance(each, Tensor) and history(each):
+            return True
+    return bool(live and followers_of(values))
 
 
 def root(x: Tensor) -> Tensor:

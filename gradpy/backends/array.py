@@ -5,9 +5,10 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import TYPE_CHECKING, Any
 
-from gradpy.core.layout import Layout
+from gradpy.core.layout import CACHED_LAYOUTS, Layout
 from gradpy.core.shapes import Shape
 
 if TYPE_CHECKING:
@@ -17,7 +18,10 @@ if TYPE_CHECKING:
 class WriteCounter:
     """Counts the in-place writes to a tensor and its views, so that `backward` notices an overwritten one."""
 
-    version = 0
+    __slots__ = ("__weakref__", "version")
+
+    def __init__(self, version: int = 0) -> None:
+        self.version = version
 
 
 class SharedCounter(WriteCounter):
@@ -45,7 +49,8 @@ class Storage:
         self.backend = backend
         self.data = data
         self.nbytes = nbytes
-        self.counter = WriteCounter()  # the one that new tensors over this memory get
+        self.counter = object.__new__(WriteCounter)  # the one that new tensors over this memory get
+        self.counter.version = 0  # its constructor would cost every op a call
         self.exposed = False  # set on a gradient that user code may hold, which a leaf must then copy
         self.meant_for: Backend | None = None  # the GPU on which these float64 values were asked for
         self.loan: Any = None  # if other storages read this memory: call its `settle(self)` before a write
@@ -66,12 +71,19 @@ class Array:
 
     def around(self, dim: int) -> Array:
         """A contiguous array as (outer, length, inner), where `length` is the size of `dim`."""
-        shape = self.layout.shape
-        return self.reshaped((math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
+        return Array(self.storage, _around(self.layout, dim))
 
     def overlaps(self, other: Array) -> bool:
         """Whether the two might share an element."""
         return self.storage is other.storage and self.layout.overlaps(other.layout)
+
+
+@lru_cache(maxsize=CACHED_LAYOUTS)
+def _around(layout: Layout, dim: int) -> Layout:
+    shape = layout.shape
+    result = layout.reshape((math.prod(shape[:dim]), math.prod(shape[dim : dim + 1]), math.prod(shape[dim + 1 :])))
+    assert result is not None
+    return result
 
 
 def any_overlap(arrays: Sequence[Array]) -> bool:

@@ -81,7 +81,7 @@ class Batched:
 
     def whole(self, array: Array) -> Array:
         """All the samples, as an array of the base."""
-        dtype, shape, strides, offset = array.layout
+        dtype, shape, strides, offset = array.layout.fields
         storage, steps = (
             Samples(Storage(self.base, None), {}) if dtype is dtypes.position else samples_of(array.storage)
         )
@@ -200,7 +200,7 @@ class Batched:
         return Array(whole.storage, whole.layout.permute(order)), (batch, self.count * channels, *rest)
 
     def _walk(self, array: Array, lookup: Lookup) -> tuple[Array, Lookup]:
-        whole, (dtype, shape, strides, offset) = self.whole(array), lookup.base
+        whole, (dtype, shape, strides, offset) = self.whole(array), lookup.base.fields
         base = Layout(dtype, self.sizes + shape, whole.layout.strides[: len(self.sizes)] + strides, offset)
         return whole, lookup._replace(base=base)
 

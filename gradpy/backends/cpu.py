@@ -25,7 +25,7 @@ _quiet = np.errstate(all="ignore")
 
 
 def _view(array: Array) -> np.ndarray:
-    dtype, shape, strides, offset = array.layout
+    dtype, shape, strides, offset = array.layout.fields
     if dtype is dtypes.position:
         return _addresses(array.layout)
     if 0 in shape:
@@ -53,7 +53,7 @@ def _store(out: Array, values: np.ndarray) -> None:
 @contextlib.contextmanager
 def _filling(out: Array) -> Iterator[np.ndarray]:
     """Where to add up a result: in its own memory, unless that would round at every step."""
-    dtype, shape, _, _ = out.layout
+    dtype, shape, _, _ = out.layout.fields
     result = np.empty(shape, dtype._compute._numpy) if dtype._narrow_float else _view(out)
     yield result
     if dtype._narrow_float:
@@ -67,7 +67,7 @@ def _addresses(layout: Layout) -> np.ndarray:
 
 
 def _visited(table: Array, lookup: Lookup, indices: Sequence[Array]) -> np.ndarray:
-    addresses = _addresses(lookup.base._replace(offset=table.layout.offset))
+    addresses = _addresses(lookup.base.replace(offset=table.layout.offset))
     for array, (size, stride) in zip(indices, lookup.axes):
         index = _view(array).astype(np.int64, copy=False)
         bad = (index < (-size if lookup.wrap else 0)) | (index >= size)

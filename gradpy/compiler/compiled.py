@@ -61,8 +61,7 @@ class Compiled:
             repeat.current.capture
             or anomaly.mode.enabled
             or recording.observer
-            or under_way()
-            or (live and current.tracer)
+            or (live and (under_way() or current.tracer))
             or get_default_device().type in _DATALESS
         ):
             return function(*args, **kwargs)
@@ -103,7 +102,8 @@ class Compiled:
     def _find(self, key: Key) -> Plan | None:
         for place, plan in enumerate(self._plans):
             if plan.key == key:
-                self._plans.insert(0, self._plans.pop(place))
+                if place:
+                    self._plans.insert(0, self._plans.pop(place))
                 plan.key = key  # equal, but its parts are the ones that the next call can recognise at a glance
                 return plan
         return None

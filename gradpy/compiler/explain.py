@@ -77,7 +77,7 @@ class Labels:
 
 
 def shape_of(layout: Layout) -> str:
-    dtype, shape, _, _ = layout
+    dtype, shape, _, _ = layout.fields
     return str(list(shape)) + ("" if dtype is dtypes.float32 else f" {dtype.name}")
 
 

@@ -94,7 +94,7 @@ class Ref(NamedTuple):
             shift, left = divmod(shift * block.layout.dtype.itemsize, layout.dtype.itemsize)
             if left:
                 raise RuntimeError("view_as_complex: the offset must be even")
-        return Array(memory[block.place], layout._replace(offset=layout.offset + shift) if shift else layout)
+        return Array(memory[block.place], layout.replace(offset=layout.offset + shift) if shift else layout)
 
 
 def nowhere(backend: Backend, layout: Layout) -> Ref:

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import math
+import weakref
 from collections.abc import Sequence
-from functools import lru_cache
-from typing import NamedTuple
+from functools import lru_cache, partial
+from operator import index
+from typing import Any
 
 from gradpy.core import dtypes
 from gradpy.core.shapes import Shape, replaced
@@ -13,17 +15,46 @@ from gradpy.core.shapes import Shape, replaced
 CACHED_LAYOUTS = 1024  # a training step asks for the same few again and again
 
 
-class Layout(NamedTuple):
-    """Element `i` is at `offset + sum(i * strides)`, counted in elements. Hashable, so it keys caches."""
+Fields = tuple[dtypes.dtype, Shape, Shape, int]
 
+
+class Layout:
+    """Element `i` is at `offset + sum(i * strides)`, counted in elements. A layout never changes.
+
+    Equal layouts are one object. Every op looks up caches by its layouts, which then hash and compare by address.
+    """
+
+    __slots__ = ("__weakref__", "dtype", "fields", "is_contiguous", "numel", "offset", "shape", "strides")
     dtype: dtypes.dtype
     shape: Shape
     strides: Shape
-    offset: int = 0
+    offset: int
+    fields: Fields  # those four
+    numel: int
+    is_contiguous: bool
 
-    @property
-    def numel(self) -> int:
-        return math.prod(self.shape)
+    def __new__(cls, dtype: dtypes.dtype, shape: Shape, strides: Shape, offset: int = 0) -> Layout:
+        return _interned(dtype, shape, strides, offset)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Layout, self.fields
+
+    def __repr__(self) -> str:
+        return f"Layout{self.fields}"
+
+    def replace(
+        self,
+        dtype: dtypes.dtype | None = None,
+        shape: Shape | None = None,
+        strides: Shape | None = None,
+        offset: int | None = None,
+    ) -> Layout:
+        return _interned(
+            dtype or self.dtype,
+            self.shape if shape is None else shape,
+            self.strides if strides is None else strides,
+            self.offset if offset is None else offset,
+        )
 
     @property
     def end(self) -> int:
@@ -31,15 +62,6 @@ class Layout(NamedTuple):
         if 0 in self.shape:
             return self.offset
         return self.offset + sum((size - 1) * stride for size, stride in zip(self.shape, self.strides)) + 1
-
-    @property
-    def is_contiguous(self) -> bool:
-        expected = contiguous(self.dtype, self.shape).strides
-        return (
-            self.strides == expected
-            or 0 in self.shape
-            or all(size == 1 or a == b for size, a, b in zip(self.shape, self.strides, expected))
-        )
 
     @property
     def is_dense(self) -> bool:
@@ -81,7 +103,7 @@ class Layout(NamedTuple):
 
     def as_bits(self) -> Layout:
         """The same memory in a dtype whose elements can be moved without being converted."""
-        return self._replace(dtype=dtypes.BITS[self.dtype.itemsize]) if self.dtype._narrow_float else self
+        return self.replace(dtype=dtypes.BITS[self.dtype.itemsize]) if self.dtype._narrow_float else self
 
     def as_real(self) -> Layout:
         """Complex numbers as a last dimension of two real ones. Other elements stay as they are."""
@@ -99,6 +121,10 @@ class Layout(NamedTuple):
 
     def permute(self, dims: Sequence[int]) -> Layout:
         """These dimensions in this order. Any left out stay at index 0."""
+        return self._permuted(*dims)
+
+    @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
+    def _permuted(self, *dims: int) -> Layout:
         shape, strides = self.shape, self.strides
         return Layout(self.dtype, tuple([shape[d] for d in dims]), tuple([strides[d] for d in dims]), self.offset)
 
@@ -112,10 +138,11 @@ class Layout(NamedTuple):
         offset = self.offset + index * self.strides[dim]
         return Layout(self.dtype, replaced(self.shape, dim), replaced(self.strides, dim), offset)
 
+    @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
     def unsqueeze(self, dim: int) -> Layout:
         shape, strides = self.shape, self.strides
         stride = shape[dim] * strides[dim] if dim < len(shape) else 1
-        return self._replace(shape=(*shape[:dim], 1, *shape[dim:]), strides=(*strides[:dim], stride, *strides[dim:]))
+        return self.replace(shape=(*shape[:dim], 1, *shape[dim:]), strides=(*strides[:dim], stride, *strides[dim:]))
 
     @lru_cache(maxsize=CACHED_LAYOUTS)  # noqa: B019  # a layout is a small value
     def expand(self, shape: Shape) -> Layout:
@@ -142,6 +169,29 @@ class Layout(NamedTuple):
             strides.append(stride)
             left, stride = left // size, stride * size
         return Layout(self.dtype, shape, tuple(reversed(strides)), self.offset)
+
+
+_alive: dict[Fields, weakref.ref[Layout]] = {}
+
+
+@lru_cache(maxsize=2 * CACHED_LAYOUTS)
+def _interned(dtype: dtypes.dtype, shape: Shape, strides: Shape, offset: int) -> Layout:
+    new = object.__new__(Layout)
+    new.fields = fields = dtype, tuple(map(index, shape)), tuple(map(index, strides)), index(offset)
+    new.dtype, new.shape, new.strides, new.offset = fields
+    new.numel = math.prod(new.shape)
+    new.is_contiguous = not new.numel or _is_row_major(new.shape, new.strides)
+    # Not a `WeakValueDictionary`: threads would race in its Python code, and a Ctrl-C in its callback would be lost.
+    return _alive.setdefault(fields, weakref.ref(new, partial(_alive.pop, fields)))() or new
+
+
+def _is_row_major(shape: Shape, strides: Shape) -> bool:
+    expected = 1
+    for size, stride in zip(shape[::-1], strides[::-1]):
+        if size != 1 and stride != expected:
+            return False
+        expected *= size
+    return True
 
 
 def inverse(order: Sequence[int]) -> list[int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any, SupportsIndex, overload
 
 from gradpy.core import spelling
@@ -83,6 +84,7 @@ def wrap_dims(dims: Dims, rank: int) -> Shape:
     return wrapped
 
 
+@lru_cache(maxsize=1024)
 def broadcast(op: str, *shapes: Shape) -> Shape:
     """The shape that all of `shapes` expand to."""
     result: Shape = ()

@@ -68,17 +68,31 @@ def _push(
     roots: Sequence[tuple[Edge, Tensor]], targets: Collection[Edge] | None, retain_graph: bool, create_graph: bool
 ) -> dict[Edge, Tensor]:
     needed = None if targets is None else _leading_to(targets, [node for (node, _), _ in roots], create_graph)
-    waiting = _Waiting()
+    # The nodes that have received gradients. Taken newest first, each has all of its own by its turn.
+    heap: list[tuple[float, Node]] = []
+    waiting: dict[Node, list[Tensor | None]] = {}
     found = {}
+
+    def send(edge: Edge, grad: Tensor) -> None:
+        node, index = edge
+        layout, backend = spec = node.specs[index]  # type: ignore[misc]
+        if grad._array.layout is not layout or grad._array.storage.backend is not backend:
+            grad = grad._conform(spec)  # type: ignore[arg-type]
+        if node not in waiting:
+            waiting[node] = [None] * len(node.specs)
+            heapq.heappush(heap, (-node.sequence, node))
+        grads = waiting[node]
+        grads[index] = grad if (earlier := grads[index]) is None else earlier + grad
+
     capture = repeat.current.capture
     if checking := anomaly.mode.enabled:
         anomaly.check_roots(roots)
     with set_grad_enabled(create_graph):
         for edge, root_grad in roots:
-            waiting.add(edge, root_grad)
-        while waiting.heap:
-            _, node, grads = heapq.heappop(waiting.heap)
-            del waiting.grads[node]
+            send(edge, root_grad)
+        while heap:
+            _, node = heapq.heappop(heap)
+            grads = waiting.pop(node)
             if node.folded and (create_graph or checking):
                 node.unfold()
             if capture:
@@ -89,7 +103,7 @@ def _push(
                 hooks.on_results(node, grads)
                 if checking:
                     anomaly.check_arrived(node, grads, "A hook")
-            for index, grad in enumerate(grads):
+            for index, grad in enumerate(grads) if node.keepers or targets else ():
                 if grad is None:
                     continue
                 if targets is not None:
@@ -99,36 +113,20 @@ def _push(
                     _keep(node, keeper, grad)
             if not node.edges:
                 continue
-            wanted = [edge is not None and (needed is None or edge[0] in needed) for edge in node.edges]
+            wanted = list(map(bool, node.edges)) if needed is None else _among(needed, node.edges)
             if any(wanted):
                 results = _run(node, grads, wanted) if checking or node.hooks else node.backward(grads, wanted)
                 for next_edge, want, grad in zip(node.edges, wanted, results):
                     if want and next_edge and grad is not None:
-                        waiting.add(next_edge, grad)
-                del results  # or they would outlive their sums
+                        send(next_edge, grad)
+                results = grad = None  # type: ignore[assignment]  # or they would outlive their sums
                 if not retain_graph:
                     node.release()
     return found
 
 
-class _Waiting:
-    """The nodes that have received gradients. Taken newest first, each has all of its own by its turn."""
-
-    def __init__(self) -> None:
-        self.heap: list[tuple[float, Node, list[Tensor | None]]] = []
-        self.grads: dict[Node, list[Tensor | None]] = {}
-
-    def add(self, edge: Edge, grad: Tensor) -> None:
-        node, index = edge
-        spec = node.specs[index]
-        assert spec is not None
-        grad = grad._conform(spec)
-        grads = self.grads.get(node)
-        if grads is None:
-            grads = self.grads[node] = [None] * len(node.specs)
-            heapq.heappush(self.heap, (-node.sequence, node, grads))
-        earlier = grads[index]
-        grads[index] = grad if earlier is None else earlier + grad
+def _among(needed: set[Node], edges: Sequence[Edge | None]) -> list[bool]:
+    return [edge is not None and edge[0] in needed for edge in edges]
 
 
 def _run(node: Node, grads: list[Tensor | None], wanted: list[bool]) -> Sequence[Tensor | None]:

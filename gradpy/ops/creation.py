@@ -179,7 +179,7 @@ _EYE = Formula("eye", s.eq, 2)
 def _from_positions(
     place: tuple[Backend, Layout], formula: Formula, dtype: dtypes.dtype, *values: dtypes.Scalar
 ) -> Tensor:
-    backend, (_, shape, _, _) = place
+    backend, shape = place[0], place[1].shape
     axes = [positions(backend, shape, shapes.replaced((0,) * len(shape), dim, 1)) for dim in range(len(shape))]
     return apply_as(formula, dtype, *place, *axes, *values)
 

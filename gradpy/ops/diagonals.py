@@ -119,7 +119,7 @@ def fill_diagonal_(input: Tensor, fill_value: Operand, wrap: bool = False) -> Te
     if wrap and shape[0] > shape[1]:
         rows, columns = _grid(input)
         return input.masked_fill_(rows % (shape[1] + 1) == columns, fill_value)
-    line = view_by("diagonal", input, lambda old: old._replace(shape=(min(shape),), strides=(sum(old.strides),)))
+    line = view_by("diagonal", input, lambda old: old.replace(shape=(min(shape),), strides=(sum(old.strides),)))
     line.fill_(fill_value)
     return input
 

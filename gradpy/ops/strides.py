@@ -31,9 +31,9 @@ def unfold(input: Tensor, dimension: int, size: int, step: int) -> Tensor:
 
     def windows(layout: Layout) -> Layout:
         if not layout.shape:
-            return layout._replace(shape=(size,), strides=(1,))
+            return layout.replace(shape=(size,), strides=(1,))
         starts = layout.slice(dim, 0, (length - size) // step + 1, step)
-        return starts._replace(shape=(*starts.shape, size), strides=(*starts.strides, layout.strides[dim]))
+        return starts.replace(shape=(*starts.shape, size), strides=(*starts.strides, layout.strides[dim]))
 
     return view_by("unfold", input, windows)
 
@@ -73,7 +73,7 @@ def resize_(input: Tensor, *args: Dims, size: Dims | None = None) -> Tensor:
         return input
     new, held = contiguous(old.dtype, shape), max(room(input) - old.offset, 0)
     if new.numel <= held:
-        input._set_array(memory.over(input, new._replace(offset=old.offset))._array)
+        input._set_array(memory.over(input, new.replace(offset=old.offset))._array)
     else:
         grown = input.new_empty(new.numel)
         grown[:held] = memory.over(input, Layout(old.dtype, (held,), (1,), old.offset))

@@ -56,7 +56,7 @@ def view(input: Tensor, *args: Any, size: Dims | None = None, dtype: dtypes.dtyp
 
 def _as_dtype(input: Tensor, dtype: dtypes.dtype) -> Tensor:
     """The last dimension changes its size, if the elements do."""
-    old, shape, strides, offset = input._array.layout
+    old, shape, strides, offset = input._array.layout.fields
     if dtype._double and input.is_cuda:
         raise RuntimeError(f"view: GPUs have no {dtype.name}. Call .cpu() first.")
     if old.itemsize != dtype.itemsize:

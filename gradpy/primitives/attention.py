@@ -77,7 +77,7 @@ def _inputs(
 
 
 def _in_rows(x: Tensor) -> Array:
-    dtype, shape, strides, _ = x._array.layout
+    dtype, shape, strides, _ = x._array.layout.fields
     return x._array if strides[-1] == 1 else copied("clone", x._detached(), contiguous(dtype, shape))._array
 
 

@@ -41,7 +41,7 @@ def _as_samples(backend: Backend, layout: Layout, x: Tensor, level: Level, dim: 
 
 
 def _stacked_shape(x: Tensor, level: Level, dim: int) -> Layout:
-    dtype, shape, strides, offset = x._array.layout
+    dtype, shape, strides, offset = x._array.layout.fields
     stride = samples_of(x._array.storage).steps.get(level, 0) // dtype.itemsize
     return Layout(dtype, (*shape[:dim], level.size, *shape[dim:]), (*strides[:dim], stride, *strides[dim:]), offset)
 

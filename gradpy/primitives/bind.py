@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from operator import attrgetter, methodcaller
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -16,6 +17,8 @@ from gradpy.engine.grad_mode import mode
 from gradpy.engine.transforms import Follower, current, followers_of, live, outside
 from gradpy.engine.walk import is_walking
 from gradpy.primitives.record import Jointly, Rule, record
+
+_ARRAY = attrgetter("_array")
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -53,7 +56,7 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
         backend, followers = with_levels_of(args, backend), followers_of(args)
         if primitive.batch and levels_of(backend):
             return primitive.batch(levels_of(backend)[-1], *args)
-        if primitive.fallback and not all(each.can_follow(primitive) for each in followers):
+        if primitive.fallback and not all(map(methodcaller("can_follow", primitive), followers)):
             return primitive.fallback(*args)
     if primitive.fallback and not (primitive.fits and primitive.fits(backend, *args)):
         if not primitive.always_vjp:
@@ -63,8 +66,8 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
         layout = primitive.shape(*args)  # type: ignore[misc]
         make = primitive.make
         if type(layout) is list:
-            result = [make(backend, each, *args) if make else wrap(backend.empty(each)) for each in layout]
-            out: Any = [each._array for each in result]
+            result = _made_each(make, backend, layout, args) if make else list(map(wrap, map(backend.empty, layout)))
+            out: Any = list(map(_ARRAY, result))
         else:
             result = make(backend, layout, *args) if make else wrap(backend.empty(layout))
             out = result._array
@@ -73,12 +76,20 @@ def bind(primitive: Primitive, op: str, backend: Backend, *args: Any) -> Any:
     if mode.enabled and primitive.vjp:
         for each in args:
             if isinstance(each, Tensor) and (each._edge or (each._base is not None and history(each))):
-                main = result[: -primitive.auxiliary] if primitive.auxiliary else [result]
-                record(op, main[0] if len(main) == 1 else main, primitive.vjp(result, *args))
+                main = _differentiable(result, primitive.auxiliary) if primitive.auxiliary else result
+                record(op, main, primitive.vjp(result, *args))
                 break
     if live:
         _transformed(primitive, op, result, args, followers)
     return result
+
+
+def _made_each(make: Callable[..., Tensor], backend: Backend, layouts: list[Layout], args: Any) -> list[Tensor]:
+    return [make(backend, each, *args) for each in layouts]
+
+
+def _differentiable(results: Sequence[Tensor], auxiliary: int) -> Any:
+    return results[0] if len(results) == auxiliary + 1 else results[:-auxiliary]
 
 
 def with_levels_of(args: Sequence[Any], backend: Backend) -> Backend:

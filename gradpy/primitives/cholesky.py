@@ -23,7 +23,7 @@ def lower_root(a: Tensor, upper: bool) -> list[Tensor]:
 
 
 def _shape(a: Tensor, upper: bool) -> list[Layout]:
-    dtype, shape, _, _ = a._array.layout
+    dtype, shape, _, _ = a._array.layout.fields
     return [column_major(dtype, shape), contiguous(dtypes.int32, shape[:-2])]
 
 

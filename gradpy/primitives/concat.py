@@ -65,12 +65,12 @@ def _are_slices(tensors: Sequence[Tensor], dtype: dtypes.dtype) -> bool:
     """Whether the tensors differ only in where they start in one storage, as a data set's samples do."""
     storage, first = tensors[0]._array.storage, tensors[0]._array.layout
     alike = (dtype, first.shape, first.strides)
-    return first.numel > 0 and all(x._array.storage is storage and x._array.layout[:3] == alike for x in tensors)
+    return first.numel > 0 and all(x._array.storage is storage and x._array.layout.fields[:3] == alike for x in tensors)
 
 
 def _gather_slices(slices: list[Array], dim: int, out: Array) -> None:
     """Stack such slices with one launch."""
-    storage, (dtype, shape, strides, _) = slices[0].storage, slices[0].layout
+    storage, (dtype, shape, strides, _) = slices[0].storage, slices[0].layout.fields
     offsets = [each.layout.offset for each in slices]
     start, last = min(offsets), max(offsets)
     step = math.gcd(*(each - start for each in offsets)) or 1  # shows the kernel how wide its loads may be

@@ -61,7 +61,7 @@ def from_half(x: Tensor, dim: int, size: int, inverse: bool, scale: float) -> Te
 
 
 def _shape(x: Tensor, dim: int, how: Transform) -> Layout:
-    dtype, shape, _, _ = x._array.layout
+    dtype, shape, _, _ = x._array.layout.fields
     return contiguous(dtype.to_real() if how.real else dtype.to_complex(), shapes.replaced(shape, dim, how.kept))
 
 

@@ -154,7 +154,7 @@ def _outside(grad: Tensor, part: Layout, whole: Layout) -> Tensor:
         return from_pairs(_outside(as_pairs(grad), part, whole.as_real()))
     part = part.as_real()
     memory = grad.new_empty(whole.end - whole.offset)
-    kept, lost = (each._replace(offset=each.offset - whole.offset) for each in (whole, part))
+    kept, lost = (each.replace(offset=each.offset - whole.offset) for each in (whole, part))
     view_by("as_strided", memory, lambda _: kept).copy_(grad)
     view_by("as_strided", memory, lambda _: lost).zero_()
     return view_by("as_strided", memory, lambda _: kept)

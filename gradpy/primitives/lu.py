@@ -30,7 +30,7 @@ def factored(a: Tensor, pivot: bool = True) -> list[Tensor]:
 
 
 def _shape(a: Tensor, pivot: bool) -> list[Layout]:
-    dtype, shape, _, _ = a._array.layout
+    dtype, shape, _, _ = a._array.layout.fields
     counts = (*shape[:-2], min(shape[-2:])), shape[:-2]
     return [column_major(dtype, shape), *(contiguous(dtypes.int32, each) for each in counts)]
 

@@ -36,8 +36,13 @@ def matrix_product(
 
 
 def _shape(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, bias: Tensor | None, dtype: dtypes.dtype) -> Layout:
-    left, right = a._array.layout.shape, b._array.layout.shape
-    batch = left[:-2] if left[:-2] == right[:-2] else shapes.broadcast("matmul", left[:-2], right[:-2])
+    return _product_layout(a._array.layout, b._array.layout, flip_a, flip_b, dtype)
+
+
+@lru_cache(maxsize=CACHED_LAYOUTS)
+def _product_layout(a: Layout, b: Layout, flip_a: bool, flip_b: bool, dtype: dtypes.dtype) -> Layout:
+    left, right = a.shape, b.shape
+    batch = shapes.broadcast("matmul", left[:-2], right[:-2])
     return contiguous(dtype, (*batch, left[-1 if flip_a else -2], right[-2 if flip_b else -1]))
 
 
@@ -46,8 +51,12 @@ def _forward(
 ) -> None:
     left, right = a._array, b._array
     first, second, result = _arranged(left.layout, right.layout, flip_a, flip_b, out.layout)
-    row = None if bias is None else dense(bias)
-    backend.matmul(Array(left.storage, first), Array(right.storage, second), row, Array(out.storage, result))
+    backend.matmul(
+        left if first is left.layout else Array(left.storage, first),
+        right if second is right.layout else Array(right.storage, second),
+        None if bias is None else dense(bias),
+        out if result is out.layout else Array(out.storage, result),
+    )
 
 
 @lru_cache(maxsize=CACHED_LAYOUTS)
@@ -90,7 +99,7 @@ def _left_grad(grad: Tensor, b: Tensor, flip_a: bool, flip_b: bool, dtype: dtype
     b = conjugated(b)
     if flip_a:
         return matrix_product(b, grad, flip_b, True, None, dtype)
-    return matrix_product(as_rows(grad) if b.ndim == 2 else grad, b, False, not flip_b, None, dtype)
+    return matrix_product(as_rows(grad) if len(b._array.layout.shape) == 2 else grad, b, False, not flip_b, None, dtype)
 
 
 def _right_grad(grad: Tensor, a: Tensor, flip_a: bool, flip_b: bool, dtype: dtypes.dtype) -> Tensor:

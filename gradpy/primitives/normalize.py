@@ -117,7 +117,7 @@ def _fits(backend: Backend, x: Tensor, *rest: Any) -> bool:
 
 
 def _shape(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> list[Layout]:
-    (dtype, shape, _, _), dims = x._array.layout, settings.grouping.constant + settings.grouping.varying
+    (dtype, shape, _, _), dims = x._array.layout.fields, settings.grouping.constant + settings.grouping.varying
     moments = contiguous(dtype._compute, reduced_shape(shape, dims, True))
     return [contiguous(dtype, shape), moments, moments]
 

@@ -75,7 +75,7 @@ def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
     name, own = formula.name + "_", target._array.layout
     operands = [target, *[placement.beside(target, each) for each in _plain(name, others)]]
     typed = _shape(formula, _signature(operands))
-    dtype, shape, _, _ = typed.layout
+    dtype, shape, _, _ = typed.layout.fields
     if typed.dtype._double and target.is_cuda:  # only by the default dtype, which a GPU cannot compute in
         typed = typed._replace(dtype=dtypes.single(typed.dtype))
     if shape != own.shape:
@@ -104,14 +104,14 @@ def apply_to(dtype: dtypes.dtype, formula: Formula, *operands: Operand) -> Tenso
     """Like `apply`, but the result is stored in a narrow `dtype`, although some operands are float32."""
     if not dtype._narrow_float:
         return apply(formula, *operands)
-    return _apply_changed(formula, operands, lambda layout: layout._replace(dtype=dtype))
+    return _apply_changed(formula, operands, lambda layout: layout.replace(dtype=dtype))
 
 
 def apply_complex(formula: Formula, *operands: Tensor) -> Tensor:
     """Like `apply`, but it computes with complex numbers although the operands, which are on one device, are real."""
     layout = _shape(formula, _signature(operands)).layout
     dtype = layout.dtype.to_complex()
-    return apply_as(formula, dtype, backend_of(operands[0]), layout._replace(dtype=dtype), *operands)
+    return apply_as(formula, dtype, backend_of(operands[0]), layout.replace(dtype=dtype), *operands)
 
 
 def _apply_changed(formula: Formula, operands: Sequence[Operand], change: Callable[[Layout], Layout]) -> Tensor:

@@ -23,7 +23,7 @@ def packed_qr(a: Tensor) -> list[Tensor]:
 
 
 def _shape(a: Tensor) -> list[Layout]:
-    dtype, shape, _, _ = a._array.layout
+    dtype, shape, _, _ = a._array.layout.fields
     return [column_major(dtype, shape), contiguous(dtype, (*shape[:-2], min(shape[-2:])))]
 
 

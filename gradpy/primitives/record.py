@@ -9,6 +9,7 @@ they checked for overwriting, and freed as soon as they have been used.
 from __future__ import annotations
 
 import itertools
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,10 +17,12 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history
 from gradpy.backends.array import Array
 from gradpy.engine import anomaly
-from gradpy.engine.graph import Node, recording
-from gradpy.primitives.saved import KEPT, Saved, already_freed, restored, save
+from gradpy.engine.graph import Edge, Node, recording
+from gradpy.primitives.saved import Saved, already_freed, restored, save
 
 Rule = tuple[Any, ...]
+
+_SPEC = operator.attrgetter("_array.layout", "_array.storage.backend")
 
 
 class Jointly(NamedTuple):
@@ -36,6 +39,7 @@ def unchanged(grad: Tensor) -> Tensor:
 
 class OpNode(Node):
     vjps: list[Any]  # for each edge, a function and what it saved: None once that is freed, and () if there is no edge
+    holding: Sequence[int] = ()  # the edges whose functions have saved tensors
     takes_list = False  # of the gradients of several results
 
     def backward(self, grads: list[Tensor | None], wanted: Sequence[bool]) -> list[Tensor | None]:
@@ -48,14 +52,15 @@ class OpNode(Node):
                 raise already_freed(self)
             else:
                 vjp, saved = entry
-                results.append(vjp(grad, *restored(saved, self)))
+                results.append(vjp(grad, *restored(saved, self)) if self.holding else vjp(grad, *saved))
         return results
 
     def saved_arrays(self) -> list[Array]:
         return [each.array for entry in self.vjps if entry for each in entry[1] if type(each) is Saved]
 
     def release(self) -> None:
-        self.vjps = [None if entry and not KEPT.isdisjoint(map(type, entry[1])) else entry for entry in self.vjps]
+        for place in self.holding:
+            self.vjps[place] = None
 
     @property
     def spent(self) -> bool:
@@ -87,7 +92,7 @@ def record(op: str, result: Any, rules: Sequence[Rule] | Jointly) -> None:
     results = result if type(result) is list else [result]
     if not results or not results[0]._array.layout.dtype._inexact:
         return
-    specs = [(each._array.layout, each._array.storage.backend) for each in results]
+    specs = list(map(_SPEC, results))
     node = _joint_node(op, specs, rules) if type(rules) is Jointly else _node(op, result, specs, rules)
     if node is None:
         return
@@ -101,20 +106,22 @@ def record(op: str, result: Any, rules: Sequence[Rule] | Jointly) -> None:
 
 
 def _node(op: str, result: Any, specs: list[Any], rules: Sequence[Any]) -> Node | None:
-    edges = []
+    edges: list[Edge | None] = []
     vjps: list[Any] = []
+    holding: tuple[int, ...] = ()
     for source, vjp, *saved in rules:
         edge = history(source) if isinstance(source, Tensor) else None
-        edges.append(edge)
         if edge:
             for i, value in enumerate(saved):
                 if isinstance(value, Tensor):
                     saved[i] = save(value, 0 if value is result else None)
+                    holding += (len(edges),)
+        edges.append(edge)
         vjps.append((vjp, saved) if edge else ())
     if not any(edges):
         return None
     node = OpNode(op, edges, specs)
-    node.vjps = vjps
+    node.vjps, node.holding = vjps, holding
     if type(result) is list:
         node.takes_list = True
     return node

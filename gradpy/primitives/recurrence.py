@@ -103,7 +103,7 @@ def recurrence(run: Run, *inputs: Tensor | None) -> tuple[Tensor, Tensor]:
 def _shape(run: Run, projected: Tensor, hidden: Tensor, carried: Tensor, *weights: Any) -> list[Layout]:
     """For the gradient, also the hidden state's share of the gates, what is carried between the steps, and the hidden
     state that each row started from. That is a copy, as the output may be written, and a single step needs none."""
-    (dtype, (rows, width), _, _), size = projected._array.layout, carried._array.layout.shape[1]
+    (dtype, (rows, width), _, _), size = projected._array.layout.fields, carried._array.layout.shape[1]
     shapes = (rows, size), (run.batch, size), (rows, width), (rows - run.batch, size), (rows * (run.steps > 1), size)
     return [contiguous(dtype, each) for each in shapes]
 
@@ -162,7 +162,7 @@ def _grad_forward(backend: Any, outs: list[Array], run: Run, *args: Any) -> None
     (projected, recurrent, carried, carries, weight), cell, grad_hidden = cast(list[Array], saved), run.cell, None
     at_once, spans = run.spans(backend, weight)
     # A step's product is batched by gate, which keeps more threads busy. The next step adds up the parts.
-    dtype, (_, width), _, _ = outs[-2].layout
+    dtype, (_, width), _, _ = outs[-2].layout.fields
     size, parts = carried.layout.shape[1], list[Any]([0.0] * cell.gates)
     by_gate = contiguous(dtype._compute, (cell.gates, run.batch, width))
     for start, end in reversed(spans):

@@ -58,7 +58,7 @@ def add_at(target: Array, lookup: Lookup, indices: Sequence[Array], values: Arra
     backend, layout = target.storage.backend, target.layout
     if not layout.dtype._narrow_float:
         return backend.scatter(target, lookup, indices, values, True, op)
-    wide = layout._replace(dtype=layout.dtype._compute, offset=0)
+    wide = layout.replace(dtype=layout.dtype._compute, offset=0)
     sums = Array(backend.empty(contiguous(wide.dtype, (wide.end,))).storage, wide)
     backend.pointwise(COPY, layout.dtype, [sums], [target])
     backend.scatter(sums, lookup, indices, values, True, op)
@@ -72,7 +72,7 @@ def _add_into(memory: Array, layout: Layout, values: Array) -> None:
     shape = tuple(size if dim in meeting else 1 for dim, size in enumerate(layout.shape))
     apart = tuple(0 if dim in meeting else stride for dim, stride in enumerate(layout.strides))
     addresses = backend.empty(contiguous(dtypes.int32, shape))
-    positions = Array(memory.storage, layout._replace(dtype=dtypes.position, shape=shape))
+    positions = Array(memory.storage, layout.replace(dtype=dtypes.position, shape=shape))
     backend.pointwise(COPY, dtypes.int32, [addresses], [positions])
     lookup = Lookup("view", Layout(layout.dtype, layout.shape, apart), ((memory.layout.numel, 1),), False)
     add_at(memory, lookup, [Array(addresses.storage, addresses.layout.expand(layout.shape))], values)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import weakref
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import history, wrap
@@ -13,6 +13,8 @@ from gradpy.engine.grad_mode import mode, no_grad
 from gradpy.engine.graph import Edge, Node
 from gradpy.engine.repeat import cannot_repeat
 from gradpy.engine.transforms import current
+
+_new = tuple.__new__  # a named tuple's own constructor is slow
 
 
 class Saved(NamedTuple):
@@ -35,7 +37,9 @@ class Saved(NamedTuple):
                 f"operation: {node.name()} saved a {array.layout.dtype.name} tensor of shape "
                 f"{list(array.layout.shape)} at version {version}, and it is now at version {counter.version}"
             )
-        return _linked(array, counter, edge, node)
+        tensor = wrap(array)
+        tensor._counter, tensor._edge = counter, (node, edge) if type(edge) is int else edge  # type: ignore[assignment]
+        return tensor
 
 
 def _swapped(saved: Array, old: Array, new: Array) -> Array:
@@ -56,27 +60,22 @@ class Packed(NamedTuple):
         tensor = self.unpack(self.value)
         if not isinstance(tensor, Tensor):
             raise TypeError(f"Output of saved tensor unpack_hook expected to be a Tensor, got {type(tensor).__name__}")
-        return _linked(tensor._array, tensor._counter, self.edge, node)
+        return Saved(tensor._array, tensor._counter, tensor._counter.version, self.edge, None, None).restore(node)
 
 
-def _linked(array: Array, counter: WriteCounter, edge: Edge | int | None, node: Node) -> Tensor:
-    tensor = wrap(array)
-    tensor._counter = counter
-    tensor._edge = (node, edge) if isinstance(edge, int) else edge
-    return tensor
-
-
-def save(tensor: Tensor, result: int | None = None) -> Saved | Packed:
+def save(tensor: Tensor, result: int | None = None, hooked: bool = True) -> Saved | Packed:
     """`result` is the tensor's number among the results of the op that saves it, if it is one."""
-    if mode.saving and not current.followers:  # what the hooks give back would have no tangent
+    if mode.saving and hooked and not current.followers:  # what the hooks give back would have no tangent
         return _packed(tensor, history(tensor) if result is None else result)
-    return unhooked(tensor, result)
+    counter = tensor._counter
+    if result is not None:
+        return _new(Saved, (tensor._array, counter, counter.version, result, None, None))
+    source = tensor if tensor._stands_for is None else tensor._stands_for
+    return _new(Saved, (tensor._array, counter, counter.version, history(tensor), weakref.ref(source), source._array))
 
 
 def unhooked(tensor: Tensor, result: int | None) -> Saved:
-    counter, source = tensor._counter, tensor if tensor._stands_for is None else tensor._stands_for
-    rest = (history(tensor), weakref.ref(source), source._array) if result is None else (result, None, None)
-    return tuple.__new__(Saved, (tensor._array, counter, counter.version, *rest))  # its own constructor is slow
+    return cast(Saved, save(tensor, result, hooked=False))
 
 
 def pinned(tensor: Tensor) -> Tensor:
@@ -101,7 +100,10 @@ def _packed(tensor: Tensor, edge: Edge | int | None) -> Packed:
 
 
 def restored(values: Sequence[Any], node: Node) -> list[Any]:
-    return [each.restore(node) if type(each) in KEPT else each for each in values] if values else []
+    results = []
+    for each in values:  # a comprehension would cost a call
+        results.append(each.restore(node) if type(each) in KEPT else each)
+    return results
 
 
 KEPT = frozenset((Saved, Packed))

@@ -52,8 +52,8 @@ class Tangents:
         if part == whole:
             return tangent
         own, inside = tangent._array.layout, whole.offset <= part.offset and part.end <= whole.end
-        if inside and own[:3] == whole[:3] and part.dtype is whole.dtype:
-            return strided_view(tangent, part._replace(offset=part.offset - whole.offset + own.offset))
+        if inside and own.fields[:3] == whole.fields[:3] and part.dtype is whole.dtype:
+            return strided_view(tangent, part.replace(offset=part.offset - whole.offset + own.offset))
         return _seen_as(tangent, whole, part)
 
     def set(self, x: Tensor, tangent: Tensor | None) -> None:
@@ -62,7 +62,7 @@ class Tangents:
             return
         layout = x._array.layout
         tangent = placement.move(tangent, backend_of(x))
-        if tangent._array.layout[:3] != (wanted := layout.fresh(x.dtype))[:3]:
+        if tangent._array.layout.fields[:3] != (wanted := layout.fresh(x.dtype)).fields[:3]:
             tangent = copied("clone", tangent, wanted)
         self._entries[x._counter] = _Entry(weakref.ref(x._array.storage), layout, tangent)
 

@@ -30,9 +30,7 @@ def _composed(images: Tensor, window: Window) -> Tensor:
 
     def windows(layout: Layout) -> Layout:
         steps = [step * n for pair in (window.dilation, window.stride) for step, n in zip(layout.strides[-2:], pair)]
-        return layout._replace(
-            shape=(*layout.shape[:-2], *window.size, *counts), strides=(*layout.strides[:-2], *steps)
-        )
+        return layout.replace(shape=(*layout.shape[:-2], *window.size, *counts), strides=(*layout.strides[:-2], *steps))
 
     if any(window.padding):
         images = padded(images, [(each, each) for each in window.padding])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -11,7 +12,7 @@ from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array, any_overlap
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import contiguous
+from gradpy.core.layout import Layout, contiguous
 from gradpy.engine.transforms import current, live
 from gradpy.formula.formula import Formula
 from gradpy.primitives import placement
@@ -43,16 +44,15 @@ def update_each(formula: Formula, targets: Sequence[list[Tensor]], *operands: Op
     So may an operand, or else all the calls share it."""
     if not (count := len(targets[0])):
         return
-    columns = [each if type(each) is list else [each] * count for each in operands]
-    backend, outs = backend_of(targets[0][0]), [[x._array for x in each] for each in targets]
+    columns: list[list[Any]] = [each if type(each) is list else [each] * count for each in operands]
+    backend, outs = backend_of(targets[0][0]), list(map(_arrays, targets))
     known = dict(zip(map(id, targets), outs))
-    args = [known.get(id(each)) or _arrays(each) for each in columns]
+    args = [known.get(id(each)) or (_arrays(each) if isinstance(each[0], Tensor) else each) for each in columns]
     read = [each for each in args if type(each[0]) is Array and each not in outs]
-    for storage in [each.storage for column in outs for each in column if each.storage.loan]:
-        if storage.loan:  # unless it was here twice
-            storage.loan.settle(storage)
-    if backend.fused and _can_share(backend, outs, read):
+    if backend.fused and _can_share(backend, count, [*itertools.chain(*outs)], [*itertools.chain(*read)]):
         for target in itertools.chain(*targets):
+            if (storage := target._array.storage).loan:
+                storage.loan.settle(storage)
             target._counter.version += 1
         backend.fused.pointwise_each(formula, outs, args)
     else:
@@ -60,23 +60,29 @@ def update_each(formula: Formula, targets: Sequence[list[Tensor]], *operands: Op
             update(formula, written, *given)
 
 
-def _arrays(column: list[Any]) -> list[Any]:
-    return [each._array for each in column] if isinstance(column[0], Tensor) else column
+def _arrays(column: list[Tensor]) -> list[Array]:
+    return [each._array for each in column]
 
 
-def _can_share(backend: Backend, outs: list[list[Array]], read: list[list[Array]]) -> bool:
-    """Whether the calls are independent, and none needs a check, a move or a copy."""
-    written = list(itertools.chain(*outs))
-    storages = {each.storage for each in written}
-    sizes = [each.layout.shape for each in outs[0]]
+def _can_share(backend: Backend, count: int, written: list[Array], read: list[Array]) -> bool:
+    """Whether `count` calls are independent, and none needs a check, a move or a copy."""
+    targets, sources = {each.storage for each in written}, {each.storage for each in read}
     return (
-        all([each.backend is backend for each in storages])
-        and all([x.storage.backend is backend and x.storage not in storages for each in read for x in each])
-        and all([each.layout.dtype.is_floating_point for each in outs[0]])
-        and not any([0 in each.layout.strides for each in written])
-        and all([x.layout.shape for x in each] == sizes for each in outs[1:])
-        and all([x.layout.shape or size for x, size in zip(each, sizes)] == sizes for each in read)
-        and (len(storages) == len(written) or not any_overlap(written))
+        {each.backend for each in itertools.chain(targets, sources)} == {backend}
+        and targets.isdisjoint(sources)
+        and _in_step(count, len(written), *[each.layout for each in written + read])
+        and (len(targets) == len(written) or not any_overlap(written))
+    )
+
+
+@lru_cache(maxsize=256)
+def _in_step(count: int, written: int, *layouts: Layout) -> bool:
+    """Whether all that each call writes has one shape, and what it reads has that too or is a single number."""
+    sizes = itertools.cycle([each.shape for each in layouts[:count]])
+    return (
+        all(each.dtype.is_floating_point for each in layouts[:count])
+        and all(each.shape == size and 0 not in each.strides for each, size in zip(layouts[:written], sizes))
+        and all(each.shape in (size, ()) for each, size in zip(layouts[written:], sizes))
     )
 
 
@@ -87,7 +93,7 @@ def _prepared(name: str, targets: Sequence[Tensor], operands: Sequence[Operand])
         make_room(name, target, (*targets, *operands))
         if current.tracer:
             current.tracer.updating(name, target)
-    backend, (dtype, shape, _, _) = backend_of(first), first._array.layout
+    backend, (dtype, shape, _, _) = backend_of(first), first._array.layout.fields
     args: list[Array | dtypes.Scalar] = []
     for each in operands:
         if isinstance(each, float) and dtype.is_floating_point:

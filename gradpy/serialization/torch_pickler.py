@@ -136,7 +136,7 @@ class _Pickler(pickle._Pickler):
         )
 
     def _view(self, tensor: Tensor) -> Parts:
-        dtype, shape, strides, offset = tensor._array.layout
+        dtype, shape, strides, offset = tensor._array.layout.fields
         shape, strides = tuple(shape), tuple(strides)
         if tensor.is_meta:
             return Parts(_rebuild("meta_tensor_no_storage"), (dtype, shape, strides, tensor.requires_grad))

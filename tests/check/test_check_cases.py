@@ -22,7 +22,7 @@ from gradpy.check.timings import TIMINGS
 
 load = jinja2.FileSystemLoader.get_source
 jinja2.FileSystemLoader.get_source = lambda self, environment, name: print(name) or load(self, environment, name)
-gpu_backend().launch = lambda plan, *arguments: plan[()]
+gpu_backend().launch = lambda plan, *arguments: plan[()] and None
 for software in True, False:
     gpu_backend().limits = dataclasses.replace(gpu_backend().limits, software=software)
     for case in CASES:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import partial
@@ -36,7 +35,7 @@ class TapeWriter(GpuBackend):
         return GpuStorage(self, self._new(storage.data.size), storage.nbytes)
 
     def empty(self, layout: Layout) -> Array:
-        nbytes = math.prod(layout.shape, start=layout.dtype.itemsize)
+        nbytes = layout.numel * layout.dtype.itemsize
         size = pooled_size(nbytes, self._gpu.allocator.largest)
         while self._returned:
             slot = self._returned.pop()
@@ -65,5 +64,7 @@ class TapeWriter(GpuBackend):
         self._slots.append(slot)
         return slot
 
-    def _dispatch(self, bound: BoundPlan, buffers: list[Buffer], scalars: Sequence[Any]) -> None:
+    launch = GpuBackend._launch_anew
+
+    def _dispatch(self, bound: BoundPlan, buffers: list[Buffer], scalars: Sequence[Any], key: object = ()) -> None:
         self._calls.append((bound, buffers, scalars))

@@ -253,7 +253,7 @@ class Writer:
         if isinstance(value, Tensor):
             return functools.partial(_blank_tensor, kind)
         if isinstance(value, WriteCounter):  # a saved tensor reads it while objects are still being filled
-            return functools.partial(_counter_at, value.version)
+            return functools.partial(WriteCounter, value.version)
         if isinstance(value, defaultdict):
             return functools.partial(kind, value.default_factory)
         if isinstance(value, deque):
@@ -298,12 +298,6 @@ def _node(kind: type[Node], op: str, edges: Any, specs: Any) -> Node:
     node = object.__new__(kind)
     Node.__init__(node, op, edges, specs)
     return node
-
-
-def _counter_at(version: int) -> WriteCounter:
-    counter = WriteCounter()
-    counter.version = version
-    return counter
 
 
 def _blank_tensor(kind: type[Tensor]) -> Tensor:

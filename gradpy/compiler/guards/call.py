@@ -50,7 +50,8 @@ class Scope:
 
 class Call:
     def __init__(self, scope: Scope, function: object, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
-        self._roots: dict[Any, Any] = {None: function, **dict(enumerate(args)), **kwargs}
+        self._roots: dict[Any, Any] = {None: function}
+        self._roots.update(enumerate(args), **kwargs)
         for name, hooks in _GLOBAL_HOOKS:
             if hooks:
                 self._roots[name] = hooks
@@ -84,7 +85,7 @@ class Call:
             if type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
                 values.append(Tensor)
                 given.append(value)
-            elif is_bare(value):
+            elif name is not None and is_bare(value):
                 values.append(token(value))
             else:
                 self.snapshots.append(snapshot := scope.snapshot(name, value, version))

@@ -5,13 +5,16 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections import OrderedDict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
-from types import FunctionType, MemberDescriptorType
+from types import CellType, FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 ABSENT = object()
 CONTENTS = object()  # the key of a change to a list or a set, or to the order of a dict
+_ALWAYS_ABSENT = itertools.repeat(ABSENT)
+
+_Lookups = tuple[list[Any], list[Any], list[Any]]  # owners, keys and values
 
 
 def slots(kind: type) -> list[str]:
@@ -62,9 +65,8 @@ class Watches:
         self._known: dict[int, Collection[Any]] = {}  # all the keys of the mappings in which a new one counts
         self._ordered: set[int] = set()
         # The same again, laid out so that `unchanged` runs no Python for each entry.
-        self._getters: list[Callable[..., Any]] = []
-        self._keys: list[Any] = []
-        self._values: list[Any] = []
+        self._lookups: dict[Callable[..., Any], _Lookups] = defaultdict(lambda: ([], [], []))  # by their function
+        self._picker = functools.cache(operator.itemgetter)
         self._pickers: list[Callable[..., Any]] = []
         self._picked_from: list[Any] = []
         self._picked: list[Any] = []
@@ -77,19 +79,19 @@ class Watches:
         self._newest: list[Any] = []
         self._owners: list[Any] = []
         self._classes: list[type] = []
-        self._probes: list[tuple[Callable[[], Any], Any]] = []
+        self._probes: list[Callable[[], Any]] = []
+        self._probed: list[Any] = []
 
     def entries(self, mapping: Any, keys: Iterable[Any], growing: bool = False) -> dict[Any, Any]:
         """Watch some entries of a mapping, and if it is `growing`, for new ones. Returns the entries."""
         before = {key: mapping.get(key, ABSENT) for key in keys}
         if type(mapping) is dict and len(before) > 1 and before.keys() <= mapping.keys():
-            self._pickers.append(operator.itemgetter(*before))
+            self._pickers.append(self._picker(*before))
             self._picked_from.append(mapping)
             self._picked += before.values()
         else:
-            self._getters += [mapping.get] * len(before)
-            self._keys += before
-            self._values += before.values()
+            for key, value in before.items():
+                self._look_up(*_lookup_of(mapping, value), key, value)
         if growing:
             self._known[len(self.containers)] = set(mapping)
             self.size(vars(mapping.owner) if isinstance(mapping, Attributes) else mapping)
@@ -126,9 +128,12 @@ class Watches:
 
     def attribute(self, owner: object, name: str) -> None:
         """Watch an attribute that C code keeps. A replay does not repeat a change to it."""
-        self._getters.append(functools.partial(getattr, owner))
-        self._keys.append(name)
-        self._values.append(getattr(owner, name))
+        self._look_up(getattr, owner, name, getattr(owner, name))
+
+    def _look_up(self, function: Callable[..., Any], owner: object, key: Any, value: object) -> None:
+        """Watch `function(owner, key, ABSENT)`."""
+        for column, each in zip(self._lookups[function], (owner, key, value)):
+            column.append(each)
 
     def newest_key(self, mapping: dict[Any, Any]) -> None:
         """Notices an entry that has been added while another was removed, which leaves the size as it was."""
@@ -137,8 +142,9 @@ class Watches:
 
     def probe(self, read: Callable[[], Any]) -> Any:
         """Watch the result of a function. A replay cannot repeat a change to it."""
-        self._probes.append((read, read()))
-        return self._probes[-1][1]
+        self._probed.append(read())
+        self._probes.append(read)
+        return self._probed[-1]
 
     def size(self, container: Any) -> None:
         """Watch for new entries, which a replay does not add."""
@@ -149,20 +155,25 @@ class Watches:
             self._empty.append(container)
 
     def unchanged(self) -> bool:
-        values = map(operator.call, self._getters, self._keys, itertools.repeat(ABSENT))
         picked = itertools.chain.from_iterable(map(operator.call, self._pickers, self._picked_from))
         try:
+            for function, (owners, keys, values) in self._lookups.items():
+                if not all(map(operator.is_, map(function, owners, keys, _ALWAYS_ABSENT), values)):
+                    return False
             return (
                 not any(self._empty)
                 and list(map(len, self._sized)) == self._sizes
-                and all(map(operator.is_, values, self._values))
                 and all(map(operator.is_, picked, self._picked))
                 and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
                 and (not self._tails or list(map(next, map(reversed, self._tails))) == self._newest)
                 and self.same_classes()
                 and self.repeatable()
             )
-        except (KeyError, RuntimeError):  # an entry is gone, or another thread is adding one
+        except (
+            KeyError,
+            ValueError,
+            RuntimeError,
+        ):  # an entry or a cell's value is gone, or another thread is adding one
             return False
 
     def same_classes(self) -> bool:
@@ -170,7 +181,7 @@ class Watches:
 
     def repeatable(self) -> bool:
         """Whether `changes` lists all that has changed, apart from classes."""
-        return all([read() == before for read, before in self._probes])
+        return list(map(operator.call, self._probes)) == self._probed
 
     def changes(self) -> Iterator[Change]:
         for number, (container, before) in enumerate(zip(self.containers, self._before)):
@@ -197,6 +208,15 @@ class Watches:
             base.__delitem__(container, change.key)
         else:
             base.__setitem__(container, change.key, change.value)
+
+
+def _lookup_of(mapping: Any, value: object) -> tuple[Callable[..., Any], Any]:
+    """A function and its first argument that do what `mapping.get` does. Few functions are quicker than many."""
+    if type(mapping) is dict:
+        return dict.get, mapping
+    if type(mapping) is Attributes and type(mapping.owner) in (FunctionType, CellType) and value is not ABSENT:
+        return getattr, mapping.owner
+    return operator.call, mapping.get
 
 
 def _base(mapping: dict[Any, Any]) -> Any:

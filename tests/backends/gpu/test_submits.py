@@ -31,6 +31,7 @@ def test_no_writable_binding_overlaps_another(gpu, limited, batches, monkeypatch
         return real(bindings, buffers)
 
     monkeypatch.setattr(gpu.driver, "bind_group", bind_group)
+    gpu.stream.recent.clear()
 
     def program(t):
         x = t.arange(6000.0)
@@ -83,7 +84,7 @@ def test_opengl_is_never_started():
 
 @pytest.fixture(params=["CPU", "DiscreteGPU", "Metal"])
 def runtime(request):
-    """A device of its own, since it will be lost. It polls if its adapter passes for hardware."""
+    """A device of its own, since it will be lost. It polls if its adapter passes for Metal's."""
     real = adapters.at(0)
     metal = {"adapter_type": "IntegratedGPU", "backend_type": "Metal"}
     info = dict(real.info) | (metal if request.param == "Metal" else {"adapter_type": request.param})
@@ -137,13 +138,13 @@ def test_many_submits_between_reads_are_all_confirmed(runtime):
     assert runtime.read(x).item() == 1
 
 
-@pytest.mark.parametrize("runtime", ["DiscreteGPU"], indirect=True)
-def test_hardware_is_polled_and_a_wait_that_never_ends_raises(runtime, monkeypatch):
+@pytest.mark.parametrize("runtime", ["Metal"], indirect=True)
+def test_metal_is_polled_and_a_wait_that_never_ends_raises(runtime, monkeypatch):
     blocking, real = [], waiting.lib
     stuck = Dropping(0)
     stuck.wgpuDevicePoll = lambda device, wait, ticket: blocking.append(wait)
     monkeypatch.setattr(waiting, "lib", stuck)
-    runtime.driver._waiter._patience = 0.05
+    monkeypatch.setattr(waiting, "_PATIENCE", 0.05)
     with pytest.raises(RuntimeError, match="did not finish its work"):
         runtime.driver.wait(runtime.driver.submit([]))
     assert blocking and not any(blocking)

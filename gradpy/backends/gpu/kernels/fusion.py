@@ -95,7 +95,7 @@ def room_for(gpu: Runtime, c: Layout, then: Epilogue, inputs: Sequence[Array | N
     out, *others = then.outs
     alone = all(x.storage.data is not out.storage.data for x in (*others, *then.args, *inputs) if isinstance(x, Array))
     fits = out.layout.dtype is c.dtype and out.layout.is_contiguous and not out.layout.offset
-    c = c._replace(offset=0)
+    c = c.replace(offset=0)
     return Array(out.storage, c) if alone and fits else gpu.empty(c)
 
 

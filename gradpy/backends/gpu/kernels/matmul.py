@@ -12,7 +12,7 @@ from gradpy.backends.gpu.kernels.fusion import Tail, tail_of
 from gradpy.backends.gpu.kernels.pointwise import pointwise
 from gradpy.backends.gpu.kernels.tiles import Side, Size, few_rows
 from gradpy.backends.gpu.runtime.limits import Limits
-from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, Space, run_width
+from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan, Space, run_width
 from gradpy.backends.gpu.runtime.runtime import Runtime
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import ceil_div
@@ -26,29 +26,42 @@ _LARGE_MATRIX = 2**16
 def matmul(
     gpu: Runtime, a: Array, b: Array, bias: Array | None, out: Array, then: Epilogue | None = None, whole: bool = False
 ) -> None:
+    row = bias and bias.layout
+    if not then and (plan := _plain_plan(gpu.limits, a.layout, b.layout, row, out.layout, whole)) is not None:
+        return gpu.launch(plan, [out, a, b, bias] if bias else [out, a, b])
     if out.layout.dtype.is_complex:
         return _complex_matmul(gpu, a, b, bias, out)
-    if min(*out.layout.shape[-2:], a.layout.shape[-1]) >= _REUSE and not whole:
+    if _is_reused(a.layout, out.layout) and not whole:
         a, b = _aligned(gpu, a), _aligned(gpu, b)
-    *_, m, n = out.layout.shape
+    n = out.layout.shape[-1]
     if out.layout.numel == n and not then and (step := _texture_columns(gpu.limits, b.layout)):
         for start in range(0, n, step):
             part = partial(_columns, start=start, count=min(step, n - start))
             matmul(gpu, a, part(b), bias and part(bias), part(out))
         return
-    swapped = n <= few_rows(gpu.limits) < m and m * a.layout.shape[-1] >= _LARGE_MATRIX
-    if swapped:  # few columns are the few rows of the transposed product
+    if swapped := _is_swapped(gpu.limits, a.layout, out.layout):
         a, b = (Array(x.storage, _transposed(x.layout)) for x in (b, a))
-    row = bias.layout if bias else None
-    gemm.launch(
-        gpu,
-        _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, tail_of(then), whole),
-        a,
-        b,
-        bias,
-        out,
-        then,
-    )
+    product = _plan(gpu.limits, a.layout, b.layout, row, out.layout, swapped, tail_of(then), whole)
+    gemm.launch(gpu, product, a, b, bias, out, then)
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _plain_plan(limits: Limits, a: Layout, b: Layout, bias: Layout | None, c: Layout, whole: bool) -> LaunchPlan | None:
+    """For a product that is one launch on its operands as they are, as most small ones are."""
+    if c.dtype.is_complex or _is_reused(a, c) or _texture_columns(limits, b) or _is_swapped(limits, a, c):
+        return None
+    product = _plan(limits, a, b, bias, c, False, None, whole)
+    return product.plan if product.splits == 1 else None
+
+
+def _is_reused(a: Layout, c: Layout) -> bool:
+    return min(*c.shape[-2:], a.shape[-1]) >= _REUSE
+
+
+def _is_swapped(limits: Limits, a: Layout, c: Layout) -> bool:
+    """Few columns are the few rows of the transposed product."""
+    *_, m, n = c.shape
+    return n <= few_rows(limits) < m and m * a.shape[-1] >= _LARGE_MATRIX
 
 
 _AND_TIMES_I = Formula("matmul", lambda b: (b, c.cartesian(-c.imag(b), b)), 1)
@@ -72,14 +85,14 @@ def _complex_matmul(gpu: Runtime, a: Array, b: Array, bias: Array | None, out: A
 
 def _unrepeated(x: Array) -> Array:
     """With only one of the matrices along each batch dimension that is broadcast."""
-    _, shape, strides, _ = x.layout
+    _, shape, strides, _ = x.layout.fields
     batch = [size if stride else min(size, 1) for size, stride in zip(shape[:-2], strides)]
-    return Array(x.storage, x.layout._replace(shape=(*batch, *shape[-2:])))
+    return Array(x.storage, x.layout.replace(shape=(*batch, *shape[-2:])))
 
 
 def _interleaved(x: Array) -> Array:
     """Contiguous rows of complex numbers as real rows of twice the length."""
-    dtype, (*outer, length, _), strides, offset = x.layout.as_real()
+    dtype, (*outer, length, _), strides, offset = x.layout.as_real().fields
     return Array(x.storage, Layout(dtype, (*outer, 2 * length), (*strides[:-2], 1), offset))
 
 
@@ -116,7 +129,7 @@ def _padded(x: Layout) -> Layout | None:
         return None
     order = [*range(len(outer)), *((-2, -1) if line > step else (-1, -2))]  # swapping twice changes nothing
     *others, length = x.permute(order).shape
-    return contiguous(x.dtype, (*others, ceil_div(length, 8) * 8))._replace(shape=(*others, length)).permute(order)
+    return contiguous(x.dtype, (*others, ceil_div(length, 8) * 8)).replace(shape=(*others, length)).permute(order)
 
 
 @lru_cache(maxsize=CACHE_SIZE)

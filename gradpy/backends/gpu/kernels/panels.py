@@ -73,7 +73,7 @@ def product(gpu: Runtime, a: Array, b: Array) -> Array:
 
 
 def subtract_product(gpu: Runtime, x: Array, a: Array, b: Array) -> None:
-    dtype, shape, (_, down, across), _ = x.layout
+    dtype, shape, (_, down, across), _ = x.layout.fields
     if down < across:
         return subtract_product(gpu, flipped(x), flipped(b), flipped(a))
     if dtype.is_complex:  # whose product takes no epilogue

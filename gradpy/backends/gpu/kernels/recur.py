@@ -39,7 +39,7 @@ def recur(
     bias: Array | None,
     outs: list[Array],
 ) -> None:
-    dtype, (width, size), _, _ = weight.layout
+    dtype, (width, size), _, _ = weight.layout.fields
     if size > _WORTH_TRANSPOSING:  # so that neighbouring threads read neighbouring weights
         original, weight = weight, gpu.empty(contiguous(dtype, (size, width)).permute((1, 0)))
         pointwise(gpu, COPY, dtype, [weight], [original])

@@ -35,7 +35,11 @@ def reduce(
     first: Prologue | None = None,
     then: Epilogue | None = None,
 ) -> None:
-    count = math.prod([x.layout.shape[dim] for dim in dims])
+    count = _count(x.layout, dims)
+    if not (where or first or then):
+        plan, chunks = _plan(gpu.limits, op, x.layout, dims, out.layout, 1, 1, None, None)
+        if chunks == 1:
+            return gpu.launch(plan, [x, out], [count])
     inputs, results = [x], [out] if where is None else [out, where]
     while True:
         given = inputs[0].layout, dims, out.layout, len(inputs), len(results)
@@ -43,7 +47,7 @@ def reduce(
         if plan is None and first:
             inputs, first = [fusion.begin(gpu, x.layout, first)], None
         elif plan is None and then:
-            out = gpu.empty(out.layout._replace(offset=0))
+            out = gpu.empty(out.layout.replace(offset=0))
             plan, _ = _plan(gpu.limits, op, inputs[0].layout, dims, out.layout, 1, 1, None, None)
             fusion.launch(gpu, plan, [*inputs, out], [count])
             return fusion.finish(gpu, out, then)
@@ -67,7 +71,12 @@ def reduce_each(gpu: Runtime, op: Reduction, xs: list[Array], dims: Shape, outs:
             reduce(gpu, op, terms[0], dims, results[0])
         else:
             plan, _ = _plan(limits, op, x, dims, out, 1, 1, None, None, len(terms))
-            gpu.launch(plan, terms + results, [math.prod([x.shape[dim] for dim in dims])])
+            gpu.launch(plan, terms + results, [_count(x, dims)])
+
+
+@lru_cache(maxsize=CACHE_SIZE)
+def _count(x: Layout, dims: Shape) -> int:
+    return math.prod([x.shape[dim] for dim in dims])
 
 
 @lru_cache(maxsize=CACHE_SIZE)
@@ -113,7 +122,7 @@ def _plan(
     result = out if chunks == 1 else contiguous(dtypes.accumulator(out.dtype), (chunks, outputs))
     operands = [Operand("x", x, along * across)]
     if inputs == 2:
-        operands.append(Operand("x_at", x._replace(dtype=dtypes.int64), along * across))
+        operands.append(Operand("x_at", x.replace(dtype=dtypes.int64), along * across))
     operands.append(Operand("out", result, min(across, run_width(limits, result, across)), writable=True))
     if results == 2:
         operands.append(Operand("out_at", contiguous(dtypes.int64, result.shape), writable=True))

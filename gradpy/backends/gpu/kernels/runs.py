@@ -65,7 +65,7 @@ def collapsed(
     names = [f"out{i}" for i in range(len(formula.outputs))] + [f"in{i}" for i in range(len(formula.inputs))]
     arrays = {prefix + name: each.expand(shape).permute(order) for name, each in zip(names, layouts) if each}
     space = Space.of("space", arrays[f"{prefix}out0"].shape, **{name: each.strides for name, each in arrays.items()})
-    return {name: each._replace(shape=space.shape, strides=space.strides[name]) for name, each in arrays.items()}
+    return {name: each.replace(shape=space.shape, strides=space.strides[name]) for name, each in arrays.items()}
 
 
 def describe(

@@ -63,11 +63,11 @@ class Allocator:
         self.largest = largest
         self._serials = itertools.count()
         self._returned: list[PooledBuffer] = []  # given back, and not yet sorted into `_free`
-        # Heaps by size. Taking the oldest first gives every training step the same buffers, and so the
-        # same cached bind groups.
-        self._free: defaultdict[int, list[tuple[int, PooledBuffer]]] = defaultdict(list)
-        # The cycle collector would release the handle of a buffer that only a dead tensor holds.
-        self._owned: set[PooledBuffer] = set()
+        # Heaps of serial numbers, by size. Taking the oldest first gives every training step the same buffers, and
+        # so the same prepared launches.
+        self._free: defaultdict[int, list[int]] = defaultdict(list)
+        # All of them: the cycle collector would release the handle of a buffer that only a dead tensor holds.
+        self._owned: dict[int, PooledBuffer] = {}
         self._resizing = threading.RLock()  # guards `reserved`, so that threads cannot pass the limit together
         self._taken = self.peak = self.reserved = 0
         self._newest: tuple[Callable[[], PooledBuffer | None], int] = (lambda: None), 0  # with the launches before it
@@ -82,7 +82,7 @@ class Allocator:
         if self._returned:
             self._sort_returned()
         try:
-            buffer = heapq.heappop(self._free[size])[1]
+            buffer = self._owned[heapq.heappop(self._free[size])]
         except IndexError:
             buffer = None  # created below, or an error there would be shown as caused by this one
         buffer = buffer or self._create(size)
@@ -98,14 +98,14 @@ class Allocator:
         It is the newest, as `take` comes to that last.
         """
         self._sort_returned()
-        if unused := [entry for entry in self._free[size][:] if entry[1] not in busy]:
-            return max(unused)[1]
         with self._resizing:
+            if unused := [serial for serial in self._free[size][:] if self._owned[serial] not in busy]:
+                return self._owned[max(unused)]
             if (handle := self._handle(size)) is None:
                 return None
             buffer = self._adopted(handle, size)
         buffer.free = True
-        heapq.heappush(self._free[size], (buffer.serial, buffer))
+        heapq.heappush(self._free[size], buffer.serial)
         return buffer
 
     def count_lent(self, nbytes: int) -> None:
@@ -121,13 +121,12 @@ class Allocator:
             for heap in list(self._free.values()):
                 with suppress(IndexError):  # one at a time, as other threads may be taking from it
                     while True:
-                        self._release(heap.pop()[1])
+                        self._release(self._owned.pop(heap.pop()))
             self._stream.forget_buffers()
 
     def _release(self, buffer: PooledBuffer) -> None:
         buffer.free = False
         self.reserved -= buffer.size
-        self._owned.remove(buffer)
         del buffer.give_back  # a cycle, which would keep the handle
 
     def _sort_returned(self) -> None:
@@ -139,7 +138,7 @@ class Allocator:
                 return
             buffer.freed_in, buffer.free = self._stream.batch, True
             self._taken -= buffer.size
-            heapq.heappush(self._free[buffer.size], (buffer.serial, buffer))
+            heapq.heappush(self._free[buffer.size], buffer.serial)
 
     def _create(self, size: int) -> PooledBuffer:
         with self._resizing:
@@ -171,7 +170,7 @@ class Allocator:
         buffer = PooledBuffer(handle, size, next(self._serials))
         buffer.give_back = partial(self._returned.append, buffer)
         self.reserved += size
-        self._owned.add(buffer)
+        self._owned[buffer.serial] = buffer
         return buffer
 
     def _handle(self, size: int) -> Any:

@@ -37,19 +37,19 @@ def addressed(wrapper: Any) -> Any:
 
 def encode(encoder: Any, launches: Sequence[Launch], textures: Textures) -> None:
     compute = address = None
-    for _, pipeline, group, _, params, workgroups, copies in launches:
-        if copies:  # which cannot be inside a pass
+    for launch in launches:
+        if launch.copies:  # which cannot be inside a pass
             _end(compute)
             compute = address = None
-            textures.encode(encoder, copies)
+            textures.encode(encoder, launch.copies)
         if address is None:
             compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
             address = ctypes.c_void_p.from_param(_address(compute))
-        set_pipeline(address, pipeline.address)
-        set_bind_group(address, 0, group.address, _SIZES[0], None)
-        if params:
+        set_pipeline(address, launch.pipeline.address)
+        set_bind_group(address, 0, launch.bind_group.address, _SIZES[0], None)
+        if params := launch.params:
             set_immediates(address, 0, params, _SIZES[len(params)])
-        dispatch(address, workgroups, 1, 1)
+        dispatch(address, launch.groups, 1, 1)
     _end(compute)
 
 

@@ -7,8 +7,6 @@ and hand every read to a polling thread.
 from __future__ import annotations
 
 import contextlib
-import math
-import sys
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NoReturn
@@ -29,7 +27,6 @@ _STORAGE = wgpu.BufferUsage.STORAGE | wgpu.BufferUsage.COPY_SRC | wgpu.BufferUsa
 _READBACK = wgpu.BufferUsage.MAP_READ | wgpu.BufferUsage.COPY_DST
 _STAGING_BYTES = 4 << 20
 _LOST = "The GPU was lost, with every tensor on it: {}. Start the program again, from its last checkpoint."
-_METAL_PATIENCE = 60  # seconds, for one submit
 
 
 class Driver:
@@ -43,9 +40,7 @@ class Driver:
         self.textures = Textures(self._device)
         metal = adapter.info["backend_type"] == "Metal"
         self._receipts = receipts.Receipts(self._device, self._staging, by_kernel=metal)
-        # Other APIs report a GPU that has stopped as lost.
-        patience = _METAL_PATIENCE if metal else math.inf
-        self._waiter = Waiter(self._device, adapter.info["adapter_type"] != "CPU" and sys.platform != "win32", patience)
+        self._waiter = Waiter(self._device, polls=metal)
         self._failure = ""
 
         self.pipeline = lru_cache(maxsize=2048)(self._compile)

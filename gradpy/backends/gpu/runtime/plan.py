@@ -19,6 +19,8 @@ CACHE_SIZE = 1024  # plans kept by each launcher
 class LaunchPlan(dict[Owners, BoundPlan]):
     """Looked up by the operands' owners, which only a launch knows."""
 
+    __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]  # it keys launches
+
     def __init__(self, bind: Callable[[Owners], BoundPlan]) -> None:
         self._bind = bind
 

@@ -51,8 +51,9 @@ class Staging(NamedTuple):
     words: int  # in a texel
 
 
-class Launch(NamedTuple):
-    """One dispatch: the only way that work reaches the GPU."""
+@dataclass(eq=False, slots=True)
+class Launch:
+    """One dispatch: the only way that work reaches the GPU. It may be queued many times, and so never changes."""
 
     kernel: Kernel
     pipeline: Any
@@ -60,4 +61,10 @@ class Launch(NamedTuple):
     buffers: tuple[Buffer, ...]
     params: bytes
     groups: int
+    work: int = 0
     copies: tuple[tuple[Buffer, Staging, Buffer], ...] = ()  # from a buffer into a texture, before it starts
+
+    def with_params(self, params: bytes) -> Launch:
+        return Launch(
+            self.kernel, self.pipeline, self.bind_group, self.buffers, params, self.groups, self.work, self.copies
+        )

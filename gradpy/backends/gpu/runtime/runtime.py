@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache
@@ -25,6 +24,7 @@ from gradpy.core.layout import Layout, contiguous
 
 _FEW_BYTES = 1 << 16  # which are quicker to copy than to view
 _MOST_BINDINGS = 29  # Metal reports 31, but wgpu takes two of them, and a kernel with 30 loses the device
+_BUFFER = attrgetter("storage.data")
 
 
 class GpuStorage(Storage):
@@ -78,7 +78,7 @@ class Runtime:
 
     def empty(self, layout: Layout) -> Array:
         """Allocate an array with a dense layout."""
-        nbytes = math.prod(layout.shape, start=layout.dtype.itemsize)
+        nbytes = layout.numel * layout.dtype.itemsize
         return Array(GpuStorage(self, self.allocator.take(nbytes), nbytes), layout)  # type: ignore[arg-type]
 
     def upload(self, values: np.ndarray) -> Array:
@@ -94,8 +94,8 @@ class Runtime:
 
     def read(self, array: Array) -> np.ndarray:
         """The values of a contiguous array."""
-        dtype, shape, _, offset = array.layout
-        size = math.prod(shape, start=dtype.itemsize)
+        dtype, shape, _, offset = array.layout.fields
+        size = array.layout.numel * dtype.itemsize
         if not size:
             self.stream.synchronize()  # every read reports a bad index, even that of an empty result
             return np.empty(shape, dtype._numpy)
@@ -105,10 +105,20 @@ class Runtime:
 
     def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""
-        buffers = [each.storage.data for each in arrays]
+        known = self.stream.recent.get((plan, *map(_BUFFER, arrays)))  # each training step gets the same buffers
+        if known is None:
+            return self._launch_anew(plan, arrays, scalars)
+        launch, packer = known
+        if scalars and not launch.params.startswith(changing := packed(packer, scalars)):
+            launch = launch.with_params(changing + launch.params[len(changing) :])
+        self.stream.push(launch)
+
+    def _launch_anew(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
+        buffers = list(map(_BUFFER, arrays))
+        key = (plan, *buffers) if len(plan) else ()  # a plan's first launch is often its last
         bound = plan[tuple(map(buffers.index, buffers)) if len(set(buffers)) < len(buffers) else ()]
         if not bound.moves:
-            return self._dispatch(bound, buffers, scalars)
+            return self._dispatch(bound, buffers, scalars, key)
         scratch = self.empty(contiguous(dtypes.uint8, (bound.moves[-1].place + bound.moves[-1].size,)))
         for slot, start, size, place, _ in bound.moves:
             self.launch(_copy_plan(self.limits, place, start, size), [scratch, arrays[slot]])
@@ -117,24 +127,28 @@ class Runtime:
             if written:
                 self.launch(_copy_plan(self.limits, start, place, size), [arrays[slot], scratch])
 
-    def _dispatch(self, bound: BoundPlan, buffers: list[Buffer], scalars: Sequence[Any]) -> None:
+    def _dispatch(
+        self, bound: BoundPlan, buffers: list[Buffer], scalars: Sequence[Any], key: tuple[Any, ...] = ()
+    ) -> None:
+        """If the plan is one launch that needs no other memory, that is kept under the `key`."""
         changing = packed(bound.scalars, scalars) if scalars else b""
         for fixed, groups, work in bound.dispatches:
-            if bound.kernel.immediate_bytes:
-                self.stream.push(self.prepared(bound, buffers, changing + fixed, groups), work)
-            else:
+            if not bound.kernel.immediate_bytes:
                 spilled = self.upload(np.frombuffer(changing + fixed, np.uint8))
-                self.stream.push(self.prepared(bound, [*buffers, spilled.storage.data], b"", groups), work)
+                self.stream.push(self.prepared(bound, [*buffers, spilled.storage.data], b"", groups, work))
+                continue
+            self.stream.push(launch := self.prepared(bound, buffers, changing + fixed, groups, work))
+            if key and len(bound.dispatches) == 1 and not bound.staged:
+                self.stream.remember(key, launch, bound.scalars)
 
-    def prepared(self, bound: BoundPlan, buffers: list[Buffer], params: bytes, groups: int) -> Launch:
+    def prepared(self, bound: BoundPlan, buffers: list[Buffer], params: bytes, groups: int, work: int) -> Launch:
         kernel, bindings, _, _, checks_indices, staged, _ = bound
         driver, copies = self.driver, ()
         if staged:
             buffers, copies = self._staged(buffers, staged)
         used = (*buffers, self.stream.fault) if checks_indices else tuple(buffers)
         group = driver.bind_group(bindings, used)
-        # A named tuple's own constructor is slow.
-        return tuple.__new__(Launch, (kernel, driver.pipeline(kernel), group, used, params, groups, copies))
+        return Launch(kernel, driver.pipeline(kernel), group, used, params, groups, work, copies)
 
     def _staged(self, buffers: list[Buffer], staged: tuple[Staging, ...]) -> tuple[list[Buffer], tuple[Any, ...]]:
         """The buffers with textures in the place of some, and the copies that fill those."""

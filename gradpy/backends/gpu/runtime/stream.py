@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import threading
 import weakref
-from collections import deque
+from collections import OrderedDict, deque
 from collections.abc import Callable, Sequence
 from operator import attrgetter
+from struct import Struct
 from typing import TYPE_CHECKING, ClassVar
 
 import numpy as np
@@ -28,6 +29,7 @@ _MAX_IN_FLIGHT = 4
 _UPLOAD_BYTES = 32 << 20  # wgpu holds a copy of each upload until the submit after it has finished
 _IDLE_UPLOAD_BYTES = 2 << 20  # for an idle GPU, as while a model loads: the host then waits behind no kernel
 _UPLOAD_OVERHEAD = 32 << 10  # what a small one holds
+_MOST_RECENT = 8192  # launches that are kept ready
 _IS_FREE = attrgetter("free")
 
 
@@ -41,6 +43,7 @@ class Stream:
         self.launches = self._finished = 0
         self.fault = Buffer(driver.create_buffer(256), 256, -1)
         self.tapes: weakref.WeakKeyDictionary[object, Tape] = weakref.WeakKeyDictionary()  # by their owners
+        self.recent: OrderedDict[tuple[object, ...], tuple[Launch, Struct]] = OrderedDict()  # by plan and buffers
         self._submit_work, self._light_work = limits.submit_work, 0 if limits.software else _LIGHT_WORK
         self._lock = threading.RLock()
         self._pending: list[Launch] = []
@@ -48,20 +51,27 @@ class Stream:
         self._in_flight: deque[int] = deque()
         self._may_have_fault = False
 
-    def push(self, launch: Launch, work: int) -> None:
+    def push(self, launch: Launch) -> None:
         with self._lock:
-            if self._pending and self._work + work > self._submit_work:
+            if self._work + launch.work > self._submit_work and self._pending:
                 self._submit()
-            if observer := Stream.observer:
-                launch = self._timed(launch, observer)
+            if Stream.observer:
+                launch = self._timed(launch, Stream.observer)
             self._pending.append(launch)
             self.launches += 1
-            self._work += work
+            self._work = work = self._work + launch.work
             if launch.buffers[-1] is self.fault:
                 self._may_have_fault = True
-            batch = _FIRST_BATCH << len(self._in_flight) if self._work >= self._light_work else _LIGHT_BATCH
-            if self._work >= self._submit_work or len(self._pending) >= batch:
+            batch = _FIRST_BATCH << len(self._in_flight) if work >= self._light_work else _LIGHT_BATCH
+            if work >= self._submit_work or len(self._pending) >= batch:
                 self._submit()
+
+    def remember(self, key: tuple[object, ...], launch: Launch, scalars: Struct) -> None:
+        """Keep a launch ready, with what packs the numbers that start its parameters."""
+        with self._lock:
+            self.recent[key] = launch, scalars
+            if len(self.recent) > _MOST_RECENT:
+                self.recent.popitem(last=False)
 
     def play(self, tape: Tape) -> bool:
         """Queue all of a tape's launches, with no other thread's between them, if its scratch buffers are free."""
@@ -70,8 +80,8 @@ class Stream:
                 return False
             try:
                 if Stream.observer or self._work + tape.work > self._submit_work:
-                    for launch, work in zip(tape.launches, tape.works):
-                        self.push(launch, work)
+                    for launch in tape.launches:
+                        self.push(launch)
                     return True
                 self._may_have_fault |= tape.checks_indices
                 self._pending += tape.launches
@@ -133,10 +143,11 @@ class Stream:
             self.driver.stopwatch.collect()
 
     def forget_buffers(self) -> None:
-        """Drop the tapes and the cached bind groups, which keep their buffers alive."""
+        """Drop the prepared launches and the cached bind groups, which keep their buffers alive."""
         with self._lock:
             self._submit()
             self.tapes.clear()
+            self.recent.clear()
             self.driver.bind_group.cache_clear()
             self.driver.textures.clear()
 
@@ -145,9 +156,7 @@ class Stream:
             self.collect_timings()
         if self._pending and type(self._pending[0]) is not TimedLaunch:
             self._submit()  # the driver knows a timed batch by its first launch
-        timed = TimedLaunch(*launch)
-        timed.timing = observer(self, launch)
-        return timed
+        return TimedLaunch(launch, observer(self, launch))
 
     def _fetch(self, copies: list[tuple[Buffer, int, int]]) -> bytes:
         if self._may_have_fault:

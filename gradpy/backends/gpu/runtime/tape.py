@@ -49,8 +49,7 @@ class Tape:
         """At the peak, `lent` more bytes are in use than the `given` slots hold."""
         self.limits = gpu.limits
         self.launches: list[Launch] = [None] * len(entries)  # type: ignore[list-item]
-        self.works = [each.work for each in entries]
-        self.work = sum(self.works)
+        self.work = sum(each.work for each in entries)
         self.checks_indices = any(each.bound.checks_indices for each in entries)
         self.scratch = [Buffer(None, size, -1) for size in scratch_sizes]
         self._gpu, self._entries, self._lent = gpu, entries, lent
@@ -64,11 +63,12 @@ class Tape:
         for place, number in enumerate(self._spilled, given + len(scratch_sizes)):
             entries[number] = entries[number]._replace(slots=[*entries[number].slots, place])
             self._users[place].append(number)
-        self._changing = [
-            number
-            for number, each in enumerate(entries)
-            if each.bound.kernel.immediate_bytes and Blank in map(type, each.scalars)
-        ]
+        # The launches whose numbers change, by those numbers: all of an optimizer's are packed once.
+        changing: dict[tuple[Any, ...], list[int]] = defaultdict(list)
+        for number, each in enumerate(entries):
+            if each.bound.kernel.immediate_bytes and Blank in map(type, each.scalars):
+                changing[each.bound.scalars.format, *map(id, each.scalars)].append(number)
+        self._changing = list(changing.values())
 
     def play(self, given: list[Buffer], numbers: Sequence[Any]) -> bool:
         """Returns False, with nothing queued, if there is no room for the scratch buffers."""
@@ -82,17 +82,20 @@ class Tape:
             buffers = [*given, *self.scratch, *map(_BUFFER, uploads)]
             if buffers != self._buffers:
                 self._rebind(buffers, numbers)
-            for number in self._changing:
-                kernel, pipeline, group, used, _, groups, copies = launches[number]
-                params = self._params(number, numbers)
-                launches[number] = tuple.__new__(Launch, (kernel, pipeline, group, used, params, groups, copies))
+            for alike in self._changing:
+                scalars = self._scalars(alike[0], numbers)
+                for number in alike:
+                    launches[number] = launches[number].with_params(scalars + self._entries[number].fixed)
             if gpu.stream.play(self):
                 return True
         return False
 
     def _params(self, number: int, numbers: Sequence[Any]) -> bytes:
-        bound, _, scalars, fixed, _, _ = self._entries[number]
-        return packed(bound.scalars, [numbers[x.index] if type(x) is Blank else x for x in scalars]) + fixed
+        return self._scalars(number, numbers) + self._entries[number].fixed
+
+    def _scalars(self, number: int, numbers: Sequence[Any]) -> bytes:
+        entry = self._entries[number]
+        return packed(entry.bound.scalars, [numbers[x.index] if type(x) is Blank else x for x in entry.scalars])
 
     def _find_scratch(self) -> bool:
         """Replace the buffers that tensors have taken."""
@@ -109,10 +112,10 @@ class Tape:
         before, self._buffers = self._buffers, []  # if this is interrupted, the next play prepares them all
         changed = itertools.compress(itertools.count(), map(operator.is_not, buffers, before))
         for number in {n for slot in changed for n in self._users[slot]} if before else range(len(self._entries)):
-            bound, slots, _, _, groups, _ = self._entries[number]
+            bound, slots, _, _, groups, work = self._entries[number]
             if old := self.launches[number]:
                 params = old.params
             else:
                 params = self._params(number, numbers) if bound.kernel.immediate_bytes else b""
-            self.launches[number] = self._gpu.prepared(bound, [buffers[slot] for slot in slots], params, groups)
+            self.launches[number] = self._gpu.prepared(bound, [buffers[slot] for slot in slots], params, groups, work)
         self._buffers = buffers

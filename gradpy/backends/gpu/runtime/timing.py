@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 
 from gradpy.backends.gpu.runtime.records import Launch
 
@@ -16,4 +16,6 @@ class Timing:
 
 
 class TimedLaunch(Launch):
-    timing: Timing
+    def __init__(self, launch: Launch, timing: Timing) -> None:
+        super().__init__(*(getattr(launch, each.name) for each in fields(launch)))
+        self.timing = timing

@@ -1,8 +1,7 @@
 """Waits for the GPU.
 
-Hardware is polled. On Metal, wgpu's blocking wait sleeps a millisecond at a time, and never returns from work that
-failed. A software adapter gets the blocking wait, as polling would take time from its kernels, and so does Windows,
-which cannot sleep briefly.
+The driver's own blocking wait wakes soonest and costs least, and submits are short enough to let Ctrl-C through.
+Only Metal is polled, where that wait sleeps a millisecond at a time, and never returns from work that failed.
 """
 
 from __future__ import annotations
@@ -14,15 +13,15 @@ from typing import Any
 from wgpu.backends.wgpu_native._ffi import ffi, lib
 
 _UNWATCHED = 3
+_PATIENCE = 60  # seconds, for one polled submit. Other APIs report a GPU that has stopped as lost.
 _SHORTEST_SLEEP, _LONGEST_SLEEP = 2e-5, 2e-3  # seconds
 _QUICKEST_LAUNCH = 2e-6  # with its barrier. Polling any sooner would only cost time.
 
 
 class Waiter:
-    def __init__(self, device: Any, polls: bool, patience: float) -> None:
-        """A polled wait gives up after `patience` seconds."""
+    def __init__(self, device: Any, polls: bool) -> None:
         self._device, self._queue = device._internal, device.queue._internal
-        self._polls, self._patience = polls, patience
+        self._polls = polls
         self._submitted = self._finished = 0  # the newest ticket, and the newest whose work is known to have ended
         self._earliest = 0.0  # when the last submit could end
         self._mapped: list[int] = []
@@ -34,20 +33,25 @@ class Waiter:
         def on_finished(status: int, message: Any, ticket: Any, unused: Any) -> None:
             self._finished = max(self._finished, int(ffi.cast("uintptr_t", ticket)))
 
+        self._callbacks: list[Any] = []  # which the requests do not keep alive
         self._map_request = self._request("BufferMap", on_mapped)
         self._finish_request = self._request("QueueWorkDone", on_finished)
 
-    def _request(self, kind: str, function: Callable[..., None]) -> dict[str, Any]:
+    def _request(self, kind: str, function: Callable[..., None]) -> Any:
         # Ctrl-C may be raised inside a callback, where cffi would swallow it.
         callback = ffi.callback(f"WGPU{kind}Callback", function, onerror=lambda _, e, __: self._interrupts.append(e))
-        return {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
+        self._callbacks.append(callback)
+        fields = {"mode": lib.WGPUCallbackMode_AllowProcessEvents, "callback": callback}
+        return ffi.new(f"WGPU{kind}CallbackInfo *", fields)[0]
 
     def watch(self, ticket: int, launches: int) -> None:
         """Call after each submit. While few are queued, waiting for one may as well wait for all, which costs less."""
+        if not self._polls:
+            return
         self._submitted, self._earliest = ticket, time.perf_counter() + _SHORTEST_SLEEP + launches * _QUICKEST_LAUNCH
-        if self._polls and ticket > self._finished + _UNWATCHED:
-            request = self._finish_request | {"userdata1": ffi.cast("void *", ticket)}
-            lib.wgpuQueueOnSubmittedWorkDone(self._queue, request)
+        if ticket > self._finished + _UNWATCHED:
+            self._finish_request.userdata1 = ffi.cast("void *", ticket)
+            lib.wgpuQueueOnSubmittedWorkDone(self._queue, self._finish_request)
         self._raise_interrupt()
 
     def for_submit(self, ticket: int) -> bool:
@@ -74,7 +78,7 @@ class Waiter:
             if done():
                 return True
             waited = time.perf_counter() - start
-            if waited > self._patience:
+            if self._polls and waited > _PATIENCE:
                 return False
             time.sleep(min(max(waited / 32, _SHORTEST_SLEEP), _LONGEST_SLEEP) * self._polls)
 
