@@ -2,40 +2,16 @@
 Reduces one chunk of each row. `lanes` threads share a chunk. A load brings `along` neighbours of one row,
 or one element of `across` neighbouring rows. `out_at` and `x_at` hold the positions of winners.
 `ragged` rows do not start where loads do, so each is read from `skipped` elements before its start.
-With several `sets` of an `x` and an `out`, each is one chunk.
 #}
 {% from "lib/arrays.wgsl" import stored, to_type %}
 {% from "lib/lanes.wgsl" import across_lanes %}
 {% from "lib/walk.wgsl" import walk %}
 {% set width = along * across %}
-{% set arrays = dict(arrays, x=arrays.x0, out=arrays.out0) if sets is defined else arrays %}
 {% set locate = "out_at" in arrays %}
 {% include "lib/divide.wgsl" %}
 
 {% include "lib/fused.wgsl" if fused is defined else "lib/elements.wgsl" %}
 
-
-{% if sets is defined %}
-var<private> chosen: u32;
-
-fn x_load(address: u32) -> array<T, {{ width }}> {
-    switch chosen {
-    {% for number in range(1, sets) %}
-        case {{ number }}u: { return x{{ number }}_load(address); }
-    {% endfor %}
-        default: { return x0_load(address); }
-    }
-}
-
-fn out_store(address: u32, values: array<T, {{ arrays.out.width }}>) {
-    switch chosen {
-    {% for number in range(1, sets) %}
-        case {{ number }}u: { out{{ number }}_store(address, values); }
-    {% endfor %}
-        default: { out0_store(address, values); }
-    }
-}
-{% endif %}
 
 struct Partial {
     value: T,
@@ -78,12 +54,8 @@ fn in_row(found: Partial) -> Partial {
 
 fn kernel(job: u32, thread: u32) {
     let team = job / {{ lanes }}u;
-    var chunk = divide(team, p.rows);
+    let chunk = divide(team, p.rows);
     let row = (team - chunk * p.rows) * {{ across }}u;
-{% if sets is defined %}
-    chosen = chunk;
-    chunk = 0u;
-{% endif %}
 {{ walk(spaces, "kept", "row") }}
 {% for e in range(width) %}
     var partial{{ e }} = identity();

@@ -231,8 +231,8 @@ class Fused(Protocol):
     ) -> None:
         """With a prologue, `x` is dense and needs no memory either. The terms are added in the same order."""
 
-    def reduce_each(self, op: Reduction, xs: list[Array], dims: Shape, outs: list[Array]) -> None:
-        """`reduce` for float32 arrays that have one layout, as have the results."""
+    def side_by_side(self, primitive: str, **arguments: list[Any]) -> None:
+        """Independent calls of one method with equal layouts and numbers. Each argument lists its value for each."""
 
     def select(self, x: Array, descending: bool, ranks: Array | None, out: Array) -> None:
         """The positions that `argsort` would put first in each row, as many as `out` has room for, in rising order.

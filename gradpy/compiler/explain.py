@@ -45,8 +45,9 @@ def calls_of(step: Step) -> list[tuple[list[Block], list[Block]]]:
     rows: Any = [(step.writes, step.reads)]
     if step.primitive == "pointwise_each":
         rows = zip(zip(*step.args["outs"]), zip(*step.args["args"]))
-    elif step.primitive == "reduce_each":
-        rows = zip(zip(step.writes), zip(step.reads))
+    elif step.primitive == "side_by_side":
+        each = len(step.reads) // len(step.writes)
+        rows = [([ref], step.reads[call * each : (call + 1) * each]) for call, ref in enumerate(step.writes)]
     for outs, args in rows:
         writes = list(dict.fromkeys(ref.block for ref in outs))
         stored = (ref.block for ref in refs_in(args) if ref.layout.dtype is not dtypes.position)

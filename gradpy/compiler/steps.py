@@ -15,7 +15,6 @@ from gradpy.core.layout import Layout
 WRITES = {
     "pointwise": ("outs",),
     "reduce": ("out", "where"),
-    "reduce_each": ("outs",),
     "scan": ("out",),
     "argsort": ("out",),
     "select": ("out",),
@@ -151,7 +150,7 @@ def _name(primitive: str, args: dict[str, Any]) -> str:
     match primitive:
         case "pointwise":
             return str(args["formula"].name)
-        case "reduce" | "reduce_each":
+        case "reduce":
             return str(args["op"])
         case "conv":
             return f"conv_{args['which']}"

@@ -82,6 +82,33 @@ fn {{ name }}_set(address: u32, value: {{ type }}) { {{ name }}_store(address, a
 {% endif %}
 {% endmacro %}
 
+{# The same functions for whichever of `x_set0`, `x_set1`... is `chosen`. #}
+{% macro declare_chosen(array, sets) %}
+{% set name, values = array.name, "array<%s, %d>" % (array.type, array.width) %}
+fn {{ name }}_load(address: u32) -> {{ values }} {
+{{ on_chosen("return %s_set%%d_load(address);" % name, sets) }}
+}
+{% if array.width == 1 %}
+fn {{ name }}_get(address: u32) -> {{ array.type }} { return {{ name }}_load(address)[0]; }
+{% endif %}
+{% if array.writable %}
+fn {{ name }}_store(address: u32, v: {{ values }}) {
+{{ on_chosen("%s_set%%d_store(address, v);" % name, sets) }}
+}
+    {% if array.width == 1 %}
+fn {{ name }}_set(address: u32, value: {{ array.type }}) { {{ name }}_store(address, array(value)); }
+    {% endif %}
+{% endif %}
+{% endmacro %}
+
+{% macro on_chosen(statement, sets) %}
+    switch chosen {
+{% for number in range(sets) %}
+        {{ "case %du" % number if number else "default" }}: { {{ statement % number }} }
+{% endfor %}
+    }
+{%- endmacro %}
+
 
 {# Word `w` of the units that a load has fetched. #}
 {% macro loaded(block, w) %}

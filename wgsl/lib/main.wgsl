@@ -1,8 +1,9 @@
 {#
 The frame around every kernel. A template defines `fn kernel(job: u32, thread: u32)`, where `job` numbers
 the invocations of the whole launch and `thread` those of one workgroup. Jobs from `p.jobs` on are spare.
+With several `sets_of_arrays`, each gets workgroups of its own, and the template sees only the `chosen` one.
 #}
-{% from "lib/arrays.wgsl" import declare, declare_block %}
+{% from "lib/arrays.wgsl" import declare, declare_block, declare_chosen %}
 {% from "lib/narrow.wgsl" import conversions %}
 {% for name, format in formats.items() %}
 {{ conversions(name, format, limits.software or multiplies is defined) }}
@@ -20,6 +21,12 @@ struct Params {
 {% for array in declared %}
 {{ declare(array, limits, row_words) }}
 {% endfor %}
+{% if sets_of_arrays is defined %}
+var<private> chosen: u32;
+    {% for array in arrays.values() %}
+{{ declare_chosen(array, sets_of_arrays) }}
+    {% endfor %}
+{% endif %}
 {% set params = "given" if limits.software else "p" %}
 {% if limits.software %}
 var<private> p: Params;  // lavapipe would otherwise load a parameter lane by lane in every turn of a loop
@@ -52,9 +59,13 @@ fn main(@builtin(workgroup_id) group: vec3<u32>, @builtin(local_invocation_index
 {% if limits.software %}
     p = given;
 {% endif %}
+{% if sets_of_arrays is defined %}
+    chosen = (p.first_group + group.x) / p.set_groups;
+{% endif %}
+    let own_group = (p.first_group + group.x){{ " % p.set_groups" if sets_of_arrays is defined }};
 {% if by_group is defined %}
-    kernel(p.first_group + group.x, thread);  // compilers must see that barriers depend on the workgroup alone
+    kernel(own_group, thread);  // compilers must see that barriers depend on the workgroup alone
 {% else %}
-    kernel((p.first_group + group.x) * {{ threads }}u + thread, thread);
+    kernel(own_group * {{ threads }}u + thread, thread);
 {% endif %}
 }

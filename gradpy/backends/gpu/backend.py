@@ -32,6 +32,7 @@ from gradpy.backends.gpu.kernels import (
     scan,
     scatter,
     select,
+    side_by_side,
     softmax,
     sort,
     statistics,
@@ -52,7 +53,7 @@ def _can_bind(limits: Limits, layouts: tuple[Layout, ...]) -> bool:
 class GpuBackend(Runtime):
     pointwise = pointwise.pointwise
     pointwise_each = pointwise_each.pointwise_each
-    reduce_each = reduce.reduce_each
+    side_by_side = side_by_side.side_by_side
     reduce = reduce.reduce
     scan = scan.scan
     argsort = sort.argsort

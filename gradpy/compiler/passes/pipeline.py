@@ -9,5 +9,5 @@ from gradpy.compiler.steps import Block, Step
 
 def optimized(steps: list[Step], kept: set[Block]) -> list[Step]:
     """Steps with the same effect on the inputs and on the `kept` blocks."""
-    steps = prune(constants.inlined(joins.as_copies(prune(steps, kept))), kept)
-    return batch.batched(prologues.fused(fuse.fused(steps, kept), kept), kept)
+    simple = prune(constants.inlined(joins.as_copies(prune(steps, kept))), kept)
+    return batch.batched(prologues.fused(fuse.fused(simple, kept), kept), kept, steps)

@@ -18,7 +18,6 @@ from gradpy.core import dtypes
 from gradpy.core.layout import Layout, contiguous
 from gradpy.core.shapes import Shape, ceil_div
 
-_MOST_SETS = 10  # whose offsets still fit among the immediates
 _STEPS = 256  # the most loads that one thread adds up in a row; more would lose precision
 _WORTH_WIDE_LOADS = 24  # elements in a row of odd length
 _SMALL = 2**16  # elements, which are not worth a kernel of their own for that
@@ -60,20 +59,6 @@ def reduce(
             inputs, dims, first = partial, (0,), None
 
 
-def reduce_each(gpu: Runtime, op: Reduction, xs: list[Array], dims: Shape, outs: list[Array]) -> None:
-    """A software adapter would run every array's loads for each of them, so there they take turns."""
-    limits, x, out = gpu.limits, xs[0].layout, outs[0].layout
-    shares = not limits.software and _plan(limits, op, x, dims, out, 1, 1, None, None)[1] == 1
-    step = min(_MOST_SETS, (limits.bindings - 1) // 2) if shares else 1
-    for first in range(0, len(xs), step):
-        terms, results = xs[first : first + step], outs[first : first + step]
-        if len(terms) == 1:
-            reduce(gpu, op, terms[0], dims, results[0])
-        else:
-            plan, _ = _plan(limits, op, x, dims, out, 1, 1, None, None, len(terms))
-            gpu.launch(plan, terms + results, [_count(x, dims)])
-
-
 @lru_cache(maxsize=CACHE_SIZE)
 def _count(x: Layout, dims: Shape) -> int:
     return math.prod([x.shape[dim] for dim in dims])
@@ -90,7 +75,6 @@ def _plan(
     results: int,
     head: fusion.Tail | None,
     tail: fusion.Tail | None,
-    sets: int = 1,
 ) -> tuple[Any, int]:
     """Also returns the number of chunks. A second input or result holds the positions of the winners. There is no
     plan if the kernel cannot take the formulas in."""
@@ -136,9 +120,6 @@ def _plan(
         "lanes": lanes,
         "steps": _STEPS,
     }
-    if sets > 1:
-        constants["sets"] = sets
-        operands = [each._replace(name=f"{each.name}{number}") for each in operands for number in range(sets)]
     if head and ragged:  # its loads reach outside the rows
         return None, chunks
     plan = fusion.fused_plan(
@@ -147,7 +128,7 @@ def _plan(
         operands,
         {"x": head, "out": tail if chunks == 1 else None},
         name=op,
-        jobs=rows * chunks * lanes * sets,
+        jobs=rows * chunks * lanes,
         constants=constants,
         params={"rows": rows, "length": reduced.numel, "chunk": chunk},
         spaces=[kept, over],

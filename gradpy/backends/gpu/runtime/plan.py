@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from gradpy.backends.gpu.runtime import faults
@@ -21,11 +20,11 @@ class LaunchPlan(dict[Owners, BoundPlan]):
 
     __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]  # it keys launches
 
-    def __init__(self, bind: Callable[[Owners], BoundPlan]) -> None:
-        self._bind = bind
+    def __init__(self, limits: Limits, source: Source, operands: Sequence[Operand], costs: Costs, offsets: bool):
+        self.limits, self.source, self.operands, self.costs, self.offsets = limits, source, operands, costs, offsets
 
     def __missing__(self, owners: Owners) -> BoundPlan:
-        return self.setdefault(owners, self._bind(owners))
+        return self.setdefault(owners, bound(self.limits, self.source, self.operands, self.costs, self.offsets, owners))
 
 
 class Space(NamedTuple):
@@ -117,4 +116,4 @@ def make_plan(
     specialised = (*constants.items(), ("threads", threads), ("spaces", ranks))
     source = Source(name, template, specialised, values, scalars, bool(indices_of), trusted and limits.trusts)
     costs = Costs(ceil_div(jobs, threads), work, 0 if limits.software else steps * STEP_WORK, passes)
-    return LaunchPlan(partial(bound, limits, source, operands, costs, offsets))
+    return LaunchPlan(limits, source, operands, costs, offsets)

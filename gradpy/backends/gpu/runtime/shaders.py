@@ -103,6 +103,9 @@ def kernel(
         dict(constants).get("rounds_to", ())
     )
     stand_ins = [own for own, _ in dict(constants).get("fused", ())]
+    seen = bindings
+    if sets := dict(constants).get("sets_of_arrays"):
+        seen = tuple(each._replace(name=each.name.removesuffix("_set0")) for each in bindings[: len(bindings) // sets])
     source = (
         _templates()
         .get_template("lib/main.wgsl")
@@ -113,7 +116,7 @@ def kernel(
             row_words=ROW_BYTES // 4,
             blocks=blocks,
             declared=bindings,
-            arrays={each.name: each for each in (*bindings, *stand_ins)},
+            arrays={each.name: each for each in (*seen, *stand_ins)},
             fields=fields,
             formats={name: _FORMATS[name] for name in sorted(floats)},
             complex="c64" in (dict(constants).get("type"), *(each.type for each in bindings)),
