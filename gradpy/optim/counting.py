@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import operator
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
@@ -80,15 +79,14 @@ class Step:
 
         With `late`, that is for the next step, and this one gets the number as it was.
         """
-        cells = cells_of(map(operator.methodcaller("get", name), self.states))
+        cells = cells_of([state.get(name) for state in self.states])
         if len(cells) < len(self.params):
             cells = cells_of([_on_host(state, name, start) for state in self.states])
         old = list(map(np.ndarray.item, cells))
         alike = old.count(old[0]) == len(old) and list not in map(type, others)
-        for cell, new in zip(
-            cells, _listed(change(old[0], *others)) if alike else map(change, old, *map(_listed, others))
-        ):
-            cell[0] = new
+        new = [change(old[0], *others)] * len(old) if alike else map(change, old, *map(_listed, others))
+        for cell, value in zip(cells, new):
+            cell[0] = value
         if late:
             return old[0] if alike else old
         return cells[0].item() if alike else [each.item() for each in cells]  # as rounded

@@ -67,7 +67,7 @@ def cells_of(values: Iterable[object]) -> list[np.ndarray]:
     for each in values:
         if isinstance(each, Tensor) and (array := each._array).storage.backend is CPU:
             data = array.storage.data
-            whole = data.shape == (1,) and data.dtype is array.layout.dtype._numpy
+            whole = data.size == data.ndim == 1 and data.dtype is array.layout.dtype._numpy
             cells.append(data if whole else CPU.download(array).reshape(1))
     return cells
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import pickle
 import random
 import weakref
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -84,7 +85,7 @@ class Effects:
         self._increments = [new - old for new, old in zip(call.counts(), before.counts)]
         self.new_grads: dict[int, tuple[int, Ref] | None] = {}  # by the tensor's number; see `Objects.plain`
         self._grads: list[tuple[int, Recipe]] = []
-        self._plain_grads: list[tuple[int, int]] = []
+        self._plain_grads: dict[int, int] = {}
         self._arrays: list[tuple[int, Recipe]] = []
         self._requires_grad: list[tuple[int, bool]] = []
         self._writes: list[tuple[Block, int]] = []
@@ -122,19 +123,25 @@ class Effects:
             recipe = writer.recipe(tensor._grad)
             self.new_grads[number] = plain = writer.plain.get(id(tensor._grad))
             if plain:
-                self._plain_grads.append((number, plain[0]))
+                self._plain_grads[number] = plain[0]
             else:
                 self._grads.append((number, recipe))
+
+    @cached_property
+    def _by_place(self) -> tuple[dict[int, int], list[int]]:
+        """The counts of writes and the exposed memory, once a program has given the blocks their places."""
+        return {block.place: count for block, count in self._writes}, [block.place for block in self._exposed]
 
     def apply(self, replay: Replay) -> Any:
         """Have the effects again, once a replay has filled its memory, and return the result."""
         call, memory, tensors = replay.call, replay.memory, replay.call.tensors
-        for block, count in self._writes:
-            memory[block.place].counter.version += count
+        writes, exposed = self._by_place
+        for place, count in writes.items():
+            memory[place].counter.version += count
         for number, count in self._own_writes:
             tensors[number]._counter.version += count
-        for block in self._exposed:
-            memory[block.place].exposed = True
+        for place in exposed:
+            memory[place].exposed = True
         for block, backend in self._meant_for:
             memory[block.place].meant_for = backend
         for number, value in self._requires_grad:
@@ -144,7 +151,7 @@ class Effects:
             tensors[number].data = wrap(array(replay))
         for number, grad in self._grads:
             tensors[number]._grad = grad(replay)
-        for number, made in self._plain_grads:
+        for number, made in self._plain_grads.items():
             tensors[number]._grad = replay.made[made]
         if any(self._increments):
             call.set_counts([count + more for count, more in zip(call.counts(), self._increments)])

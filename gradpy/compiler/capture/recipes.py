@@ -80,8 +80,9 @@ class Objects:
 
     def make(self, replay: Replay) -> None:
         made, memory = replay.made, replay.memory
-        for number, (block, layout) in self.plain.items():
+        for number in self.plain:
             if number not in made:
+                block, layout = self.plain[number]
                 made[number] = wrap(Array(memory[block.place], layout))
         for number, empty in self.empties:
             made[number] = empty()

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import operator
 import weakref
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -15,8 +14,6 @@ from gradpy.backends.array import WriteCounter
 from gradpy.backends.base import Backend
 from gradpy.core.layout import Layout
 from gradpy.engine.graph import Leaf
-
-_ARRAY, _EDGE = operator.attrgetter("_array"), operator.attrgetter("_edge")
 
 
 class Description(NamedTuple):
@@ -54,25 +51,31 @@ class Memo:
     its class and its history, unless it is a view."""
 
     def __init__(self) -> None:
-        self._state: Any = None
-        self._arrays: list[weakref.ref[Any]] = []
-        self._has_views = False
+        self._seen: list[list[Any]] = []  # the arrays, edges and classes
+        self._views: list[Any] | None = None
 
     def described(self, tensors: list[Tensor]) -> _Part:
-        same = self._state is not None and list(map(_ARRAY, tensors)) == list(map(operator.call, self._arrays))
-        if not same or self._state_of(tensors) != self._state:
-            self._arrays = [weakref.ref(each._array) for each in tensors]  # a model that is moved must free its memory
-            self._part = _described(tensors)
-            holds_graph = any(each.is_leaf is False for each in self._part.described)
-            self._has_views = any(any(each.is_view) for each in self._part.described)
-            self._state = None if holds_graph else self._state_of(tensors)
+        if not self._still_holds(tensors):
+            self._part = part = _described(tensors)
+            # Weakly, as a model that is moved must free its memory. Nor must a graph be kept.
+            seen: Any = [weakref.ref(x._array) for x in tensors], [x._edge for x in tensors], list(map(type, tensors))
+            self._seen = [] if any(each.is_leaf is False for each in part.described) else seen
+            self._views = _views(tensors) if self._seen and any(any(x.is_view) for x in part.described) else None
         return self._part
 
-    def _state_of(self, tensors: list[Tensor]) -> tuple[Any, ...]:
-        views = self._has_views and [
-            (history(x), x._base is None) for x in tensors if x._base is not None or x._unlinked
-        ]
-        return list(map(_EDGE, tensors)), list(map(type, tensors)), views
+    def _still_holds(self, tensors: list[Tensor]) -> bool:
+        if not self._seen or len(self._seen[0]) != len(tensors):
+            return False
+        if self._views is not None and self._views != _views(tensors):
+            return False
+        for x, array, edge, kind in zip(tensors, *self._seen):
+            if x._array is not array() or x._edge is not edge or type(x) is not kind:
+                return False
+        return True
+
+
+def _views(tensors: list[Tensor]) -> list[Any]:
+    return [(history(x), x._base is None) for x in tensors if x._base is not None or x._unlinked]
 
 
 class Inputs:
@@ -81,12 +84,11 @@ class Inputs:
     def __init__(self, given: list[Tensor], reached: list[Tensor], memos: tuple[Memo, Memo]) -> None:
         tensors = self.tensors = given + reached
         self._first_grad = len(tensors)
-        self._gradless: list[bool] = []
-        note = self._gradless.append
-        for each in tensors:  # which grows, as a gradient may have its own
-            note((grad := each._grad) is None)
-            if grad is not None:
-                tensors.append(grad)
+        self._owners: list[int] = []  # the numbers of the tensors that have gradients
+        for number, each in enumerate(tensors):  # which grows, as a gradient may have its own
+            if each._grad is not None:
+                tensors.append(each._grad)
+                self._owners.append(number)
         a, b, c = _described(given), memos[0].described(reached), memos[1].described(tensors[self._first_grad :])
         self.offsets = a.offsets
         for start, part in (len(given), b), (self._first_grad, c):
@@ -99,7 +101,7 @@ class Inputs:
             at = {number: offset * tensors[number].itemsize for number, offset in self.offsets.items()}.get
             gaps = [at(number, 0) - at(owner, 0) for number, owner in enumerate(owners)] if self.offsets else None
             self.sharing = _firsts(list(map(id, tensors))), owners, gaps if gaps and any(gaps) else None
-        self.key = a.described, b.described, c.described, self._gradless, self.sharing
+        self.key = a.described, b.described, c.described, self._owners, self.sharing
 
     def first(self, number: int) -> int:
         """The first number that this tensor has."""
@@ -107,7 +109,7 @@ class Inputs:
 
     def grads(self) -> dict[int, int]:
         """The number of each tensor's gradient."""
-        return dict(zip((n for n, none in enumerate(self._gradless) if not none), itertools.count(self._first_grad)))
+        return dict(zip(self._owners, itertools.count(self._first_grad)))
 
     @contextlib.contextmanager
     def without_grads(self) -> Iterator[None]:
@@ -120,7 +122,8 @@ class Inputs:
 
 def descriptions(key: tuple[Any, ...]) -> list[tuple[Description, bool]]:
     """From the key of some inputs, each tensor's description, and whether it has no gradient."""
-    return list(zip(itertools.chain(*key[:3]), key[3]))
+    owners = set(key[3])
+    return [(each, number not in owners) for number, each in enumerate(itertools.chain(*key[:3]))]
 
 
 def _firsts(values: list[Any]) -> list[int]:

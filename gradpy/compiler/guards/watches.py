@@ -5,16 +5,13 @@ from __future__ import annotations
 import functools
 import itertools
 import operator
-from collections import OrderedDict, defaultdict
+from collections import OrderedDict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from types import CellType, FunctionType, MemberDescriptorType
 from typing import Any, NamedTuple
 
 ABSENT = object()
 CONTENTS = object()  # the key of a change to a list or a set, or to the order of a dict
-_ALWAYS_ABSENT = itertools.repeat(ABSENT)
-
-_Lookups = tuple[list[Any], list[Any], list[Any]]  # owners, keys and values
 
 
 def slots(kind: type) -> list[str]:
@@ -56,6 +53,17 @@ class Change(NamedTuple):
     value: Any
 
 
+class _Columns(list[list[Any]]):
+    """Owners, keys and values. Three long lists are read with fewer cache misses than many small tuples."""
+
+    def __init__(self) -> None:
+        super().__init__([[], [], []])
+
+    def add(self, *row: Any) -> None:
+        for column, each in zip(self, row):
+            column.append(each)
+
+
 class Watches:
     """Containers, and what they held when they were added."""
 
@@ -64,12 +72,10 @@ class Watches:
         self._before: list[Any] = []
         self._known: dict[int, Collection[Any]] = {}  # all the keys of the mappings in which a new one counts
         self._ordered: set[int] = set()
-        # The same again, laid out so that `unchanged` runs no Python for each entry.
-        self._lookups: dict[Callable[..., Any], _Lookups] = defaultdict(lambda: ([], [], []))  # by their function
-        self._picker = functools.cache(operator.itemgetter)
-        self._pickers: list[Callable[..., Any]] = []
-        self._picked_from: list[Any] = []
-        self._picked: list[Any] = []
+        # The same again, laid out for `unchanged`.
+        self._entries = _Columns()  # of dicts
+        self._attributes = _Columns()
+        self._lookups = _Columns()  # by the `get` of any mapping, which is slower
         self._sized: list[Any] = []
         self._sizes: list[int] = []
         self._empty: list[Any] = []
@@ -85,13 +91,13 @@ class Watches:
     def entries(self, mapping: Any, keys: Iterable[Any], growing: bool = False) -> dict[Any, Any]:
         """Watch some entries of a mapping, and if it is `growing`, for new ones. Returns the entries."""
         before = {key: mapping.get(key, ABSENT) for key in keys}
-        if type(mapping) is dict and len(before) > 1 and before.keys() <= mapping.keys():
-            self._pickers.append(self._picker(*before))
-            self._picked_from.append(mapping)
-            self._picked += before.values()
-        else:
-            for key, value in before.items():
-                self._look_up(*_lookup_of(mapping, value), key, value)
+        for key, value in before.items():
+            if type(mapping) is dict and value is not ABSENT:
+                self._entries.add(mapping, key, value)
+            elif type(mapping) is Attributes and type(mapping.owner) is CellType and value is not ABSENT:
+                self.attribute(mapping.owner, key)
+            else:
+                self._lookups.add(mapping.get, key, value)
         if growing:
             self._known[len(self.containers)] = set(mapping)
             self.size(vars(mapping.owner) if isinstance(mapping, Attributes) else mapping)
@@ -128,12 +134,7 @@ class Watches:
 
     def attribute(self, owner: object, name: str) -> None:
         """Watch an attribute that C code keeps. A replay does not repeat a change to it."""
-        self._look_up(getattr, owner, name, getattr(owner, name))
-
-    def _look_up(self, function: Callable[..., Any], owner: object, key: Any, value: object) -> None:
-        """Watch `function(owner, key, ABSENT)`."""
-        for column, each in zip(self._lookups[function], (owner, key, value)):
-            column.append(each)
+        self._attributes.add(owner, name, getattr(owner, name))
 
     def newest_key(self, mapping: dict[Any, Any]) -> None:
         """Notices an entry that has been added while another was removed, which leaves the size as it was."""
@@ -155,26 +156,31 @@ class Watches:
             self._empty.append(container)
 
     def unchanged(self) -> bool:
-        picked = itertools.chain.from_iterable(map(operator.call, self._pickers, self._picked_from))
         try:
-            for function, (owners, keys, values) in self._lookups.items():
-                if not all(map(operator.is_, map(function, owners, keys, _ALWAYS_ABSENT), values)):
-                    return False
             return (
-                not any(self._empty)
+                self._same_values()
+                and not any(self._empty)
                 and list(map(len, self._sized)) == self._sizes
-                and all(map(operator.is_, picked, self._picked))
                 and all(map(operator.is_, itertools.chain.from_iterable(self._iterables), self._items))
                 and (not self._tails or list(map(next, map(reversed, self._tails))) == self._newest)
                 and self.same_classes()
                 and self.repeatable()
             )
-        except (
-            KeyError,
-            ValueError,
-            RuntimeError,
-        ):  # an entry or a cell's value is gone, or another thread is adding one
+        except (KeyError, ValueError, RuntimeError):  # an entry or a cell's value is gone, or a thread is adding one
             return False
+
+    def _same_values(self) -> bool:
+        """Plain loops are the quickest here."""
+        for mapping, key, value in zip(*self._entries):
+            if mapping[key] is not value:
+                return False
+        for owner, name, value in zip(*self._attributes):
+            if getattr(owner, name, ABSENT) is not value:
+                return False
+        for get, key, value in zip(*self._lookups):  # noqa: SIM110
+            if get(key, ABSENT) is not value:
+                return False
+        return True
 
     def same_classes(self) -> bool:
         return list(map(type, self._owners)) == self._classes
@@ -208,15 +214,6 @@ class Watches:
             base.__delitem__(container, change.key)
         else:
             base.__setitem__(container, change.key, change.value)
-
-
-def _lookup_of(mapping: Any, value: object) -> tuple[Callable[..., Any], Any]:
-    """A function and its first argument that do what `mapping.get` does. Few functions are quicker than many."""
-    if type(mapping) is dict:
-        return dict.get, mapping
-    if type(mapping) is Attributes and type(mapping.owner) in (FunctionType, CellType) and value is not ABSENT:
-        return getattr, mapping.owner
-    return operator.call, mapping.get
 
 
 def _base(mapping: dict[Any, Any]) -> Any:

@@ -33,9 +33,9 @@ class StaleGradients:
         of its recipe."""
         self._numbers, self._places = numbers, [grad for _, grad in numbers]
         self._own = set(self._places)
-        self._recipes = [each for each, was in zip(new, old) if each and was == _plain(each[1]) and each[1].whole]
-        if len(self._recipes) < len(new):
-            self._recipes = []
+        recipes = [each for each, was in zip(new, old) if each and was == _plain(each[1]) and each[1].whole]
+        self._can_keep = 0 < len(recipes) == len(new)
+        self._made, self._homes = [number for number, _ in recipes], [ref.block.place for _, ref in recipes]
         entries = collections.Counter(tensor for tensor, _ in numbers)  # a tensor may be reached in several ways
         # Each has one owner. For each entry, it is listed once to be counted. A gradient and its storage are also
         # listed by the call, and by `keep_or_drop`.
@@ -44,11 +44,12 @@ class StaleGradients:
 
     def keep_or_drop(self, replay: Replay, may_keep: bool) -> None:
         tensors, memory = replay.call.tensors, replay.memory
-        if may_keep and self._recipes and self._own.isdisjoint(replay.call.inputs.offsets):
-            grads, storages = list(map(tensors.__getitem__, self._places)), list(map(memory.__getitem__, self._places))
+        if may_keep and self._can_keep and self._own.isdisjoint(replay.call.inputs.offsets):
+            grads, storages = [tensors[place] for place in self._places], [memory[place] for place in self._places]
             if self._are_unknown(grads, storages):
-                for grad, storage, (number, (block, _)) in zip(grads, storages, self._recipes):
-                    replay.made[number], memory[block.place] = grad, storage
+                replay.made.update(zip(self._made, grads))
+                for home, storage in zip(self._homes, storages):
+                    memory[home] = storage
                 return
         for owner, place in self._numbers:  # so that their memory serves again
             tensors[owner]._grad = tensors[place] = memory[place] = None  # type: ignore[call-overload]

@@ -10,6 +10,7 @@ from gradpy.backends.gpu.runtime.tape import Blank, Tape
 from gradpy.backends.gpu.tape_writer import TapeWriter
 from gradpy.compiler.replay.instructions import Instruction, Memory, execute
 from gradpy.compiler.steps import Block
+from gradpy.core.layout import Layout
 
 
 class Taped:
@@ -22,7 +23,7 @@ class Taped:
         self._given = [block.place for block in given]
         self._dying = [block.place for block in given if block in dead]
         self._results = [block for block in born if block not in dead]
-        self._fresh: list[Block] = []
+        self._fresh: dict[int, Layout] = {}  # results that need memory, by their places
         self._heirs: list[tuple[Block, int]] = []  # results that end up in the memory of a block that dies
 
     def run(self, memory: Memory, numbers: Sequence[Any]) -> None:
@@ -33,14 +34,14 @@ class Taped:
             tape = gpu.stream.tapes[self] = self._written(memory)
         buffers = [memory[place].data for place in self._given]
         new = []
-        for block in self._fresh:
-            if (storage := memory[block.place]) is None:
-                storage = memory[block.place] = gpu.empty(block.layout).storage
-                new.append(block)
+        for place in self._fresh:
+            if (storage := memory[place]) is None:
+                storage = memory[place] = gpu.empty(self._fresh[place]).storage
+                new.append(place)
             buffers.append(storage.data)
         if not tape.play(buffers, numbers):
-            for block in new:  # without a tape, the pool can give up sizes as it goes
-                memory[block.place] = None
+            for place in new:  # without a tape, the pool can give up sizes as it goes
+                memory[place] = None
             return execute(self._instructions, memory, {}, numbers)
         for block, place in self._heirs:
             memory[block.place] = memory[place]
@@ -57,6 +58,7 @@ class Taped:
         inputs = {slots[place].data: place for place in self._given}
         execute(self._instructions, slots, {}, self._blanks, writer)
         homes = {block: slots[block.place].data for block in self._results}
-        self._fresh = [block for block, slot in homes.items() if slot not in inputs]
+        fresh = [block for block, slot in homes.items() if slot not in inputs]
+        self._fresh = {block.place: block.layout for block in fresh}
         self._heirs = [(block, inputs[slot]) for block, slot in homes.items() if slot in inputs]
-        return writer.tape(list(inputs), [homes[block] for block in self._fresh])
+        return writer.tape(list(inputs), [homes[block] for block in fresh])

@@ -45,8 +45,8 @@ def encode(encoder: Any, launches: Sequence[Launch], textures: Textures) -> None
         if address is None:
             compute = lib.wgpuCommandEncoderBeginComputePass(encoder, ffi.NULL)
             address = ctypes.c_void_p.from_param(_address(compute))
-        set_pipeline(address, launch.pipeline.address)
-        set_bind_group(address, 0, launch.bind_group.address, _SIZES[0], None)
+        set_pipeline(address, launch.pipeline_at)
+        set_bind_group(address, 0, launch.bind_group_at, _SIZES[0], None)
         if params := launch.params:
             set_immediates(address, 0, params, _SIZES[len(params)])
         dispatch(address, launch.groups, 1, 1)

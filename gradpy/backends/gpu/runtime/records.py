@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 # For each binding: which of the launch's buffers it shows, from which byte, and at most how many bytes.
@@ -63,6 +63,11 @@ class Launch:
     groups: int
     work: int = 0
     copies: tuple[tuple[Buffer, Staging, Buffer], ...] = ()  # from a buffer into a texture, before it starts
+    pipeline_at: Any = field(init=False)  # their addresses, at hand for `compute_passes.encode`
+    bind_group_at: Any = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.pipeline_at, self.bind_group_at = self.pipeline.address, self.bind_group.address
 
     def with_params(self, params: bytes) -> Launch:
         return Launch(

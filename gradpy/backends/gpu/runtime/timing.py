@@ -17,5 +17,5 @@ class Timing:
 
 class TimedLaunch(Launch):
     def __init__(self, launch: Launch, timing: Timing) -> None:
-        super().__init__(*(getattr(launch, each.name) for each in fields(launch)))
+        super().__init__(*(getattr(launch, each.name) for each in fields(launch) if each.init))
         self.timing = timing
