@@ -32,6 +32,7 @@ _all_inert = _inert.issuperset
 _MOST_INERT = 1024
 
 _NUMPY_NAMES = {"axis": "dim", "keepdims": "keepdim"}
+_HANDLED = {"out", *_NUMPY_NAMES}
 
 
 def overridable(function: F) -> F:
@@ -40,15 +41,17 @@ def overridable(function: F) -> F:
 
     @functools.wraps(function)
     def public(*args: Any, **kwargs: Any) -> Any:
-        if _attached or kwargs or not _all_inert(map(type, args)):
+        if _attached or not _all_inert(map(type, args)) or (kwargs and not _all_inert(map(type, kwargs.values()))):
             takers = overriding((*args, *kwargs.values()))
-            if takers or mode_is_open():
+            if takers or (_attached and mode_is_open()):
                 return hand_over(public, takers, args, kwargs)
             if _attached and thread.autocast:
                 return _autocast(public, args, kwargs)
         try:
             if not kwargs:
                 return function(*args)
+            if _HANDLED.isdisjoint(kwargs):
+                return function(*args, **kwargs)
             out = kwargs.pop("out", None)
             result = function(*args, **{_NUMPY_NAMES.get(name, name): value for name, value in kwargs.items()})
             return result if out is None else _deliver(function.__name__, result, out)
@@ -108,7 +111,7 @@ def overriding(values: Iterable[Any]) -> list[Any]:
     for value in values:
         if type(value) in _inert:
             continue
-        listed = isinstance(value, (tuple, list)) and not hasattr(value, "__torch_function__")
+        listed = type(value) is tuple or (isinstance(value, (tuple, list)) and not hasattr(value, "__torch_function__"))
         if listed and _all_inert(map(type, value)):
             continue
         for each in value if listed else (value,):

@@ -127,6 +127,7 @@ KERNELS = [
     Case("matmul, large tiles", gradpy.matmul, normal(2052, 24), normal(24, 2056)),
     Case("matmul, integers", gradpy.matmul, integers(-99, 99, 17, 23), integers(-99, 99, 23, 13)),
     Case("matmul, compiled epilogue", replayed(lambda a, b: F.gelu(a @ b) + 1), normal(40, 48), normal(48, 56)),
+    Case("matmul, side by side", replayed(lambda a, b: gradpy.cat([a @ b, b @ a])), normal(40, 40), normal(40, 40)),
     Case("reduce, compiled", replayed(lambda a, b: (a - b).square().mean(1).sqrt()), normal(40, 48), normal(40, 48)),
     Case("conv", partial(F.conv2d, padding=1), (4, 8, 14, 14), (16, 8, 3, 3), (16,)),
     Case("conv, sliding", partial(F.conv2d, padding=1), normal(8, 16, 32, 16), normal(16, 16, 3, 3)),

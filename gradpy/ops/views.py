@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 from gradpy._tensor import Tensor
 from gradpy._tensor.tensor import standalone
 from gradpy.core import dtypes, shapes
-from gradpy.core.layout import Layout
+from gradpy.core.layout import CACHED_LAYOUTS, Layout
 from gradpy.core.shapes import Dims, Shape, Size, wrap_dim, wrap_dims
 from gradpy.ops.checks import real_dim, sized, wrap_index
 from gradpy.ops.declare import FUNCTION, METHOD, by_becoming, op
@@ -21,6 +22,7 @@ from gradpy.primitives.reshape import reshaped, reshaped_view
 from gradpy.primitives.view import Steps, view_by
 
 
+@lru_cache(maxsize=CACHED_LAYOUTS)
 def _infer(name: str, shape: Shape, old: Shape) -> Shape:
     """`shape` with its -1 worked out, so that it holds as many elements as `old`."""
     count = math.prod(old)
@@ -175,7 +177,7 @@ def permute(input: Tensor, *args: Dims, dims: Dims | None = None) -> Tensor:
 @op(inplace=by_becoming, aliases=("swapdims",))
 def transpose(input: Tensor, dim0: int, dim1: int) -> Tensor:
     """Swap two dimensions."""
-    order = list(range(input.ndim))
+    order = list(range(len(input._array.layout.shape)))
     a, b = wrap_dim(dim0, len(order)), wrap_dim(dim1, len(order))
     if order:
         order[a], order[b] = b, a

@@ -149,16 +149,17 @@ class FusedOptimizer(Optimizer):
 def _kept(step: Step, update: Update) -> list[list[Tensor]]:
     """The tensors of each name in the parameters' states."""
     starts = update.start if isinstance(update.start, tuple) else itertools.repeat(update.start)
+    states = step.states if update.state else []
     for name, start in zip(update.state, starts):
-        for param, state in zip(step.params, step.states):
+        for param, state in zip(step.params, states):
             if state.get(name) is None:  # at the first step, or the first since its option was turned on
                 value: Any = complex(start, start) if param.is_complex() else start
                 state[name] = full_like(param, value)
-    for param, state in zip(step.params, step.states) if update.state else ():
+    for param, state in zip(step.params, states):
         ours, theirs = param._array, state[update.state[0]]._array
         if ours.storage.backend is not theirs.storage.backend or ours.layout.dtype is not theirs.layout.dtype:
             follow(state, param)
-    return [[state[name] for state in step.states] for name in update.state]
+    return [[state[name] for state in states] for name in update.state]
 
 
 def _is_numeric(operand: Any) -> bool:

@@ -7,11 +7,13 @@ from functools import lru_cache
 from typing import Any
 
 from gradpy._tensor import Tensor
+from gradpy._tensor.tensor import wrap
 from gradpy.backends.array import Array
 from gradpy.backends.base import Backend
 from gradpy.core import dtypes, shapes
 from gradpy.core.layout import CACHED_LAYOUTS, Layout, contiguous
 from gradpy.core.shapes import Shape
+from gradpy.engine.grad_mode import mode
 from gradpy.engine.transforms import live
 from gradpy.primitives.batching import is_batched, merged
 from gradpy.primitives.bind import Primitive, bind
@@ -63,7 +65,7 @@ def _forward(
 def _arranged(a: Layout, b: Layout, flip_a: bool, flip_b: bool, out: Layout) -> tuple[Layout, Layout, Layout]:
     """The layouts as the backend takes them. All the rows that meet one matrix make a single large product."""
     a, b = (x.permute([*range(len(x.shape) - 2), -1, -2]) if flip else x for x, flip in ((a, flip_a), (b, flip_b)))
-    if len(b.shape) == 2 and (rows := a.reshape(flat(a.shape))):
+    if len(b.shape) == 2 and (rows := _rows_of(a)):
         return rows, b, contiguous(out.dtype, flat(out.shape))
     batch = out.shape[:-2]
     return a.expand(batch + a.shape[-2:]), b.expand(batch + b.shape[-2:]), out
@@ -73,10 +75,15 @@ def flat(shape: Shape) -> Shape:
     return math.prod(shape[:-1]), shape[-1]
 
 
+@lru_cache(maxsize=CACHED_LAYOUTS)
+def _rows_of(layout: Layout) -> Layout | None:
+    return layout.reshape(flat(layout.shape))
+
+
 def as_rows(x: Tensor) -> Tensor:
     """`x`, or a copy, with its rows evenly spaced."""
     layout = x._array.layout
-    return x if len(layout.shape) == 2 or layout.reshape(flat(layout.shape)) else x.contiguous()
+    return x if layout.is_contiguous or len(layout.shape) == 2 or _rows_of(layout) else x.contiguous()
 
 
 def _vjp(
@@ -111,7 +118,14 @@ def _right_grad(grad: Tensor, a: Tensor, flip_a: bool, flip_b: bool, dtype: dtyp
 
 def _shared_grad(grad: Tensor, a: Tensor, *rest: Any) -> Tensor:
     """For one matrix that met a batch, which the product then sums over."""
-    return _right_grad(reshaped(grad, flat(grad._array.layout.shape)), reshaped(a, flat(a._array.layout.shape)), *rest)
+    return _right_grad(_as_matrix(grad), _as_matrix(a), *rest)
+
+
+def _as_matrix(x: Tensor) -> Tensor:
+    rows = _rows_of(x._array.layout)
+    if rows is None or mode.enabled or live:
+        return reshaped(x, flat(x._array.layout.shape))
+    return wrap(Array(x._array.storage, rows))  # nothing follows it, so it need not be a view
 
 
 def _pooled_grad(grad: Tensor, a: Tensor, *rest: Any) -> Tensor:

@@ -23,6 +23,7 @@ from gradpy.primitives.memory import empty
 from gradpy.primitives.pointwise import Operand, apply, apply_to
 from gradpy.primitives.record import Jointly
 from gradpy.primitives.reduce import reduced_shape
+from gradpy.primitives.reshape import operand_view
 from gradpy.primitives.statistics import has_statistics, statistics
 
 _WORTH_LAUNCHES = 2**19  # elements for which a few more small launches cost less than they save
@@ -36,7 +37,7 @@ class Grouping(NamedTuple):
     centred: bool = True  # if not, the mean is taken to be zero
 
     def count(self, x: Tensor) -> int:
-        shape = x.shape
+        shape = x._array.layout.shape
         return math.prod([shape[dim] for dim in self.constant + self.varying])
 
 
@@ -82,20 +83,21 @@ class Settings(NamedTuple):
     op: str
     grouping: Grouping
     eps: float
+    flat: bool  # whether the weight, the bias and the moments are vectors, which spares the kernel's callers views
 
 
 def by_own_moments(
-    op: str, x: Tensor, grouping: Grouping, eps: float, weight: Tensor | None, bias: Tensor | None
+    op: str, x: Tensor, grouping: Grouping, eps: float, weight: Tensor | None, bias: Tensor | None, flat: bool = False
 ) -> Sequence[Tensor]:
     """The result, and the mean and the variance that it used."""
-    return bind(NORMALIZE, op, backend_of(x), x, weight, bias, Settings(op, grouping, eps))
+    return bind(NORMALIZE, op, backend_of(x), x, weight, bias, Settings(op, grouping, eps, flat))
 
 
 @lru_cache(maxsize=1024)
 def _arranged(shape: Shape, factors: int | None, settings: Settings) -> tuple[Norm, Shape]:
     """The call as a kernel sees it, with the input's shape as (outer, groups, inner). The weight and the bias have
     `factors` elements. They change along the `varying` dimensions, and perhaps along the one before those."""
-    op, (constant, varying, centred), eps = settings
+    op, (constant, varying, centred), eps, _ = settings
     kept = [dim for dim in range(len(shape)) if dim not in constant + varying]
     before, after = (shape[: kept[0]], shape[kept[-1] + 1 :]) if kept else ((), shape)
     view = math.prod(before), math.prod([shape[dim] for dim in kept]), math.prod(after)
@@ -118,7 +120,7 @@ def _fits(backend: Backend, x: Tensor, *rest: Any) -> bool:
 
 def _shape(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> list[Layout]:
     (dtype, shape, _, _), dims = x._array.layout.fields, settings.grouping.constant + settings.grouping.varying
-    moments = contiguous(dtype._compute, reduced_shape(shape, dims, True))
+    moments = contiguous(dtype._compute, reduced_shape(shape, dims, not settings.flat))
     return [contiguous(dtype, shape), moments, moments]
 
 
@@ -132,7 +134,8 @@ def _forward(
 def _grouped(x: Tensor, view: Shape) -> Array:
     """Aligned, so that the kernel's loads are as wide, and its loops as short, as `can_normalize` expects."""
     layout = x._array.layout
-    return dense(x.detach().clone() if layout.offset % 8 and layout.is_contiguous else x).reshaped(view)
+    array = dense(x.detach().clone() if layout.offset % 8 and layout.is_contiguous else x)
+    return array if layout.shape == view else array.reshaped(view)
 
 
 def _flat(x: Tensor | None) -> Array | None:
@@ -140,12 +143,22 @@ def _flat(x: Tensor | None) -> Array | None:
 
 
 def _composed(x: Tensor, weight: Tensor | None, bias: Tensor | None, settings: Settings) -> tuple[Any, ...]:
+    if settings.flat:
+        weight, bias = _spread(x, settings, weight, bias)
+        result, *moments = _composed(x, weight, bias, settings._replace(flat=False))
+        return result, *(each.flatten() for each in moments)
     mean, var = _moments(x, settings.grouping)
     if _is_large(x, settings.grouping, weight, bias):
         factors = 1.0 if weight is None else weight, 0.0 if bias is None else bias
         line = _by_channel(_LINE, x, settings.grouping, mean, var, settings.eps, *factors)
         return apply_to(x.dtype, _ON_LINE, x, *line), mean, var
     return by_given_moments(x, mean, var, settings.eps, weight, bias), mean, var
+
+
+def _spread(x: Tensor, settings: Settings, *vectors: Any) -> list[Any]:
+    """Flat weights or moments, in a shape that broadcasts."""
+    shape = reduced_shape(x._array.layout.shape, settings.grouping.constant, True)
+    return [None if each is None else operand_view(each, shape) for each in vectors]
 
 
 def _is_large(x: Tensor, grouping: Grouping, *others: object) -> bool:
@@ -203,7 +216,7 @@ def _gradients(grad: Tensor, wanted: Sequence[bool], *saved: Any) -> Sequence[Te
 def _grad_fits(
     backend: Backend, grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any
 ) -> bool:
-    (_, grouping, _), kernel, for_input = rest
+    (_, grouping, _, _), kernel, for_input = rest
     if grouping.varying and _is_large(x, grouping):
         return False  # the kernel would store a term of the weight's gradient for each element
     # A second derivative needs the composed form.
@@ -239,7 +252,11 @@ def _grad_composed(
     grad: Tensor, x: Tensor, mean: Operand, var: Tensor, weight: Tensor | None, *rest: Any
 ) -> tuple[Tensor | None, Tensor, Tensor]:
     """The two sums that the input's gradient needs start as the gradients of the weight and the bias do."""
-    (_, grouping, eps), _, for_input = rest
+    (_, grouping, eps, flat), _, for_input = rest
+    if flat:
+        mean, var, weight = _spread(x, rest[0], mean, var, weight)
+        d_x, d_weight, d_bias = _grad_composed(grad, x, mean, var, weight, rest[0]._replace(flat=False), *rest[1:])
+        return d_x, d_weight.flatten(), d_bias.flatten()
     if tracked(x):  # a second derivative must see how the statistics depend on x
         mean, var = _moments(x, grouping)
     if grouping.constant and isinstance(mean, Tensor) and has_statistics(x, grad):

@@ -34,7 +34,7 @@ def _warn_float64(dtype: dtypes.dtype) -> None:
 
 def meeting_place(op: str, tensors: Iterable[Tensor], dtype: dtypes.dtype) -> Backend:
     """The backend for an op on `tensors` that computes in `dtype`. Tensors on cpu go to the others."""
-    backends = {base_of(backend_of(each)) for each in tensors} - {CPU}
+    backends = set(map(base_of, {each._array.storage.backend for each in tensors})) - {CPU}
     if META in backends:
         return META
     if len(backends) > 1:

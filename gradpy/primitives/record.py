@@ -9,7 +9,6 @@ they checked for overwriting, and freed as soon as they have been used.
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -21,8 +20,6 @@ from gradpy.engine.graph import Edge, Node, recording
 from gradpy.primitives.saved import Saved, already_freed, restored, save
 
 Rule = tuple[Any, ...]
-
-_SPEC = operator.attrgetter("_array.layout", "_array.storage.backend")
 
 
 class Jointly(NamedTuple):
@@ -92,7 +89,9 @@ def record(op: str, result: Any, rules: Sequence[Rule] | Jointly) -> None:
     results = result if type(result) is list else [result]
     if not results or not results[0]._array.layout.dtype._inexact:
         return
-    specs = list(map(_SPEC, results))
+    specs = []
+    for each in results:
+        specs.append((each._array.layout, each._array.storage.backend))
     node = _joint_node(op, specs, rules) if type(rules) is Jointly else _node(op, result, specs, rules)
     if node is None:
         return
@@ -111,7 +110,7 @@ def _node(op: str, result: Any, specs: list[Any], rules: Sequence[Any]) -> Node 
     holding: tuple[int, ...] = ()
     for source, vjp, *saved in rules:
         edge = history(source) if isinstance(source, Tensor) else None
-        if edge:
+        if edge and saved:
             for i, value in enumerate(saved):
                 if isinstance(value, Tensor):
                     saved[i] = save(value, 0 if value is result else None)

@@ -41,6 +41,7 @@ def test_every_primitive_is_recorded():
         "empty",
         "download",
         "pointwise_each",
+        "side_by_side",
         "can_bind",
         "can_resample",
         "can_normalize",
@@ -171,26 +172,6 @@ def test_pointwise_work_around_a_reduction(same_as_eager, limited, launches, fam
     with limited(**FAMILIES[family]):
         assert same_as_eager(script)
         assert count in (None, launches(gradpy.compile(function), gradpy.randn(20, 24), gradpy.randn(20, 24)))
-
-
-@pytest.mark.usefixtures("many_bindings")
-def test_small_sums_and_running_statistics_share_launches(same_as_eager, limited):
-    def script(compile):
-        model = nn.Sequential(*(each for _ in range(4) for each in (nn.Linear(8, 8), nn.BatchNorm1d(8))))
-
-        @compile
-        def step(x):
-            model.zero_grad()
-            model(x).sin().sum().backward()
-
-        for _ in range(4):
-            step(gradpy.randn(5, 8))
-        if hasattr(step, "explain"):
-            assert all(f"{name} for" in step.explain() for name in ("sum", "add", "running_statistics"))
-        return model.state_dict(), [each.grad for each in model.parameters()]
-
-    with limited(software=False, subgroup=1):
-        assert same_as_eager(script)
 
 
 @pytest.mark.parametrize("kind", ["mlp", "cnn"])

@@ -29,6 +29,21 @@ def test_training_then_evaluation(device, agree, name, shape, settings):
     agree(run, 2e-4)
 
 
+def test_training_takes_weights_and_statistics_of_any_shape_and_stride(device):
+    x, values = gradpy.randn(5, 4, 3), gradpy.rand(4, 4) + 0.5
+
+    def run(shaped):
+        mean, var, weight, bias = (shaped(each.clone()) for each in values)
+        weight, bias = weight.detach().requires_grad_(), bias.detach().requires_grad_()
+        y = nn.functional.batch_norm(x, mean, var, weight, bias, training=True)
+        y.sin().sum().backward()
+        assert weight.grad.shape == bias.grad.shape == weight.shape
+        return [each.flatten() for each in (y, mean, var, weight.grad, bias.grad)]
+
+    for shaped in (lambda v: v.view(2, 2)), (lambda v: v.repeat_interleave(2)[1::2]):
+        gradpy.testing.assert_close(run(shaped), run(lambda v: v))
+
+
 def test_input_that_needs_no_gradient_and_two_passes_before_backward(device, agree):
     def run(t):
         layer = t.randomized(t.nn.BatchNorm1d(4))

@@ -42,9 +42,10 @@ def scaled_dot_product_attention(
     if enable_gqa and key.size(-3) != value.size(-3):
         key, value = (each.repeat_interleave(_group_size(query, each), -3) for each in (key, value))
     group = _group_size(query, key) if enable_gqa else 1
-    shared = [(*each.shape[:-3], query.shape[-3]) if group > 1 else each.shape[:-2] for each in (key, value)]
-    batch, backend = shapes.broadcast(_NAME, query.shape[:-2], *shared), backend_of(query)
-    scores = (*batch, query.shape[-2], key.shape[-2])
+    q, k, v = query._array.layout.shape, key._array.layout.shape, value._array.layout.shape
+    shared = [(*each[:-3], q[-3]) if group > 1 else each[:-2] for each in (k, v)]
+    batch, backend = shapes.broadcast(_NAME, q[:-2], *shared), backend_of(query)
+    scores = (*batch, q[-2], k[-2])
     if attn_mask is not None:
         check_mask(attn_mask, scores)
         attn_mask = placement.move(attn_mask, backend)
@@ -53,9 +54,10 @@ def scaled_dot_product_attention(
         query, key, value = query.unflatten(-3, batch[-2:]), key.unsqueeze(-3), value.unsqueeze(-3)
         if attn_mask is not None and attn_mask.ndim > 2:
             attn_mask = attn_mask.unflatten(-3, batch[-2:] if attn_mask.shape[-3] > 1 else (1, 1))
-    query, key, value = (x if x.shape[:-2] == batch else x.expand(*batch, -1, -1) for x in (query, key, value))
+    if not q[:-2] == k[:-2] == v[:-2] or group > 1:
+        query, key, value = (x if x.shape[:-2] == batch else x.expand(*batch, -1, -1) for x in (query, key, value))
     seeds = draw("bits", backend, dtypes.int64, (*batch, scores[-2]), None).int() if dropout_p else None
-    scale = 1 / math.sqrt(query.shape[-1] or 1) if scale is None else scale
+    scale = 1 / math.sqrt(q[-1] or 1) if scale is None else scale
     result = attend(query, key, value, attn_mask, seeds, bool(is_causal), float(scale), float(dropout_p))
     return standalone(result.flatten(-4, -3)) if group > 1 else result
 
@@ -66,7 +68,7 @@ def _check(query: Tensor, key: Tensor, value: Tensor, mask: Tensor | None, dropo
         raise RuntimeError(
             f"{_NAME}: query, key and value must have one dtype, got {query.dtype}, {key.dtype} and {value.dtype}"
         )
-    q, k, v = query.shape, key.shape, value.shape
+    q, k, v = query._array.layout.shape, key._array.layout.shape, value._array.layout.shape
     if min(len(q), len(k), len(v)) < 2 or q[-1] != k[-1] or k[-2] != v[-2]:
         raise RuntimeError(
             f"{_NAME}: expected query (..., L, E), key (..., S, E) and value (..., S, V), "

@@ -9,6 +9,7 @@ from gradpy._tensor import Tensor
 from gradpy._tensor.dispatch import overridable
 from gradpy._tensor.tensor import standalone, tracked
 from gradpy.core import dtypes, formats
+from gradpy.core.shapes import Shape
 from gradpy.formula import scalar as s
 from gradpy.formula.expr import Expr
 from gradpy.formula.formula import Formula
@@ -52,16 +53,16 @@ def _over_last(
     name: str, x: Tensor, sizes: Sequence[int], weight: Tensor | None, bias: Tensor | None, eps: float, centred: bool
 ) -> Tensor:
     require_float(name, x)
-    if not isinstance(sizes, Sequence):
+    if not isinstance(sizes, (tuple, Sequence)):
         raise TypeError(f"{name}: normalized_shape must be a tuple of ints, got {type(sizes).__name__}")
-    sizes = tuple(sizes)
-    if not sizes or x.shape[-len(sizes) :] != sizes:
+    sizes, shape = tuple(sizes), x._array.layout.shape
+    if not sizes or shape[-len(sizes) :] != sizes:
         raise RuntimeError(f"{name}: normalized_shape {list(sizes)} is not the end of the input's {list(x.shape)}")
     for label, each in ("weight", weight), ("bias", bias):
-        if each is not None and each.shape != sizes:
+        if each is not None and each._array.layout.shape != sizes:
             raise RuntimeError(f"{name}: {label} of shape {list(each.shape)} must have normalized_shape {list(sizes)}")
     x, weight, bias = placement.together(name, x, weight, bias, promote=False)
-    grouping = Grouping(varying=tuple(range(x.ndim - len(sizes), x.ndim)), centred=centred)
+    grouping = Grouping((), tuple(range(len(shape) - len(sizes), len(shape))), centred)
     return by_own_moments(name, x.contiguous(), grouping, eps, weight, bias)[0]
 
 
@@ -101,7 +102,7 @@ def batch_norm(
     Training uses the batch's own mean and variance, and moves the running ones toward them by `momentum`.
     Otherwise the running ones are used.
     """
-    if input.shape == (0,):  # no samples of no channels
+    if input._array.layout.shape == (0,):  # no samples of no channels
         return batch_norm(input.view(0, 0), running_mean, running_var, weight, bias, training, momentum, eps).view(0)
     if eps < 0 or (training and eps == 0):
         raise ValueError(f"batch_norm: eps must be {'positive in training' if training else 'non-negative'}, got {eps}")
@@ -149,8 +150,9 @@ def _by_channel(
     x, weight, bias, old_mean, old_var = placement.together(
         name, input, weight, bias, running_mean, running_var, promote=False
     )
-    x, channels = _in_usual_order(x) if name == "batch_norm" else x.contiguous(), x.shape[1:2]
-    weight, bias = _columns(x, channels, weight, bias)
+    x, channels = _in_usual_order(x) if name == "batch_norm" else x.contiguous(), x._array.layout.shape[1:2]
+    flat = name == "batch_norm" and grouping is not None
+    weight, bias = (_shaped(weight, channels), _shaped(bias, channels)) if flat else _columns(x, channels, weight, bias)
     if grouping is None:
         if tracked(x, weight):  # a training pass may move the statistics before `backward` reads them
             old_mean, old_var = old_mean.clone(), old_var.clone()
@@ -162,17 +164,23 @@ def _by_channel(
         raise ValueError(
             f"{name}: Expected more than 1 value per channel when training, got input size {list(x.shape)}"
         )
-    result, *moments = by_own_moments(name, x, grouping, eps, weight, bias)
-    if running_mean is not None and running_var is not None and x.numel() and not x.is_meta:
-        running = [running_mean, running_var]
-        mean, var = (_across_samples(each).view(running_mean.shape) for each in moments)
-        update(_RUNNING, running, *running, mean, var, momentum, count / (count - 1))
+    result, mean, var = by_own_moments(name, x, grouping, eps, weight, bias, flat)
+    if running_mean is not None and running_var is not None and x._array.layout.numel and not x.is_meta:
+        if not flat:
+            mean, var = _across_samples(mean), _across_samples(var)
+        running, shape = [running_mean, running_var], running_mean._array.layout.shape
+        update(_RUNNING, running, *running, _shaped(mean, shape), _shaped(var, shape), momentum, count / (count - 1))
     return result
 
 
 def _in_usual_order(x: Tensor) -> Tensor:
     """As in PyTorch, the result is contiguous unless the input has its channels last."""
-    return x if formats.is_arranged(x._array.layout, formats.channels_last) else x.contiguous()
+    layout = x._array.layout
+    return x if layout.is_contiguous or formats.is_arranged(layout, formats.channels_last) else x.contiguous()
+
+
+def _shaped(x: Tensor | None, shape: Shape) -> Any:
+    return x if x is None or x._array.layout.shape == shape else operand_view(x, shape)
 
 
 def _across_samples(moment: Any) -> Tensor:
@@ -186,12 +194,12 @@ def _columns(x: Tensor, channels: Sequence[int], *vectors: Tensor | None) -> lis
 
 
 def _check_channels(name: str, input: Tensor, **per_channel: Tensor | None) -> None:
-    shape = list(input.shape)
+    shape = list(input._array.layout.shape)
     require_float(name, input)
     if len(shape) < 2:
         raise RuntimeError(f"{name}: expected an input of shape (batch, channels, ...), got {shape}")
     for label, each in per_channel.items():
-        if each is not None and each.numel() != shape[1]:
+        if each is not None and each._array.layout.numel != shape[1]:
             raise RuntimeError(
                 f"{name}: {label} of shape {list(each.shape)} does not match the {shape[1]} channels of "
                 f"an input of shape {shape}"

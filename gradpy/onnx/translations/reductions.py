@@ -13,7 +13,7 @@ from gradpy.onnx.graph import Graph, UntranslatableError, Value, for_products, w
 from gradpy.primitives.bind import Primitive
 from gradpy.primitives.extreme import EXTREME, LOCATE
 from gradpy.primitives.normalize import NORMALIZE, Settings
-from gradpy.primitives.reduce import REDUCE
+from gradpy.primitives.reduce import REDUCE, reduced_shape
 from gradpy.primitives.scan import SCAN
 from gradpy.primitives.select import SELECT
 from gradpy.primitives.softmax import SOFTMAX
@@ -75,7 +75,7 @@ def _softmax(g: Graph, out: Layout, x: Value, dim: int, log: bool) -> Value:
 
 
 def _normalize(g: Graph, out: Layout, x: Value, weight: Value | None, bias: Value | None, settings: Settings) -> Value:
-    op, (constant, varying, centred), eps = settings
+    op, (constant, varying, centred), eps, flat = settings
     if op == "layer_norm" and g.opset >= 17:
         given = (x, weight or g.filled(x.shape[varying[0] :], 1, x.dtype), bias)
         inputs = [g.cast(each, for_products(x.dtype)) for each in given if each]
@@ -93,7 +93,8 @@ def _normalize(g: Graph, out: Layout, x: Value, weight: Value | None, bias: Valu
         result = g.op("Div", result, g.op("Sqrt", g.op("Add", variance, g.constant(eps, dtype))))
     for step, factor in (("Mul", weight), ("Add", bias)):
         if factor:
-            result = g.op(step, result, g.cast(factor, dtype))
+            spread = g.reshape(factor, reduced_shape(x.shape, constant, True)) if flat else factor
+            result = g.op(step, result, g.cast(spread, dtype))
     return result
 
 

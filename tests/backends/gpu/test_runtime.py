@@ -4,6 +4,7 @@ import gc
 import os
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
@@ -11,6 +12,7 @@ import pytest
 import gradpy
 import gradpy.nn.functional as F
 from gradpy import accelerator
+from gradpy.backends.gpu.runtime import stream
 
 
 def test_upload_into_a_recycled_buffer_waits_its_turn():
@@ -45,6 +47,28 @@ def test_repeated_step_creates_nothing(gpu):
 
     step(), step()
     assert step() == step()
+
+
+def test_a_repeated_op_reuses_its_launch_with_each_new_number(gpu, monkeypatch):
+    x, out = gradpy.ones(3), gradpy.zeros(3)
+    for _ in range(2):
+        out.add_(x, alpha=0.5)
+    with monkeypatch.context() as patch:
+        patch.setattr(type(gpu), "prepared", None)
+        for alpha in 10.0, 0.5, 100.0:  # all are queued before any runs
+            out.add_(x, alpha=alpha)
+    assert out.tolist() == [111.5] * 3
+
+
+def test_ready_launches_are_bounded_and_keep_no_memory(gpu, monkeypatch):
+    monkeypatch.setattr(stream, "_MOST_RECENT", 5)
+    accelerator.empty_cache()
+    tensors = [gradpy.ones(3) for _ in range(20)]
+    assert len(gpu.stream.recent) == 5
+    handle = weakref.ref(tensors[-1]._array.storage.data)
+    del tensors
+    accelerator.empty_cache()
+    assert handle() is None
 
 
 @pytest.mark.parametrize("software", [True, False])

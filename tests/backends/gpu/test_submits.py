@@ -149,3 +149,9 @@ def test_metal_is_polled_and_a_wait_that_never_ends_raises(runtime, monkeypatch)
         runtime.driver.wait(runtime.driver.submit([]))
     assert blocking and not any(blocking)
     real.wgpuDevicePoll(runtime.driver._device._internal, True, waiting.ffi.NULL)
+
+
+@pytest.mark.parametrize("runtime", ["CPU", "DiscreteGPU"], indirect=True)
+def test_other_adapters_are_waited_for_without_sleeping(runtime, monkeypatch):
+    monkeypatch.setattr(waiting, "time", SimpleNamespace(perf_counter=waiting.time.perf_counter))
+    assert runtime.read(runtime.upload(np.ones(1, np.float32))).item() == 1

@@ -24,7 +24,7 @@ def nll_loss(
     total: Array,
 ) -> None:
     arrays = [out, total, x, target] + ([weight] if weight else [])
-    gpu.launch(_plan(gpu.limits, op, reduction, *(each.layout for each in arrays)), arrays, [ignore])
+    gpu.launch(_plan(gpu.limits, op, reduction, *[each.layout for each in arrays]), arrays, [ignore])
 
 
 @lru_cache(maxsize=CACHE_SIZE)

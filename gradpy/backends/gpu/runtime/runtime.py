@@ -24,7 +24,6 @@ from gradpy.core.layout import Layout, contiguous
 
 _FEW_BYTES = 1 << 16  # which are quicker to copy than to view
 _MOST_BINDINGS = 29  # Metal reports 31, but wgpu takes two of them, and a kernel with 30 loses the device
-_BUFFER = attrgetter("storage.data")
 
 
 class GpuStorage(Storage):
@@ -105,7 +104,10 @@ class Runtime:
 
     def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
         """Queue a plan on the arrays that its operands stand for."""
-        known = self.stream.recent.get((plan, *map(_BUFFER, arrays)))  # each training step gets the same buffers
+        key: list[object] = [plan]
+        for each in arrays:
+            key.append(each.storage.data)
+        known = self.stream.recent.get(tuple(key))  # each training step gets the same buffers
         if known is None:
             return self._launch_anew(plan, arrays, scalars)
         launch, packer = known
@@ -114,7 +116,7 @@ class Runtime:
         self.stream.push(launch)
 
     def _launch_anew(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[dtypes.Scalar] = ()) -> None:
-        buffers = list(map(_BUFFER, arrays))
+        buffers = [each.storage.data for each in arrays]
         key = (plan, *buffers) if len(plan) else ()  # a plan's first launch is often its last
         bound = plan[tuple(map(buffers.index, buffers)) if len(set(buffers)) < len(buffers) else ()]
         if not bound.moves:
