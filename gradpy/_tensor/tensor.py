@@ -371,7 +371,7 @@ class Tensor(_Declared):
         if mode.enabled or array.storage.exposed or array.layout is not wanted:
             self._grad = grad.new_empty_strided(wanted.shape, wanted.strides).copy_(grad)._expose()
         else:  # nobody else can reach this memory, so it needs no copy
-            self._grad, array.storage.exposed = wrap(array), True
+            self._grad = wrap(array)._expose()
 
 
 Sub = TypeVar("Sub", bound=Tensor)
@@ -398,9 +398,10 @@ def history(tensor: Tensor) -> Edge | None:
 
 def tracked(*values: object) -> bool:
     """Whether an op on these would be differentiated: recorded, or followed by forward mode."""
-    for each in values if mode.enabled else ():
-        if isinstance(each, Tensor) and history(each):
-            return True
+    if mode.enabled:
+        for each in values:
+            if isinstance(each, Tensor) and history(each):
+                return True
     return bool(live and followers_of(values))
 
 

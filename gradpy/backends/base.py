@@ -231,6 +231,10 @@ class Fused(Protocol):
     ) -> None:
         """With a prologue, `x` is dense and needs no memory either. The terms are added in the same order."""
 
+    @property
+    def shares_launches(self) -> bool:
+        """Whether `side_by_side` is quicker than one call after another."""
+
     def side_by_side(self, primitive: str, **arguments: list[Any]) -> None:
         """Independent calls of one method with equal layouts and numbers. Each argument lists its value for each."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import weakref
+from _weakref import _remove_dead_weakref  # type: ignore[attr-defined]
 from collections.abc import Sequence
 from functools import lru_cache, partial
 from operator import index
@@ -181,8 +182,12 @@ def _interned(dtype: dtypes.dtype, shape: Shape, strides: Shape, offset: int) ->
     new.dtype, new.shape, new.strides, new.offset = fields
     new.numel = math.prod(new.shape)
     new.is_contiguous = not new.numel or _is_row_major(new.shape, new.strides)
-    # Not a `WeakValueDictionary`: threads would race in its Python code, and a Ctrl-C in its callback would be lost.
-    return _alive.setdefault(fields, weakref.ref(new, partial(_alive.pop, fields)))() or new
+    # A `WeakValueDictionary` in effect. Threads would race in that one's Python code, and a Ctrl-C that arrived in its
+    # callback would be lost, so this callback is all C: advancing the `map` removes the entry.
+    ours = weakref.ref(new, partial(next, map(_remove_dead_weakref, (_alive,), (fields,))))
+    while (layout := _alive.setdefault(fields, ours)()) is None:  # the collector has yet to call an old one's callback
+        _remove_dead_weakref(_alive, fields)
+    return layout
 
 
 def _is_row_major(shape: Shape, strides: Shape) -> bool:

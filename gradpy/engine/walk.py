@@ -103,14 +103,14 @@ def _push(
                 hooks.on_results(node, grads)
                 if checking:
                     anomaly.check_arrived(node, grads, "A hook")
-            for index, grad in enumerate(grads) if node.keepers or targets else ():
-                if grad is None:
-                    continue
-                if targets is not None:
-                    if (node, index) in targets:
+            if targets is not None:
+                for index, grad in enumerate(grads):
+                    if grad is not None and (node, index) in targets:
                         found[node, index] = grad
-                elif node.keepers and index in node.keepers and (keeper := node.keepers[index]()) is not None:
-                    _keep(node, keeper, grad)
+            elif node.keepers:
+                for index, kept_in in node.keepers.items():
+                    if (grad := grads[index]) is not None and (keeper := kept_in()) is not None:
+                        _keep(node, keeper, grad)
             if not node.edges:
                 continue
             wanted = list(map(bool, node.edges)) if needed is None else _among(needed, node.edges)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterator
 from typing import Any, Literal, overload
 
@@ -155,6 +156,7 @@ def nonzero(input: Tensor, *, as_tuple: bool = False) -> Any:
 @op
 def nonzero_static(input: Tensor, *, size: int, fill_value: int = -1) -> Tensor:
     """Like `nonzero`, but cut or filled to `size` rows, so that it need not wait for the values."""
+    size = operator.index(size)
     if size < 0:
         raise RuntimeError(f"nonzero_static: size must not be negative, got {size}")
     if not input.ndim or not input.numel():

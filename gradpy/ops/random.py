@@ -353,6 +353,7 @@ def multinomial(
 
     Weights that are negative, not finite or all zero raise `RuntimeError`: on the GPU, at the next read.
     """
+    num_samples = operator.index(num_samples)
     if input.ndim not in (1, 2) or not input.dtype.is_floating_point:
         raise RuntimeError(
             f"multinomial needs a floating point vector or matrix, got {input.dtype} of shape {list(input.shape)}"

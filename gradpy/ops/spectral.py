@@ -67,6 +67,7 @@ def stft(
     padded so that the frames are centred on those samples. `onesided` leaves out the negative frequencies, and is the
     default for a real signal. Without `return_complex`, the result is as from `view_as_real`.
     """
+    n_fft = operator.index(n_fft)
     if input.ndim not in (1, 2) or not input.dtype._inexact:
         raise RuntimeError(
             f"stft: expected a 1D or 2D tensor of floats or complex numbers, got {input.dtype} {list(input.shape)}"

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from typing import Any
 
 from gradpy._tensor import Tensor
@@ -152,6 +153,7 @@ def bincount(input: Tensor, weights: Tensor | None = None, minlength: int = 0) -
 
     The result's size depends on the values, so this waits for them.
     """
+    minlength = operator.index(minlength)
     if input.ndim != 1 or minlength < 0:
         raise RuntimeError(f"bincount needs a vector and minlength >= 0, got {list(input.shape)} and {minlength}")
     if input.dtype._inexact or input.dtype is dtypes.bool_:
@@ -192,6 +194,7 @@ _UNBOUNDED = Formula("histc", lambda low, high: s.logical_not(s.isfinite(low) & 
 @in_float32
 def histc(input: Tensor, bins: int = 100, min: float = 0, max: float = 0) -> Tensor:
     """Count the elements in equal bins from `min` to `max`. If those are equal, the data's own range is used."""
+    bins = operator.index(bins)
     if bins <= 0 or not -math.inf < min <= max < math.inf:
         raise RuntimeError(f"histc needs bins > 0 and a finite, rising range, got {bins} bins from {min} to {max}")
     values = input.detach().reshape(-1)

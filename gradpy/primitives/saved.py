@@ -37,9 +37,7 @@ class Saved(NamedTuple):
                 f"operation: {node.name()} saved a {array.layout.dtype.name} tensor of shape "
                 f"{list(array.layout.shape)} at version {version}, and it is now at version {counter.version}"
             )
-        tensor = wrap(array)
-        tensor._counter, tensor._edge = counter, (node, edge) if type(edge) is int else edge  # type: ignore[assignment]
-        return tensor
+        return _linked(array, counter, edge, node)
 
 
 def _swapped(saved: Array, old: Array, new: Array) -> Array:
@@ -60,7 +58,14 @@ class Packed(NamedTuple):
         tensor = self.unpack(self.value)
         if not isinstance(tensor, Tensor):
             raise TypeError(f"Output of saved tensor unpack_hook expected to be a Tensor, got {type(tensor).__name__}")
-        return Saved(tensor._array, tensor._counter, tensor._counter.version, self.edge, None, None).restore(node)
+        return _linked(tensor._array, tensor._counter, self.edge, node)
+
+
+def _linked(array: Array, counter: WriteCounter, edge: Edge | int | None, node: Node) -> Tensor:
+    tensor = wrap(array)
+    tensor._counter = counter
+    tensor._edge = (node, edge) if isinstance(edge, int) else edge
+    return tensor
 
 
 def save(tensor: Tensor, result: int | None = None, hooked: bool = True) -> Saved | Packed:

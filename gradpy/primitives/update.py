@@ -76,13 +76,16 @@ def _can_share(backend: Backend, count: int, written: list[Array], read: list[Ar
 
 
 @lru_cache(maxsize=256)
-def _in_step(count: int, written: int, *layouts: Layout) -> bool:
-    """Whether all that each call writes has one shape, and what it reads has that too or is a single number."""
+def _in_step(count: int, writes: int, *layouts: Layout) -> bool:
+    """Whether all that each call writes has one shape, and what it reads has that too or is a single number.
+
+    The layouts come `count` at a time, one for each call. The first `writes` of them are written.
+    """
     sizes = itertools.cycle([each.shape for each in layouts[:count]])
     return (
         all(each.dtype.is_floating_point for each in layouts[:count])
-        and all(each.shape == size and 0 not in each.strides for each, size in zip(layouts[:written], sizes))
-        and all(each.shape in (size, ()) for each, size in zip(layouts[written:], sizes))
+        and all(each.shape == size and 0 not in each.strides for each, size in zip(layouts[:writes], sizes))
+        and all(each.shape in (size, ()) for each, size in zip(layouts[writes:], sizes))
     )
 
 

@@ -13,20 +13,22 @@ ADAPTERS = {"hardware": {}, "few bindings": {"bindings": 8}, "split dispatches":
 CALLS = {
     "sum": (lambda a, b: a.sum(0), (37, 12), ()),
     "row maximum": (lambda a, b: a.amax(1), (9, 100), ()),
-    "sum in two passes": (lambda a, b: a.sum(0), (1000, 3), ()),
     "product": (lambda a, b: a @ b.T, (45, 7), (70, 7)),
     "product with a bias": (lambda a, b: F.linear(a, b, b[0]), (5, 8), (8, 8)),
     "batched product": (lambda a, b: a @ b, (3, 5, 4), (3, 4, 6)),
-    "product with a split sum": (lambda a, b: a.T @ b, (4000, 4), (4000, 3)),
     "convolution": (lambda a, b: F.conv2d(a, b, padding=1), (2, 3, 7, 6), (4, 3, 3, 3)),
     "depthwise convolution": (lambda a, b: F.conv2d(a, b, groups=3), (2, 3, 7, 6), (3, 1, 3, 3)),
+}
+WITH_SCRATCH = {
+    "sum in two passes": (lambda a, b: a.sum(0), (1000, 3), ()),
+    "product with a split sum": (lambda a, b: a.T @ b, (2000, 8), (2000, 7)),
 }
 
 
 @pytest.mark.parametrize("adapter", ADAPTERS)
-@pytest.mark.parametrize("name", CALLS)
+@pytest.mark.parametrize("name", CALLS | WITH_SCRATCH)
 def test_each_call_keeps_its_own_bits(same_as_eager, limited, adapter, name):
-    call, *shapes = CALLS[name]
+    call, *shapes = (CALLS | WITH_SCRATCH)[name]
 
     def script(compile):
         each_pair = compile(lambda *arrays: list(map(call, arrays[::2], arrays[1::2])))
@@ -45,6 +47,22 @@ def test_five_calls_take_the_launches_of_one(limited, launches, name):
     each_pair = gradpy.compile(lambda *arrays: list(map(call, arrays[::2], arrays[1::2])))
     with limited(**HARDWARE):
         assert launches(each_pair, *arrays) == launches(call, *arrays[:2])
+
+
+@pytest.mark.parametrize("name", WITH_SCRATCH)
+def test_calls_take_turns_with_their_scratch_memory(limited, name):
+    call, *shapes = WITH_SCRATCH[name]
+    arrays = [gradpy.randn(shape) for _ in range(12) for shape in shapes]
+
+    def peak(compile):
+        each_pair = compile(lambda *arrays: list(map(call, arrays[::2], arrays[1::2])))
+        each_pair(*arrays)
+        accelerator.reset_peak_memory_stats()
+        each_pair(*arrays)
+        return accelerator.max_memory_allocated() - accelerator.memory_allocated()
+
+    with limited(**HARDWARE):
+        assert peak(gradpy.compile) <= peak(lambda function: function)
 
 
 def test_operands_that_are_shared_depend_on_each_other_or_move(same_as_eager, limited):

@@ -1,6 +1,7 @@
 """Equal layouts are one object, however they were made."""
 
 import copy
+import gc
 import pickle
 import threading
 import weakref
@@ -40,6 +41,22 @@ def test_an_unused_layout_is_freed():
     gone = weakref.ref(Layout(*fields))
     forget_recent()
     assert gone() is None and fields not in layout._alive
+
+
+def test_a_layout_that_is_made_again_while_the_collector_frees_it():
+    class Cycle:
+        pass
+
+    fields, again = (gradpy.int8, (1009,), (3,), 1), []
+    gc.collect()
+    cycle = Cycle()
+    watcher = weakref.ref(cycle, lambda _: again.append(Layout(*fields)))
+    cycle.parts = cycle, Layout(*fields)
+    forget_recent()
+    del cycle
+    gc.collect()
+    forget_recent()
+    assert watcher() is None and again[0] is Layout(*fields)
 
 
 def test_threads_get_the_same_layouts():

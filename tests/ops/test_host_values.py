@@ -110,3 +110,24 @@ def test_deepcopy_takes_the_gradient_but_no_history():
     assert y.grad.tolist() == [1, 1]
     with pytest.raises(RuntimeError, match="leaf"):
         copy.deepcopy(x * 2)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda n: gradpy.bincount(gradpy.tensor([0]), minlength=n),
+        lambda n: gradpy.histc(gradpy.arange(8.0), n),
+        lambda n: gradpy.multinomial(gradpy.ones(8), n),
+        lambda n: gradpy.nonzero_static(gradpy.ones(3), size=n),
+        lambda n: gradpy.stft(gradpy.arange(32.0), n, window=gradpy.ones(int(n)), return_complex=True),
+        lambda n: gradpy.nn.functional.group_norm(gradpy.arange(32.0).view(1, 8, 4), n),
+    ],
+    ids=["bincount", "histc", "multinomial", "nonzero_static", "stft", "group_norm"],
+)
+def test_a_size_that_is_a_tensor_is_read_at_each_call(device, call):
+    size = gradpy.tensor(0)
+    for value in 8, 4:
+        gradpy.manual_seed(0)
+        got = call(size.fill_(value))
+        gradpy.manual_seed(0)
+        assert gradpy.equal(got, call(value))

@@ -100,6 +100,10 @@ class GpuBackend(Runtime):
         return self.limits.loop
 
     @property
+    def shares_launches(self) -> bool:
+        return not self.limits.software  # which would run every call's loads for each of them
+
+    @property
     def max_arrays(self) -> int:
         return self.limits.bindings - 1  # the parameters may need one
 

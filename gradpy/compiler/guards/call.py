@@ -85,7 +85,7 @@ class Call:
             if type(value) is Tensor and not (value._leaf and value._leaf.hooks) and not vars(value):
                 values.append(Tensor)
                 given.append(value)
-            elif not callable(value) and is_bare(value):
+            elif not callable(value) and is_bare(value):  # the first test is only quicker
                 values.append(token(value))
             else:
                 self.snapshots.append(snapshot := scope.snapshot(name, value, version))

@@ -56,8 +56,8 @@ def batched(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[S
     limit = _HEADROOM * max(alive + _bytes_alive(captured, kept), default=0)
     last_uses = {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
 
-    def held(batches: Iterable[_Batch]) -> int:
-        """The bytes that would have been freed by now."""
+    def held(batches: Iterable[_Batch], at: int) -> int:
+        """The bytes that would have been freed before a step."""
         return sum(block.nbytes for block in set().union(*(each.inputs for each in batches)) if last_uses[block] < at)
 
     for at, step in enumerate(steps):
@@ -65,8 +65,8 @@ def batched(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[S
         for key, batch in list(waiting.items()):
             if not (batch.patient or key == kind) or batch.clashes_with(step):
                 result.append(waiting.pop(key).step())
-        while not step.batched and waiting and alive[at] + held(waiting.values()) > limit:
-            result.append(waiting.pop(max(waiting, key=lambda key: held([waiting[key]]))).step())
+        while not step.batched and waiting and alive[at] + held(waiting.values(), at) > limit:
+            result.append(waiting.pop(max(waiting, key=lambda key: held([waiting[key]], at))).step())
         if kind is None:
             result.append(step)
         else:
@@ -99,7 +99,8 @@ def _kind(step: Step) -> Any:
 def _can_wait(step: Step) -> bool:
     if step.primitive in _SIDE_BY_SIDE:
         small = (x.layout.dtype is dtypes.float32 and x.layout.numel and x.layout.end <= _SMALL for x in step.refs)
-        return len(step.ops) == len(step.writes) == 1 and all(small)
+        shares = step.backend.fused is not None and step.backend.fused.shares_launches
+        return shares and len(step.ops) == len(step.writes) == 1 and all(small)
     return step.primitive == "pointwise" and all(
         not x.block.temporary and x.layout.numel <= _SMALL for x in step.writes
     )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -47,8 +46,8 @@ class Program:
 
     def run(self, memory: Memory, shifts: Shifts, numbers: list[Any]) -> None:
         """Fills in the kept blocks' storages."""
-        alike = self._parts and (len(numbers) < 2 or list(self._twins_of(numbers)) == numbers)
-        if not (alike and self._moving.issuperset(shifts)):
+        alike = [numbers[twin] for twin in self._twins] == numbers
+        if not (alike and self._parts and self._moving.issuperset(shifts)):
             self._cut(shifts, numbers)
         for place in self._written:
             if loan := memory[place].loan:
@@ -71,7 +70,6 @@ class Program:
             Taped(gpu, list(run), [blanks[twin] for twin in twins]) if gpu else list(run)
             for gpu, run in itertools.groupby(self._instructions, self._taping_gpu)
         ]
-        self._twins_of = operator.itemgetter(*twins or [0])
         self._twins, self.is_one_tape = twins, [type(each) for each in self._parts] == [Taped]
 
     def _taping_gpu(self, instruction: Instruction) -> GpuBackend | None:

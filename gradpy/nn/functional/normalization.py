@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -73,7 +74,7 @@ def group_norm(
     """Standardise each sample of a (batch, channels, ...) input over each of `num_groups` groups of channels,
     then scale each channel by `weight` and add `bias`."""
     _check_channels("group_norm", input, weight=weight, bias=bias)
-    shape = list(input.shape)
+    shape, num_groups = list(input.shape), operator.index(num_groups)
     if shape[1] % num_groups or num_groups < 0:
         raise RuntimeError(f"group_norm: {num_groups} groups do not divide the channels of an input of shape {shape}")
     if input.numel() == num_groups:

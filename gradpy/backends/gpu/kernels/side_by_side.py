@@ -6,6 +6,7 @@ The kernel is the one that each call would have had, so the results are the same
 from __future__ import annotations
 
 import itertools
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any
@@ -14,40 +15,46 @@ from gradpy.backends.array import Array
 from gradpy.backends.gpu.runtime.plan import CACHE_SIZE, LaunchPlan
 from gradpy.backends.gpu.runtime.regions import pages
 from gradpy.backends.gpu.runtime.runtime import Runtime
+from gradpy.core.layout import Layout
 
 
 class _Collector:
     """Stands in for a GPU, and keeps one call's launches back."""
 
     def __init__(self, gpu: Runtime) -> None:
-        self.limits, self.empty = gpu.limits, gpu.empty
+        self.limits, self._gpu = gpu.limits, gpu
         self.launches: list[tuple[LaunchPlan, Sequence[Array], Sequence[Any]]] = []
+        self.has_scratch = False
+
+    def empty(self, layout: Layout) -> Array:
+        self.has_scratch = True
+        return self._gpu.empty(layout)
 
     def launch(self, plan: LaunchPlan, arrays: Sequence[Array], scalars: Sequence[Any] = ()) -> None:
         self.launches.append((plan, arrays, scalars))
 
 
 def side_by_side(gpu: Runtime, primitive: str, **arguments: list[Any]) -> None:
-    """Each argument lists its value for each call. The calls have equal layouts, and equal numbers."""
-    calls = []
+    """Each argument lists its value for each call."""
+    alike: dict[tuple[Any, ...], list[Sequence[Array]]] = defaultdict(list)  # by plan and scalars
     for values in zip(*arguments.values()):
-        getattr(type(gpu), primitive)(collector := _Collector(gpu), **dict(zip(arguments, values)))
-        calls.append(collector.launches)
-    for stage in itertools.zip_longest(*calls):  # an input that has moved in its memory may change a call's launches
-        launches = list(filter(None, stage))
-        plan, _, scalars = launches[0]
-        step = _most_sets(plan) if all(each[0] is plan for each in launches) else 1
-        for part in (launches[first : first + step] for first in range(0, len(launches), step)):
-            if len(part) == 1:
-                gpu.launch(*part[0])
-            else:
-                gpu.launch(_repeated(plan, len(part)), [x for _, arrays, _ in part for x in arrays], scalars)
+        getattr(type(gpu), primitive)(call := _Collector(gpu), **dict(zip(arguments, values)))
+        if len(call.launches) == 1 and not call.has_scratch:
+            plan, arrays, scalars = call.launches[0]
+            alike[plan, *scalars].append(arrays)
+        else:  # together, each would need scratch memory of its own
+            while call.launches:
+                gpu.launch(*call.launches.pop(0))
+    for (plan, *scalars), sets in alike.items():
+        step = _most_sets(plan)
+        for part in (sets[first : first + step] for first in range(0, len(sets), step)):
+            gpu.launch(_repeated(plan, len(part)) if len(part) > 1 else plan, [*itertools.chain(*part)], scalars)
 
 
 def _most_sets(plan: LaunchPlan) -> int:
-    """A software adapter would run every set's loads for each of them. Offsets would not fit among the immediates."""
+    """Offsets would not fit among the immediates."""
     limits, layouts = plan.limits, [each.layout for each in plan.operands]
-    if limits.software or any(each.offset or pages(limits, each) > 1 for each in layouts):
+    if any(each.offset or pages(limits, each) > 1 for each in layouts):
         return 1
     return max((limits.bindings - 1) // len(layouts), 1)
 

@@ -18,9 +18,10 @@ CACHE_SIZE = 1024  # plans kept by each launcher
 class LaunchPlan(dict[Owners, BoundPlan]):
     """Looked up by the operands' owners, which only a launch knows."""
 
-    __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]  # it keys launches
+    # It keys launches, by its identity.
+    __hash__, __eq__, __ne__ = object.__hash__, object.__eq__, object.__ne__  # type: ignore[assignment]
 
-    def __init__(self, limits: Limits, source: Source, operands: Sequence[Operand], costs: Costs, offsets: bool):
+    def __init__(self, limits: Limits, source: Source, operands: list[Operand], costs: Costs, offsets: bool) -> None:
         self.limits, self.source, self.operands, self.costs, self.offsets = limits, source, operands, costs, offsets
 
     def __missing__(self, owners: Owners) -> BoundPlan:
@@ -116,4 +117,4 @@ def make_plan(
     specialised = (*constants.items(), ("threads", threads), ("spaces", ranks))
     source = Source(name, template, specialised, values, scalars, bool(indices_of), trusted and limits.trusts)
     costs = Costs(ceil_div(jobs, threads), work, 0 if limits.software else steps * STEP_WORK, passes)
-    return LaunchPlan(limits, source, operands, costs, offsets)
+    return LaunchPlan(limits, source, list(operands), costs, offsets)

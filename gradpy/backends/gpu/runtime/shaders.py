@@ -104,7 +104,7 @@ def kernel(
     )
     stand_ins = [own for own, _ in dict(constants).get("fused", ())]
     seen = bindings
-    if sets := dict(constants).get("sets_of_arrays"):
+    if sets := dict(constants).get("sets_of_arrays"):  # see `kernels/side_by_side.py`
         seen = tuple(each._replace(name=each.name.removesuffix("_set0")) for each in bindings[: len(bindings) // sets])
     source = (
         _templates()
