@@ -1,6 +1,7 @@
 """What a plan launches, and the memory that it takes."""
 
 import gc
+import math
 
 import numpy as np
 import pytest
@@ -193,6 +194,24 @@ def test_no_more_memory_than_eager_and_none_left_behind(kind):
         return np.array(used)
 
     assert (peak(gradpy.compile) <= peak(lambda step: step) * np.array([1.03, 1])).all()  # small sums wait for others
+
+
+@pytest.mark.parametrize(
+    "function",
+    [lambda x, w: sum(x @ (w + i) for i in range(12)), lambda x, w: math.prod((x @ w).tanh() + i for i in range(12))],
+    ids=["sum", "product"],
+)
+def test_a_running_total_does_not_wait_for_all_its_terms(function):
+    def peak(function):
+        function(x, w)
+        accelerator.reset_peak_memory_stats()
+        function(x, w)
+        return accelerator.max_memory_allocated() - before
+
+    gc.collect()
+    before = accelerator.memory_allocated()
+    x, w = gradpy.randn(512, 16), gradpy.randn(16, 16)
+    assert peak(gradpy.compile(function)) <= 1.1 * peak(function)
 
 
 def test_temporaries_share_memory():

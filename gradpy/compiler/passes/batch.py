@@ -3,17 +3,16 @@ such as running statistics and the gradients of weights and biases."""
 
 from __future__ import annotations
 
-import itertools
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
+from gradpy.compiler.passes.memory import HEADROOM, bytes_alive
 from gradpy.compiler.steps import Block, Ref, Step
 from gradpy.core import dtypes
 
 _SMALL = 2**14  # elements of a step that may wait for others, although its inputs then live longer
 _SIDE_BY_SIDE = ("reduce", "matmul", "conv")
-_HEADROOM = 1.03  # over the peak of memory, which such inputs may take
 
 
 class _Batch:
@@ -52,8 +51,8 @@ def batched(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[S
     """Steps wait for others only while that takes no more memory than the `captured` ones did."""
     result: list[Step] = []
     waiting: dict[Any, _Batch] = {}  # they are independent of each other
-    alive = _bytes_alive(steps, kept)
-    limit = _HEADROOM * max(alive + _bytes_alive(captured, kept), default=0)
+    alive = bytes_alive(steps, kept)
+    limit = HEADROOM * max(alive + bytes_alive(captured, kept), default=0)
     last_uses = {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
 
     def held(batches: Iterable[_Batch], at: int) -> int:
@@ -72,16 +71,6 @@ def batched(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[S
         else:
             waiting.setdefault(kind, _Batch()).add(step)
     return result + [each.step() for each in waiting.values()]
-
-
-def _bytes_alive(steps: list[Step], kept: set[Block]) -> list[int]:
-    """Of the inputs and the temporaries, at each step."""
-    uses = [(ref.block, at) for at, step in enumerate(steps) for ref in step.refs if not ref.block.held]
-    firsts, changes = dict(reversed(uses)), [0] * (len(steps) + 1)
-    for block, last in dict(uses).items():
-        changes[firsts[block] if block.temporary else 0] += block.nbytes
-        changes[last + 1 if block.temporary and block not in kept else -1] -= block.nbytes
-    return list(itertools.accumulate(changes))[:-1]
 
 
 def _kind(step: Step) -> Any:
