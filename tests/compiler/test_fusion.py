@@ -259,3 +259,12 @@ def test_names_in_a_drawn_plan_stay_text():
     function = gradpy.compile(lambda: weights[name] * 2 + 1)
     function()
     assert "&lt;b&gt;{x|y}&lt;/b&gt; \\N &amp;amp;" in gradpy.draw(function).pipe(format="svg").decode()
+
+
+def test_the_gradient_of_a_part_of_a_transposed_tensor_is_not_copied_back(launches):
+    def backward(last_step):
+        x = gradpy.ones(12, 3, requires_grad=True)
+        last_step(x.view(4, 3, 3)).sum().backward()
+        assert x.grad.tolist() == [[0] * 3] * 9 + [[1] * 3] * 3
+
+    assert launches(backward, lambda x: x.transpose(0, 1)[:, -1]) == launches(backward, lambda x: x[-1])
