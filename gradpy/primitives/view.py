@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from gradpy._tensor import Tensor
-from gradpy.core.layout import Layout
+from gradpy.core.layout import Layout, contiguous
 from gradpy.primitives.bind import Primitive, alias, bind
 from gradpy.primitives.record import Rule
 from gradpy.primitives.relayout import relayout
@@ -42,7 +42,7 @@ def _vjp(result: Tensor, x: Tensor, change: Change) -> list[Rule]:
 
 
 def _unview(grad: Tensor, change: Change, layout: Layout) -> Tensor:
-    whole = layout.fresh(layout.dtype)  # in the order of its memory, so that undoing a transpose needs no copy
+    whole = contiguous(layout.dtype, layout.shape)  # whatever the base's order: hooks call `view` on it
     return relayout(grad, change(whole), whole)
 
 

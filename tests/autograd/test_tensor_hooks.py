@@ -84,3 +84,13 @@ def test_retain_grad_follows_the_tensor_through_in_place_ops(x, write):
     write(y)
     (y * 3).sum().backward()
     assert y.grad.tolist() == [3, 3]
+
+
+@pytest.mark.parametrize(
+    "part", [lambda y: y[:, -1], lambda y: y[1:], lambda y: y.diagonal(), lambda y: y.unfold(1, 2, 1)]
+)
+def test_the_gradient_of_a_part_of_a_transposed_tensor_is_contiguous(part):
+    y, strides = gradpy.ones(4, 3, 5, requires_grad=True).transpose(0, 1), []
+    y.register_hook(lambda g: strides.append(g.stride()))
+    part(y).sum().backward()
+    assert strides == [(20, 5, 1)]
