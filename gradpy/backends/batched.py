@@ -85,7 +85,7 @@ class Batched:
         storage, steps = (
             Samples(Storage(self.base, None), {}) if dtype is dtypes.position else samples_of(array.storage)
         )
-        if any(each % dtype.itemsize for each in steps.values()):
+        if 0 not in shape and any(each % dtype.itemsize for each in steps.values()):
             raise RuntimeError(f"vmap: the samples of a tensor that is viewed as {dtype} must be whole elements apart")
         leading = tuple(steps.get(each, 0) // dtype.itemsize for each in self.levels)
         return Array(storage, Layout(dtype, self.sizes + shape, leading + strides, offset))

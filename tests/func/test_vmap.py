@@ -314,3 +314,8 @@ def test_printing_shows_every_sample():
     texts = []
     vmap(lambda x: texts.extend([repr(x), f"{x}"]) or x)(gradpy.tensor([1.0, 2.0]))
     assert all("batched" in each for each in texts)
+
+
+def test_gradients_through_an_empty_part_of_a_complex_tensor():
+    grads = vmap(func.grad(lambda x: gradpy.complex(x, x).T[:0].real.sum()))(gradpy.ones(2, 3, 4))
+    assert gradpy.equal(grads, gradpy.zeros(2, 3, 4))
