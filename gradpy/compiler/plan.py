@@ -44,6 +44,8 @@ class Plan:
             recorder.give_up(str(error))
         self.reason, self.caller, self.has_read = recorder.reason, recorder.caller, recorder.has_read
         self.unsettled = recorder.unsettled or call.objection_to(None)
+        if self.unsettled:
+            recorder.let_go()
         if not self.reason:
             self.captured, self._host_work = recorder.steps, recorder.host_work
         return result

@@ -64,7 +64,8 @@ class Block:
 
     @cached_property
     def nbytes(self) -> int:
-        return self.layout.numel * self.layout.dtype.itemsize
+        """An input may repeat its elements, as an expanded one does."""
+        return min(self.layout.numel, self.layout.end - self.layout.offset) * self.layout.dtype.itemsize
 
 
 def gpu_bytes(blocks: Iterable[Block]) -> int:

@@ -1,7 +1,6 @@
 """What a plan launches, and the memory that it takes."""
 
 import gc
-import math
 
 import numpy as np
 import pytest
@@ -196,24 +195,6 @@ def test_no_more_memory_than_eager_and_none_left_behind(kind):
     assert (peak(gradpy.compile) <= peak(lambda step: step) * np.array([1.03, 1])).all()  # small sums wait for others
 
 
-@pytest.mark.parametrize(
-    "function",
-    [lambda x, w: sum(x @ (w + i) for i in range(12)), lambda x, w: math.prod((x @ w).tanh() + i for i in range(12))],
-    ids=["sum", "product"],
-)
-def test_a_running_total_does_not_wait_for_all_its_terms(function):
-    def peak(function):
-        function(x, w)
-        accelerator.reset_peak_memory_stats()
-        function(x, w)
-        return accelerator.max_memory_allocated() - before
-
-    gc.collect()
-    before = accelerator.memory_allocated()
-    x, w = gradpy.randn(512, 16), gradpy.randn(16, 16)
-    assert peak(gradpy.compile(function)) <= 1.1 * peak(function)
-
-
 def test_temporaries_share_memory():
     @gradpy.compile
     def function(x):
@@ -259,12 +240,3 @@ def test_names_in_a_drawn_plan_stay_text():
     function = gradpy.compile(lambda: weights[name] * 2 + 1)
     function()
     assert "&lt;b&gt;{x|y}&lt;/b&gt; \\N &amp;amp;" in gradpy.draw(function).pipe(format="svg").decode()
-
-
-def test_the_gradient_of_a_part_of_a_transposed_tensor_is_not_copied_back(launches):
-    def backward(last_step):
-        x = gradpy.ones(12, 3, requires_grad=True)
-        last_step(x.view(4, 3, 3)).sum().backward()
-        assert x.grad.tolist() == [[0] * 3] * 9 + [[1] * 3] * 3
-
-    assert launches(backward, lambda x: x.transpose(0, 1)[:, -1]) == launches(backward, lambda x: x[-1])

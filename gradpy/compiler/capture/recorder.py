@@ -86,6 +86,11 @@ class Recorder:
             self.give_up("reads the same memory as two dtypes")
         return Ref(self._blocks[storage], layout)
 
+    def let_go(self) -> None:
+        """Free the memory that only the steps hold, such as an optimizer's first state. They can no longer run."""
+        for block in list(self._blocks.values()):
+            block.held = block.held and Storage(block.backend, None)
+
     # What the layers below report.
 
     def give_up(self, reason: str) -> None:

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import itertools
 import threading
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -19,7 +19,7 @@ from gradpy.primitives.saved import Saved
 
 _FEWEST = 3  # nodes whose replay saves more than it costs
 _HEADROOM = 1.03  # over an eager walk's peak of memory, since a section frees its saved tensors only at its end
-_SLACK = 2**14  # bytes, so that a tiny graph is one section
+_LEAST_ROOM = 2**16  # bytes, so that a tiny graph is one section
 
 
 class Inner(NamedTuple):
@@ -131,33 +131,53 @@ def cut(
         for edge in (*node.edges, *(each.edge for each in values_in(node) if type(each) is Saved)):
             if isinstance(edge, tuple):
                 users[edge[0]].add(node)
-    held, made = _memory(ordered, lasting)
-    room = _HEADROOM * max(map(sum, zip(held, made)), default=0) + _SLACK
+    held, (made, repeats) = _held(ordered, lasting), _gradients(ordered)
+    room = max(_HEADROOM * max(map(sum, zip(held, made)), default=0), _LEAST_ROOM)
     section: dict[Node, None] = {}
-    start = 0
+    start, unsummed = 0, Counter[Node]()  # the bytes of terms that a walk would have added up, by where they lead
     for at, node in enumerate(ordered):
+        del unsummed[node]
         joins = node in plain and node not in pinned and users[node] <= section.keys()
-        if not (joins and held[start] + _size(ordered[start].specs) + made[at] <= room):
+        if not (joins and held[start] + _size(ordered[start].specs) + made[at] + unsummed.total() <= room):
             yield from [list(section)] * (len(section) >= _FEWEST)
-            section, start = {}, at
+            section, start, unsummed = {}, at, Counter()
         if node in plain:
             section[node] = None
+            for edge in repeats[at]:
+                unsummed[edge[0]] += _gradient_size([edge])
     yield from [list(section)] * (len(section) >= _FEWEST)
 
 
-def _memory(ordered: list[Node], lasting: Collection[Storage]) -> tuple[list[int], list[int]]:
-    """About how many bytes are still held as each node runs, and how many lie in gradients."""
+def _held(ordered: list[Node], lasting: Collection[Storage]) -> list[int]:
+    """About how many bytes are still held as each node runs, apart from gradients."""
     last_uses = {array.storage: at for at, node in enumerate(ordered) for array in node.saved_arrays()}
     freed = [0] * len(ordered) + [sum(each.nbytes for each in lasting)]
     for storage, at in last_uses.items():
         freed[at] += storage.nbytes * (storage not in lasting)
-    own, made, given = set(ordered), list[int](), 0
+    return list(itertools.accumulate(reversed(freed)))[:0:-1]
+
+
+def _gradients(ordered: list[Node]) -> tuple[list[int], list[list[Edge]]]:
+    """For each node, about how many bytes lie in gradients as it runs, and its edges to those that have a term already.
+
+    The first node's own is left out: a loss's gradient is often one number, repeated.
+    """
+    begun: set[Edge] = set()
+    made, repeats, waiting = [], [], 0
     for node in ordered:
         edges = list(filter(None, node.edges))
-        given += _size(source.specs[index] for source, index in edges if source not in own)
-        arriving = _size(node.specs) if made else 0  # a loss's gradient is often one number, repeated
-        made.append(given + arriving + _size(source.specs[index] for source, index in edges if source in own))
-    return list(itertools.accumulate(reversed(freed)))[:0:-1], made
+        made.append(waiting + _gradient_size(edges))
+        repeats.append(again := list[Edge]())
+        for edge in edges:
+            again += [edge] * (edge in begun)
+            begun.add(edge)
+        arrived = begun.intersection((node, index) for index in range(len(node.specs)))
+        waiting = made[-1] - _gradient_size([*again, *arrived])
+    return made, repeats
+
+
+def _gradient_size(edges: Iterable[Edge]) -> int:
+    return _size(source.specs[index] for source, index in edges)
 
 
 def _size(specs: Iterable[Any]) -> int:

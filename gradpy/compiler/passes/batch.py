@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from gradpy.compiler.passes.memory import HEADROOM, bytes_alive
+from gradpy.compiler.passes.memory import bytes_alive, most_bytes
 from gradpy.compiler.steps import Block, Ref, Step
 from gradpy.core import dtypes
 
@@ -51,8 +51,7 @@ def batched(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[S
     """Steps wait for others only while that takes no more memory than the `captured` ones did."""
     result: list[Step] = []
     waiting: dict[Any, _Batch] = {}  # they are independent of each other
-    alive = bytes_alive(steps, kept)
-    limit = HEADROOM * max(alive + bytes_alive(captured, kept), default=0)
+    alive, limit = bytes_alive(steps, kept), most_bytes(steps, kept, captured)
     last_uses = {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
 
     def held(batches: Iterable[_Batch], at: int) -> int:

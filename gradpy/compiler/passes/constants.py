@@ -1,13 +1,15 @@
-"""Computes constants where they are used."""
+"""Computes constants where they are used, or uploads them once for all replays."""
 
 from __future__ import annotations
 
 from dataclasses import replace
 
 from gradpy.compiler.passes.groups import FUSABLE, compute_type
-from gradpy.compiler.steps import Block, Ref, Step
+from gradpy.compiler.passes.memory import bytes_alive, most_bytes
+from gradpy.compiler.steps import Block, Ref, Step, gpu_bytes
 
 _INLINED = 4  # the most steps behind a constant
+_FEW_BYTES = 1024  # of a constant that is held whatever the peak
 
 
 def inlined(steps: list[Step]) -> list[Step]:
@@ -33,3 +35,18 @@ def inlined(steps: list[Step]) -> list[Step]:
                 constants[ref.block] = step, count
         result.append(step)
     return result
+
+
+def uploaded_once(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[Step]:
+    """Uploads that nothing writes are made now and held, as far as the `captured` steps' peak of memory allows."""
+    written = {ref.block for step in steps if step.primitive != "upload" for ref in step.writes}
+    last_uses = {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
+    alive, limit = bytes_alive(steps, kept), most_bytes(steps, kept, captured)
+    for at, step in enumerate(steps):
+        block = step.writes[0].block
+        if step.primitive == "upload" and block not in written and block not in kept:
+            more = alive + (size := gpu_bytes([block]))
+            more[at : last_uses[block] + 1] -= size  # counted already
+            if size <= _FEW_BYTES or more.max() <= limit:
+                block.held, alive = step.backend.upload(step.args["values"]).storage, more
+    return [step for step in steps if not (step.primitive == "upload" and step.writes[0].block.held)]

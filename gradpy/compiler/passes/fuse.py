@@ -6,7 +6,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 from gradpy.compiler.passes.groups import FUSABLE, Group, IsRead, Kernel, compute_type
-from gradpy.compiler.passes.memory import HEADROOM, bytes_alive
+from gradpy.compiler.passes.memory import Room
 from gradpy.compiler.steps import Block, Ref, Step
 from gradpy.core import dtypes
 
@@ -38,8 +38,7 @@ class _Slot:
 class _Schedule:
     def __init__(self, steps: list[Step], kept: set[Block]) -> None:
         self._kept = kept
-        self._alive = bytes_alive(steps, kept)  # at each position
-        self._limit = HEADROOM * max(self._alive, default=0)
+        self._rooms = {kind: Room(steps, kept, kind) for kind in {step.backend.device.type for step in steps}}
         self._positions = {step: position for position, step in enumerate(steps)}
         self._readers: dict[Block, list[Step]] = defaultdict(list)
         self._users: dict[Block, set[_Slot]] = defaultdict(set)
@@ -86,7 +85,7 @@ class _Schedule:
         if not rises and len(kernel.outs) >= apart:  # waiting would keep its inputs alive, and save no store
             return None
         staying, leaving = (early, late) if rises else (late, early)
-        if not self._make_room(leaving, staying.position):
+        if not self._make_room(leaving, staying):
             return None
         del self._slots[leaving.position]
         for block in leaving.reads | leaving.writes:
@@ -97,24 +96,11 @@ class _Schedule:
         staying.writes |= leaving.writes
         return staying
 
-    def _make_room(self, slot: _Slot, place: int) -> bool:
-        """Count the memory that moving a slot would hold meanwhile, unless that is too much. A running sum of many
-        products would otherwise wait for all of them."""
-        low, high = sorted((slot.position, place))
-        crossed = [position for position in range(low + 1, high) if position in self._slots]
-        if not crossed:
-            return True
-        born = freed = 0
-        for block in slot.reads | slot.writes:
-            uses = [each.position for each in self._users[block]] if block.temporary else [-1, len(self._alive)]
-            born += block.nbytes * (min(uses) == slot.position)
-            freed += block.nbytes * (max(uses) == slot.position and block not in self._kept)
-        more = freed - born if place > slot.position else born - freed
-        if more > 0 and max(self._alive[position] for position in crossed) + more > self._limit:
-            return False
-        for position in crossed:
-            self._alive[position] += more
-        return True
+    def _make_room(self, leaving: _Slot, staying: _Slot) -> bool:
+        """Without a limit, a running sum of many products would wait for all of them."""
+        temporaries = (block for block in leaving.reads | leaving.writes if block.temporary)
+        uses = {block: {each.position for each in self._users[block]} for block in temporaries}
+        return self._rooms[leaving.step.backend.device.type].merge(leaving.position, staying.position, uses)
 
     def _can_cross(self, slot: _Slot, start: int, end: int) -> bool:
         """Whether it is independent of everything between two positions."""

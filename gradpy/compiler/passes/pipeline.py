@@ -10,4 +10,5 @@ from gradpy.compiler.steps import Block, Step
 def optimized(steps: list[Step], kept: set[Block]) -> list[Step]:
     """Steps with the same effect on the inputs and on the `kept` blocks."""
     simple = prune(constants.inlined(joins.as_copies(prune(steps, kept))), kept)
-    return batch.batched(prologues.fused(fuse.fused(simple, kept), kept), kept, steps)
+    joined = batch.batched(prologues.fused(fuse.fused(simple, kept), kept), kept, steps)
+    return constants.uploaded_once(joined, kept, steps)

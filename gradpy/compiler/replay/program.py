@@ -19,15 +19,9 @@ class Program:
 
     def __init__(self, steps: list[Step], kept: set[Block], inputs: int) -> None:
         """The `kept` blocks are handed to the caller, so each run gives them new memory."""
-        self.steps: list[Step] = []
-        written = {ref.block for step in steps if step.primitive != "upload" for ref in step.writes}
-        for step in steps:
-            block = step.writes[0].block
-            if step.primitive == "upload" and block not in written and block not in kept:
-                block.held = step.backend.upload(step.args["values"]).storage
-            else:
-                self.steps.append(step)
-        used = dict.fromkeys(ref.block for step in self.steps for ref in step.refs)
+        self.steps = steps
+        written = {ref.block for step in steps for ref in step.writes}
+        used = dict.fromkeys(ref.block for step in steps for ref in step.refs)
         self.inputs = [block for block in (*used, *kept) if block.input is not None]
         others = [block for block in dict.fromkeys((*used, *kept)) if block.input is None]
         for block in self.inputs:
@@ -35,7 +29,7 @@ class Program:
         for place, block in enumerate(others, inputs):
             block.place = place
         self.spaces: Memory = [block.held for block in others]  # what follows the inputs' storages in the memory
-        self._instructions = assembled(self.steps, kept)
+        self._instructions = assembled(steps, kept)
         self.peak_bytes = peak_bytes(self._instructions)
         self._written = [block.place for block in written if block.input is not None]
         self._unwritten = [block for block in kept if block.temporary and block not in used]
