@@ -73,12 +73,7 @@ def apply(formula: Formula, *operands: Operand) -> Tensor:
 def apply_(formula: Formula, target: Tensor, *others: Operand) -> Tensor:
     """Like `apply`, but the result replaces the first operand."""
     name, own = formula.name + "_", target._array.layout
-    operands: list[Operand] = [target]
-    for each in others:
-        if isinstance(each, Tensor):
-            operands.append(placement.beside(target, each))
-        else:
-            operands.append(each if type(each) in dtypes.OF_SCALAR else number(name, each))
+    operands = [target, *[placement.beside(target, each) for each in _plain(name, others)]]
     typed = _shape(formula, _signature(operands))
     dtype, shape, _, _ = typed.layout.fields
     if typed.dtype._double and target.is_cuda:  # only by the default dtype, which a GPU cannot compute in

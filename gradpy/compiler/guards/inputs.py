@@ -36,7 +36,7 @@ class _Part(NamedTuple):
 def _described(tensors: list[Tensor]) -> _Part:
     described, offsets, memory = [], {}, set()
     for number, x in enumerate(tensors):
-        layout, storage, edge = x._array.layout, x._array.storage, x._edge if x._base is None else history(x)
+        layout, storage, edge = x._array.layout, x._array.storage, history(x)
         if layout.offset:
             offsets[number], layout = layout.offset, layout.replace(offset=0)
         is_view = x._base is not None, x._unlinked, x._hides_history, x._counter is not storage.counter

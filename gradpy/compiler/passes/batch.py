@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from gradpy.compiler.passes.memory import bytes_alive, most_bytes
+from gradpy.compiler.passes.memory import bytes_alive, last_uses, most_bytes
 from gradpy.compiler.steps import Block, Ref, Step
 from gradpy.core import dtypes
 
@@ -47,16 +47,16 @@ class _Batch:
         return Step("pointwise_each", first.backend, args, first.ops, False, reads, writes)
 
 
-def batched(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[Step]:
-    """Steps wait for others only while that takes no more memory than the `captured` ones did."""
+def batched(steps: list[Step], kept: set[Block], eager_peak: float) -> list[Step]:
+    """Steps wait for others only while that takes no more memory than eager did."""
     result: list[Step] = []
     waiting: dict[Any, _Batch] = {}  # they are independent of each other
-    alive, limit = bytes_alive(steps, kept), most_bytes(steps, kept, captured)
-    last_uses = {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
+    alive, last = bytes_alive(steps, kept), last_uses(steps)
+    limit = most_bytes(alive, eager_peak)
 
     def held(batches: Iterable[_Batch], at: int) -> int:
         """The bytes that would have been freed before a step."""
-        return sum(block.nbytes for block in set().union(*(each.inputs for each in batches)) if last_uses[block] < at)
+        return sum(block.nbytes for block in set().union(*(each.inputs for each in batches)) if last[block] < at)
 
     for at, step in enumerate(steps):
         kind = _kind(step)

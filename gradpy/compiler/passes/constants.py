@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from gradpy.compiler.passes.groups import FUSABLE, compute_type
-from gradpy.compiler.passes.memory import bytes_alive, most_bytes
+from gradpy.compiler.passes.memory import bytes_alive, last_uses, most_bytes
 from gradpy.compiler.steps import Block, Ref, Step, gpu_bytes
 
 _INLINED = 4  # the most steps behind a constant
@@ -37,16 +37,16 @@ def inlined(steps: list[Step]) -> list[Step]:
     return result
 
 
-def uploaded_once(steps: list[Step], kept: set[Block], captured: list[Step]) -> list[Step]:
-    """Uploads that nothing writes are made now and held, as far as the `captured` steps' peak of memory allows."""
+def uploaded_once(steps: list[Step], kept: set[Block], eager_peak: float) -> list[Step]:
+    """Uploads that nothing writes are made now and held, as far as eager's peak of memory allows."""
     written = {ref.block for step in steps if step.primitive != "upload" for ref in step.writes}
-    last_uses = {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
-    alive, limit = bytes_alive(steps, kept), most_bytes(steps, kept, captured)
+    alive, last = bytes_alive(steps, kept), last_uses(steps)
+    limit = most_bytes(alive, eager_peak)
     for at, step in enumerate(steps):
         block = step.writes[0].block
         if step.primitive == "upload" and block not in written and block not in kept:
             more = alive + (size := gpu_bytes([block]))
-            more[at : last_uses[block] + 1] -= size  # counted already
+            more[at : last[block] + 1] -= size  # counted already
             if size <= _FEW_BYTES or more.max() <= limit:
                 block.held, alive = step.backend.upload(step.args["values"]).storage, more
     return [step for step in steps if not (step.primitive == "upload" and step.writes[0].block.held)]

@@ -9,6 +9,10 @@ from gradpy.compiler.steps import Block, Step
 _HEADROOM = 1.03  # over the peak, for each such pass
 
 
+def last_uses(steps: list[Step]) -> dict[Block, int]:
+    return {ref.block: at for at, step in enumerate(steps) for ref in step.refs}
+
+
 def bytes_alive(steps: list[Step], kept: set[Block], device_type: str = "gpu") -> np.ndarray:
     """Of the inputs and the temporaries, at each step."""
     uses = [(ref.block, at) for at, step in enumerate(steps) for ref in step.refs if not ref.block.held]
@@ -20,9 +24,9 @@ def bytes_alive(steps: list[Step], kept: set[Block], device_type: str = "gpu") -
     return changes.cumsum()[:-1]
 
 
-def most_bytes(steps: list[Step], kept: set[Block], captured: list[Step]) -> float:
-    """What a pass may take on GPUs: a little more than its steps do, or the `captured` ones did."""
-    return _HEADROOM * float(max([0, *bytes_alive(steps, kept), *bytes_alive(captured, kept)]))
+def most_bytes(alive: np.ndarray, eager_peak: float = 0) -> float:
+    """What a pass may take: a little more than its steps do, or eager did."""
+    return _HEADROOM * float(alive.max(initial=eager_peak))
 
 
 class Room:
@@ -30,7 +34,7 @@ class Room:
 
     def __init__(self, steps: list[Step], kept: set[Block], device_type: str) -> None:
         self._kept, self._alive = kept, bytes_alive(steps, kept, device_type)
-        self._limit = _HEADROOM * self._alive.max()
+        self._limit = most_bytes(self._alive)
 
     def merge(self, source: int, target: int, uses: dict[Block, set[int]]) -> bool:
         """Move a step into another, unless that takes too much memory. `uses` has where its temporaries are used."""
